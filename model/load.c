@@ -3,9 +3,9 @@
 #include "core/memory.h"
 #include "core/options.h"
 #include "dispatch/dispatcher.h"
-#include "model/files.h"
 #include "model/model.h"
-#include "model/planner.h"
+#include "model/plan/planner.h"
+#include "model/read/files.h"
 
 static convoy_status describe(struct heap *heap, const struct value *value, convoy_tensor *tensor) {
     *tensor = (convoy_tensor){

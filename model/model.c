@@ -2,7 +2,7 @@
 #include "model/model.h"
 
 #include "core/error.h"
-#include "model/shape.h"
+#include "model/graph/shape.h"
 
 size_t convoy_tensor_bytes(const convoy_tensor *tensor) {
     size_t bytes = type_bytes(tensor->type);

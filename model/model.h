@@ -2,7 +2,7 @@
 #ifndef CONVOY_MODEL_MODEL_H
 #define CONVOY_MODEL_MODEL_H
 
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 struct convoy_model {
     struct plan plan; /* whose heap holds the tensors below too */

@@ -8,7 +8,7 @@
 #include "cli/frame/tensor.h"
 #include "core/error.h"
 #include "core/memory.h"
-#include "model/tensor_proto.h"
+#include "model/read/tensor_proto.h"
 
 #include <stdlib.h>
 #include <string.h>

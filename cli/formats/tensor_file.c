@@ -4,7 +4,7 @@
 #include "cli/formats/limits.h"
 #include "cli/formats/npy.h"
 #include "core/error.h"
-#include "model/tensor_proto.h"
+#include "model/read/tensor_proto.h"
 
 static convoy_status decode_tensor(struct bytes file, convoy_tensor **tensor) {
     if (is_npy(file)) {

@@ -1,5 +1,5 @@
 /* Functions of each element by itself. They work in whatever order their input is in. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 /* An absent limit is no limit, so that infinities pass through. */
 static float clip_limit(const struct node *node, const char *name, size_t index, float absent) {

@@ -1,5 +1,5 @@
 /* Broadcast arithmetic, and BatchNormalization, which is a multiplication and an addition. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 static convoy_status infer(struct graph *graph, struct node *node) {
     (void)graph;

@@ -1,7 +1,7 @@
 /* Operators that make constants, and Cast. */
-#include "model/constant.h"
+#include "model/read/constant.h"
 
-#include "model/op.h"
+#include "model/ops/op.h"
 
 static convoy_status read_tensor(struct graph *graph, const ConvoyOnnx__Attribute *attribute,
                                  struct value *value) {

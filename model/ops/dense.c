@@ -1,7 +1,7 @@
 /* Gemm and MatMul. Constant weights are packed: for the dense kernel when there are few rows, and
  * as a 1x1 convolution when there are many. */
 #include "core/memory.h"
-#include "model/op.h"
+#include "model/ops/op.h"
 
 enum {
     MANY_ROWS = 4

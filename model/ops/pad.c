@@ -1,5 +1,5 @@
 /* Pad. A negative pad crops, and comes first. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 enum pad_mode {
     PAD_CONSTANT,

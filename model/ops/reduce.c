@@ -1,5 +1,5 @@
 /* Operators that combine all the values along some axes: reductions, global pools and softmax. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 enum reduction {
     REDUCE_SUM,

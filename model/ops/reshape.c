@@ -1,5 +1,5 @@
 /* Operators that only give elements new positions. They change a view, and take no step. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 /* The elements keep their sequence, so a constant keeps its data. */
 static convoy_status keep_elements(struct node *node, const struct shape *shape) {

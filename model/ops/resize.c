@@ -1,5 +1,5 @@
 /* Resize and its forerunner Upsample, one axis at a time through tables made while planning. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 enum mode {
     NEAREST,

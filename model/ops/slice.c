@@ -1,5 +1,5 @@
 /* Taking tensors apart and putting them together. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 static int64_t clamped(int64_t value, int64_t low, int64_t high) {
     value = value > high ? high : value;

@@ -2,7 +2,7 @@
 #ifndef CONVOY_MODEL_OPS_WINDOW_H
 #define CONVOY_MODEL_OPS_WINDOW_H
 
-#include "model/op.h"
+#include "model/ops/op.h"
 
 #define WINDOW_ATTRIBUTES "auto_pad:s dilations:I kernel_shape:I pads:I strides:I"
 

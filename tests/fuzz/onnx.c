@@ -3,7 +3,7 @@
 #include "convoy/model.h"
 #include "core/memory.h"
 #include "model/model.h"
-#include "model/tensor_proto.h"
+#include "model/read/tensor_proto.h"
 
 #include <stdint.h>
 #include <stdlib.h>

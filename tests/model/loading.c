@@ -1,6 +1,6 @@
 /* Inputs, symbolic dimensions and odd but valid files. */
 #include "core/memory.h"
-#include "model/tensor_proto.h"
+#include "model/read/tensor_proto.h"
 #include "tests/model/trial.h"
 #include "tests/support/allocator.h"
 

@@ -1,5 +1,5 @@
 /* Every operator on small tensors, with results worked out from ONNX's specification. */
-#include "model/op.h"
+#include "model/ops/op.h"
 #include "tests/model/trial.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Finding a node's operator, and reading its attributes. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 static const struct op *const families[] = {
     convoy_conv_ops,   convoy_activation_ops, convoy_arithmetic_ops, convoy_pool_ops,

@@ -1,6 +1,6 @@
 /* Reading a tensor that is stored by itself, as in the `.pb` files of ONNX's test layout. */
-#ifndef CONVOY_MODEL_TENSOR_PROTO_H
-#define CONVOY_MODEL_TENSOR_PROTO_H
+#ifndef CONVOY_MODEL_READ_TENSOR_PROTO_H
+#define CONVOY_MODEL_READ_TENSOR_PROTO_H
 
 #include "convoy/model.h"
 

@@ -1,4 +1,4 @@
-#include "model/view.h"
+#include "model/plan/view.h"
 
 _Static_assert(WALK_AXES > MAX_RANK, "a walk has room for any tensor of int64");
 

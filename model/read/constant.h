@@ -1,8 +1,8 @@
 /* Turning a stored tensor into a constant value. */
-#ifndef CONVOY_MODEL_CONSTANT_H
-#define CONVOY_MODEL_CONSTANT_H
+#ifndef CONVOY_MODEL_READ_CONSTANT_H
+#define CONVOY_MODEL_READ_CONSTANT_H
 
-#include "model/graph.h"
+#include "model/graph/graph.h"
 
 /* The value may refer to the data inside `proto`. Small integers become int32 and other floats
  * float32, for a Cast to read; any other foreign type leaves the value without data. External

@@ -3,11 +3,11 @@
  * Transposing, slicing and broadcasting only change a view, and cost nothing at run time. Elements
  * move only when a kernel needs them in an order that they aren't in. So the Transposes around a
  * TensorFlow export's convolutions cancel without a pass that looks for them. */
-#ifndef CONVOY_MODEL_VIEW_H
-#define CONVOY_MODEL_VIEW_H
+#ifndef CONVOY_MODEL_PLAN_VIEW_H
+#define CONVOY_MODEL_PLAN_VIEW_H
 
 #include "kernels/tensor/tensor.h"
-#include "model/shape.h"
+#include "model/graph/shape.h"
 
 struct view {
     struct buffer *buffer;

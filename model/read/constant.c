@@ -1,7 +1,7 @@
-#include "model/constant.h"
+#include "model/read/constant.h"
 
 #include "core/error.h"
-#include "model/files.h"
+#include "model/read/files.h"
 
 #include <inttypes.h>
 #include <math.h>

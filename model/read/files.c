@@ -1,4 +1,4 @@
-#include "model/files.h"
+#include "model/read/files.h"
 
 #include "core/error.h"
 #include "core/memory.h"

@@ -1,8 +1,8 @@
-#include "model/tensor_proto.h"
+#include "model/read/tensor_proto.h"
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "model/constant.h"
+#include "model/read/constant.h"
 
 struct block {
     convoy_tensor tensor;

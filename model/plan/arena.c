@@ -1,7 +1,7 @@
 /* The end of planning: buffers whose lifetimes don't overlap share the arena's memory. */
 #include "core/error.h"
 #include "core/memory.h"
-#include "model/planner.h"
+#include "model/plan/planner.h"
 
 static struct place *place_of(struct step *step, size_t operand) {
     struct place *const places[DRAFT_BUFFERS] = {&step->a, &step->b, &step->out, &step->scratch};

@@ -1,6 +1,6 @@
 /* A node absorbs the chain of nodes after it, for as long as each value has no other reader. It
  * then runs where the last of them did, by when a residual has been computed too. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 #include <stdio.h>
 

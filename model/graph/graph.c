@@ -1,8 +1,8 @@
 /* From the file's lists of names to a linked, scheduled graph, in linear time. */
-#include "model/graph.h"
+#include "model/graph/graph.h"
 
 #include "core/error.h"
-#include "model/constant.h"
+#include "model/read/constant.h"
 
 /* A hash table of values by name, never more than half full. */
 struct names {

@@ -1,6 +1,6 @@
 /* The shapes and element types of tensors. */
-#ifndef CONVOY_MODEL_SHAPE_H
-#define CONVOY_MODEL_SHAPE_H
+#ifndef CONVOY_MODEL_GRAPH_SHAPE_H
+#define CONVOY_MODEL_GRAPH_SHAPE_H
 
 #include "convoy/model.h"
 #include "core/size.h"

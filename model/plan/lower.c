@@ -1,7 +1,7 @@
 /* From nodes to a plan: a whole graph's, or one node's in order to fold it. */
 #include "core/error.h"
 #include "dispatch/dispatcher.h"
-#include "model/op.h"
+#include "model/ops/op.h"
 
 static convoy_status outside_view(struct planner *planner, const struct value *value,
                                   enum region region, size_t index, struct view *view) {

@@ -1,10 +1,10 @@
 /* What a node takes over from its neighbours. In the order in which they apply:
  *
  *     max_pool(clamp(scale * node(pad(input)) + shift + residual)) */
-#ifndef CONVOY_MODEL_FUSION_H
-#define CONVOY_MODEL_FUSION_H
+#ifndef CONVOY_MODEL_PASSES_FUSION_H
+#define CONVOY_MODEL_PASSES_FUSION_H
 
-#include "model/graph.h"
+#include "model/graph/graph.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "model/shape.h"
+#include "model/graph/shape.h"
 
 #include "core/error.h"
 

@@ -1,12 +1,12 @@
 /* A model while it is being loaded: values, and the nodes that compute them. All of it lives in
  * the graph's heap, and is gone once there is a plan. */
-#ifndef CONVOY_MODEL_GRAPH_H
-#define CONVOY_MODEL_GRAPH_H
+#ifndef CONVOY_MODEL_GRAPH_GRAPH_H
+#define CONVOY_MODEL_GRAPH_GRAPH_H
 
+#include "model/graph/shape.h"
 #include "model/heap.h"
-#include "model/protobuf.h"
-#include "model/shape.h"
-#include "model/view.h"
+#include "model/plan/view.h"
+#include "model/read/protobuf.h"
 
 /* The data of an empty tensor, which is a constant like any other. */
 #define NO_ELEMENTS ((const void *)"")

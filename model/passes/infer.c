@@ -1,5 +1,5 @@
 /* Shape inference and constant folding. Refusals are collected, so that one message lists all. */
-#include "model/op.h"
+#include "model/ops/op.h"
 
 struct refusal {
     const char *text;

@@ -1,6 +1,6 @@
 /* The two kinds of file that loading reads: the model, and the external data beside it. */
-#ifndef CONVOY_MODEL_FILES_H
-#define CONVOY_MODEL_FILES_H
+#ifndef CONVOY_MODEL_READ_FILES_H
+#define CONVOY_MODEL_READ_FILES_H
 
 #include "convoy/status.h"
 #include "model/heap.h"

@@ -1,5 +1,5 @@
 /* Buffers, steps, and bringing values into the layouts that kernels need. */
-#include "model/planner.h"
+#include "model/plan/planner.h"
 
 #include "core/error.h"
 #include "dispatch/conv.h"

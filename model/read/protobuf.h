@@ -1,6 +1,6 @@
 /* Unpacking ONNX's messages. What is unpacked lives in a heap, and doesn't refer to the bytes. */
-#ifndef CONVOY_MODEL_PROTOBUF_H
-#define CONVOY_MODEL_PROTOBUF_H
+#ifndef CONVOY_MODEL_READ_PROTOBUF_H
+#define CONVOY_MODEL_READ_PROTOBUF_H
 
 #include "convoy/status.h"
 #include "model/heap.h"

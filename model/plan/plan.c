@@ -1,4 +1,4 @@
-#include "model/plan.h"
+#include "model/plan/plan.h"
 
 #include "convoy/measure.h"
 #include "core/float_mode.h"

@@ -1,12 +1,12 @@
 /* All that a run reads: a list of steps over numbered buffers. It is plain data, so it can be
  * interpreted, as here, or printed as C. */
-#ifndef CONVOY_MODEL_PLAN_H
-#define CONVOY_MODEL_PLAN_H
+#ifndef CONVOY_MODEL_PLAN_PLAN_H
+#define CONVOY_MODEL_PLAN_PLAN_H
 
 #include "convoy/model.h"
 #include "kernels/tensor/tensor.h"
+#include "model/graph/shape.h"
 #include "model/heap.h"
-#include "model/shape.h"
 
 enum region {
     REGION_NONE,

@@ -2,11 +2,11 @@
  *
  * Steps name buffers, which get their places only at the end, once their lifetimes are known. A
  * buffer is overwritten only by the last step that reads it. */
-#ifndef CONVOY_MODEL_PLANNER_H
-#define CONVOY_MODEL_PLANNER_H
+#ifndef CONVOY_MODEL_PLAN_PLANNER_H
+#define CONVOY_MODEL_PLAN_PLANNER_H
 
-#include "model/graph.h"
-#include "model/plan.h"
+#include "model/graph/graph.h"
+#include "model/plan/plan.h"
 
 struct buffer {
     struct place place;

@@ -1,4 +1,4 @@
-#include "model/protobuf.h"
+#include "model/read/protobuf.h"
 
 #include "core/error.h"
 #include "core/size.h"

@@ -1,10 +1,10 @@
 /* An operator is one row in its family's table, under model/ops. */
-#ifndef CONVOY_MODEL_OP_H
-#define CONVOY_MODEL_OP_H
+#ifndef CONVOY_MODEL_OPS_OP_H
+#define CONVOY_MODEL_OPS_OP_H
 
 #include "core/error.h"
-#include "model/fusion.h"
-#include "model/planner.h"
+#include "model/passes/fusion.h"
+#include "model/plan/planner.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Matches the caller's tensors with the model's inputs, and fixes symbolic dimensions. */
 #include "core/error.h"
-#include "model/graph.h"
+#include "model/graph/graph.h"
 
 #include <inttypes.h>
 #include <stdio.h>
