@@ -1,25 +1,12 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libpng libjpeg zlib)
 
+# The built-in model.
 add_custom_command(OUTPUT mnist8.c
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=mnist8.c -P ${CMAKE_CURRENT_SOURCE_DIR}/builtin/embed.cmake
   DEPENDS builtin/embed.cmake builtin/mnist8.onnx
   VERBATIM)
-
-# What every subcommand shares.
-add_library(convoy_cli_frame STATIC
-  frame/command.c
-  frame/dispatcher.c
-  frame/files.c
-  frame/json.c
-  frame/machine.c
-  frame/report.c
-  frame/runner.c
-  frame/style.c
-  frame/tensor.c
-  frame/text.c
-  ${CMAKE_CURRENT_BINARY_DIR}/mnist8.c)
-target_link_libraries(convoy_cli_frame PUBLIC convoy::model PkgConfig::JANSSON)
+add_library(convoy_cli_builtin STATIC ${CMAKE_CURRENT_BINARY_DIR}/mnist8.c)
+target_link_libraries(convoy_cli_builtin PUBLIC convoy_frame)
 
 # The file readers.
 add_library(convoy_cli_formats STATIC
@@ -33,7 +20,7 @@ add_library(convoy_cli_formats STATIC
   formats/png.c
   formats/pnm.c
   formats/tensor_file.c)
-target_link_libraries(convoy_cli_formats PUBLIC convoy_cli_frame PkgConfig::CODECS)
+target_link_libraries(convoy_cli_formats PUBLIC convoy_frame PkgConfig::CODECS)
 
 # Reading digits: preparing pictures, classifying and showing them.
 add_library(convoy_cli_digits STATIC
@@ -46,33 +33,33 @@ add_library(convoy_cli_digits STATIC
   digits/plane.c
   digits/prepare.c
   digits/show.c)
-target_link_libraries(convoy_cli_digits PUBLIC convoy_cli_formats)
+target_link_libraries(convoy_cli_digits PUBLIC convoy_cli_builtin convoy_cli_formats)
 
 # Writing a model as C.
 add_subdirectory(compile)
 
-# The subcommands.
+# The subcommands. The larger ones keep their other files in a folder of their own name.
 add_library(convoy_cli_commands STATIC
-  check.c
-  compile.c
-  demo.c
-  eval.c
-  help.c
-  info.c
-  predict.c
-  profile.c
+  commands/check.c
+  commands/compile.c
+  commands/demo.c
+  commands/eval.c
+  commands/help.c
+  commands/info.c
+  commands/predict.c
+  commands/profile.c
+  commands/run.c
+  commands/time.c
+  commands/tune.c
+  commands/verify.c
   profile/json.c
   profile/rates.c
   profile/roofline.c
   profile/table.c
   profile/take.c
   profile/trace.c
-  race.c
-  run.c
-  test_case.c
-  time.c
-  tune.c
-  verify.c)
+  tune/race.c
+  verify/test_case.c)
 target_link_libraries(convoy_cli_commands PUBLIC convoy_cli_compile convoy_cli_digits)
 
 add_executable(convoy main.c)

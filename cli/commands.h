@@ -3,7 +3,7 @@
 #ifndef CONVOY_CLI_COMMANDS_H
 #define CONVOY_CLI_COMMANDS_H
 
-#include "cli/frame/command.h"
+#include "frame/command.h"
 
 #include <stdio.h>
 

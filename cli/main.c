@@ -1,6 +1,7 @@
+#include "cli/builtin/mnist8.h"
 #include "cli/commands.h"
-#include "cli/frame/json.h"
-#include "cli/frame/report.h"
+#include "frame/json.h"
+#include "frame/report.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ static enum exit_code run_words(char **words, size_t word_count) {
 }
 
 int main(int argc, char **argv) {
+    set_default_model(&builtin_mnist8);
     watch_json_allocations();
     const enum exit_code code = run_words(argv + 1, argc > 1 ? (size_t)argc - 1 : 0);
     clear_progress();

@@ -12,7 +12,6 @@ convoy_sources(dispatch
   dispatcher.c
   forcing.c
   kernel_list.c
-  limits.c
   log.c
   plan.c
   plugin.c

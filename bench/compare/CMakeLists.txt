@@ -5,7 +5,7 @@ add_library(convoy_compare STATIC race.c table.c)
 target_compile_definitions(convoy_compare PRIVATE
   CONVOY_COMPARED_VERSION="${PROJECT_VERSION}"
   CONVOY_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}")
-target_link_libraries(convoy_compare PUBLIC convoy_cli_frame)
+target_link_libraries(convoy_compare PUBLIC convoy_frame)
 
 # These need no peer's headers, so every build keeps them in step with the code that they call.
 add_library(convoy_compare_layers OBJECT layers.c)

@@ -1,13 +1,13 @@
 /* `scripts/compare models`: whole models against ONNX Runtime and OpenVINO. */
 #include "bench/compare/peer.h"
 #include "bench/compare/table.h"
-#include "cli/frame/dispatcher.h"
-#include "cli/frame/files.h"
-#include "cli/frame/json.h"
-#include "cli/frame/report.h"
-#include "cli/frame/tensor.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "frame/dispatcher.h"
+#include "frame/files.h"
+#include "frame/json.h"
+#include "frame/report.h"
+#include "frame/tensor.h"
 #include "model/read/tensor_proto.h"
 
 #include <stdlib.h>

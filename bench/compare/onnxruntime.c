@@ -1,8 +1,8 @@
 /* ONNX Runtime at its best: all graph optimisations, open dimensions fixed, buffers bound. */
 #include "bench/compare/peer.h"
-#include "cli/frame/tensor.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "frame/tensor.h"
 
 #include <dlfcn.h>
 #include <onnxruntime_c_api.h>

@@ -1,9 +1,9 @@
 /* OpenVINO at its best in fp32: latency mode, static shapes, buffers bound. */
 #include "bench/compare/peer.h"
-#include "cli/frame/tensor.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "frame/tensor.h"
 
 #include <openvino/c/openvino.h>
 #include <stdio.h>

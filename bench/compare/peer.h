@@ -3,8 +3,8 @@
 #ifndef CONVOY_BENCH_COMPARE_PEER_H
 #define CONVOY_BENCH_COMPARE_PEER_H
 
-#include "cli/frame/runner.h"
 #include "convoy/measure.h"
+#include "frame/runner.h"
 
 /* The peer reads the runner's own inputs, and takes names and shapes from its model. */
 struct peer_job {

@@ -1,9 +1,9 @@
 #include "bench/compare/table.h"
 
-#include "cli/frame/json.h"
-#include "cli/frame/report.h"
-#include "cli/frame/text.h"
 #include "dispatch/cpu.h"
+#include "frame/json.h"
+#include "frame/report.h"
+#include "frame/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #define CONVOY_BENCH_COMPARE_TABLE_H
 
 #include "bench/compare/race.h"
-#include "cli/frame/command.h"
 #include "convoy/dispatcher.h"
+#include "frame/command.h"
 
 #include <jansson.h>
 

@@ -2,9 +2,8 @@
 #ifndef CONVOY_CLI_BUILTIN_MNIST8_H
 #define CONVOY_CLI_BUILTIN_MNIST8_H
 
-#include <stddef.h>
+#include "frame/runner.h"
 
-extern const unsigned char builtin_mnist8[];
-extern const size_t builtin_mnist8_size;
+extern const struct embedded_model builtin_mnist8;
 
 #endif

@@ -16,4 +16,4 @@ const unsigned char harness_text[] = @harness@;
 add_library(convoy_cli_compile STATIC
   header.c main_file.c source.c text.c ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
 target_compile_definitions(convoy_cli_compile PRIVATE CONVOY_COMMAND_VERSION="${PROJECT_VERSION}")
-target_link_libraries(convoy_cli_compile PUBLIC convoy_cli_frame)
+target_link_libraries(convoy_cli_compile PUBLIC convoy_frame)

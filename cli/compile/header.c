@@ -1,9 +1,9 @@
 /* NAME.h: all that a caller sees. */
 #include "cli/compile/program.h"
 #include "cli/compile/text.h"
-#include "cli/frame/tensor.h"
 #include "core/memory.h"
 #include "dispatch/cpu.h"
+#include "frame/tensor.h"
 
 size_t program_scratch_bytes(const struct program *program) {
     return program->model->plan.arena_bytes + CACHE_LINE - 1;

@@ -1,7 +1,7 @@
 #include "cli/digits/classifier.h"
 
-#include "cli/frame/tensor.h"
 #include "core/error.h"
+#include "frame/tensor.h"
 #include "kernels/tensor/tensor.h"
 
 #include <math.h>

@@ -3,8 +3,8 @@
 #define CONVOY_CLI_DIGITS_CLASSIFIER_H
 
 #include "cli/digits/digit.h"
-#include "cli/frame/json.h"
-#include "cli/frame/runner.h"
+#include "frame/json.h"
+#include "frame/runner.h"
 
 #define MODEL_OPTION                                                                               \
     { .name = "model", .value = "FILE", .help = "an ONNX model (default: the built-in MNIST-8)" }

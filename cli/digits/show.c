@@ -1,6 +1,6 @@
 #include "cli/digits/show.h"
 
-#include "cli/frame/style.h"
+#include "frame/style.h"
 
 #include <math.h>
 

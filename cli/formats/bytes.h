@@ -2,7 +2,7 @@
 #ifndef CONVOY_CLI_FORMATS_BYTES_H
 #define CONVOY_CLI_FORMATS_BYTES_H
 
-#include "cli/frame/files.h"
+#include "frame/files.h"
 
 #include <stdbool.h>
 #include <stdint.h>

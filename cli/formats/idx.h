@@ -2,7 +2,7 @@
 #ifndef CONVOY_CLI_FORMATS_IDX_H
 #define CONVOY_CLI_FORMATS_IDX_H
 
-#include "cli/frame/files.h"
+#include "frame/files.h"
 
 enum {
     MAX_IDX_RANK = 4

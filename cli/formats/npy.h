@@ -2,8 +2,8 @@
 #ifndef CONVOY_CLI_FORMATS_NPY_H
 #define CONVOY_CLI_FORMATS_NPY_H
 
-#include "cli/frame/files.h"
 #include "convoy/model.h"
+#include "frame/files.h"
 
 #include <stdbool.h>
 

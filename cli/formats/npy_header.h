@@ -2,8 +2,8 @@
 #ifndef CONVOY_CLI_FORMATS_NPY_HEADER_H
 #define CONVOY_CLI_FORMATS_NPY_HEADER_H
 
-#include "cli/frame/files.h"
-#include "cli/frame/tensor.h"
+#include "frame/files.h"
+#include "frame/tensor.h"
 
 #include <stdbool.h>
 

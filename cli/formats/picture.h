@@ -2,7 +2,7 @@
 #ifndef CONVOY_CLI_FORMATS_PICTURE_H
 #define CONVOY_CLI_FORMATS_PICTURE_H
 
-#include "cli/frame/files.h"
+#include "frame/files.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "cli/frame/json.h"
+#include "frame/json.h"
 #include "cli/profile/profile.h"
 
 static void set_count(json_t *object, const char *key, uint64_t count) {

@@ -2,9 +2,9 @@
 #ifndef CONVOY_CLI_PROFILE_PROFILE_H
 #define CONVOY_CLI_PROFILE_PROFILE_H
 
-#include "cli/frame/runner.h"
 #include "convoy/measure.h"
 #include "dispatch/cpu.h"
+#include "frame/runner.h"
 
 #include <stdio.h>
 

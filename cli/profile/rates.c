@@ -2,7 +2,7 @@
 #include "cli/profile/profile.h"
 #include "core/error.h"
 #include "core/size.h"
-#include "dispatch/limits.h"
+#include "measure/limits.h"
 
 #include <unistd.h>
 

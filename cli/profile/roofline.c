@@ -1,7 +1,7 @@
 /* The roofline: each layer's speed against its operations per byte, under the machine's limits.
  * Both axes are logarithmic, and span whole powers of ten. */
-#include "cli/frame/text.h"
 #include "cli/profile/profile.h"
+#include "frame/text.h"
 
 #include <math.h>
 #include <string.h>

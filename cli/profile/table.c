@@ -1,6 +1,6 @@
-#include "cli/frame/text.h"
 #include "cli/profile/profile.h"
 #include "core/size.h"
+#include "frame/text.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,11 +1,11 @@
 /* Layers are timed where they run, in order, so each finds the caches as a real run leaves them.
  * Every round also times plain runs, so that drift moves the parts and the whole alike. */
-#include "cli/frame/report.h"
 #include "cli/profile/profile.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
-#include "dispatch/limits.h"
+#include "frame/report.h"
+#include "measure/limits.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* Chrome's trace format, which Perfetto opens: one complete ("X") event for each run, and one
  * inside it for each layer. */
-#include "cli/frame/json.h"
 #include "cli/profile/profile.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "frame/json.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* The MNIST test set through `convoy eval`, against ONNX Runtime's scores for the zoo's model. */
 #include "cli/formats/tensor_file.h"
-#include "cli/frame/tensor.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "frame/tensor.h"
 #include "tests/cli/support/shell.h"
 
 #include <math.h>

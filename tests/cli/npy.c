@@ -1,7 +1,7 @@
 #include "cli/formats/npy.h"
-#include "cli/frame/tensor.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "frame/tensor.h"
 #include "tests/cli/support/shell.h"
 #include "tests/cli/support/writers.h"
 #include "tests/support/allocator.h"

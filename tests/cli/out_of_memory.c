@@ -1,8 +1,9 @@
 /* Whole commands, run in this process so that each of their allocations can fail in turn. */
+#include "cli/builtin/mnist8.h"
 #include "cli/commands.h"
 #include "cli/digits/handwriting.h"
-#include "cli/frame/json.h"
 #include "core/memory.h"
+#include "frame/json.h"
 #include "tests/cli/support/onnx.h"
 #include "tests/cli/support/shell.h"
 #include "tests/cli/support/writers.h"
@@ -95,6 +96,7 @@ static void commands_on_digits_survive(void **state) {
 }
 
 int main(void) {
+    set_default_model(&builtin_mnist8);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(commands_on_models_survive),
         cmocka_unit_test(commands_on_digits_survive),

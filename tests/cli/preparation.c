@@ -1,10 +1,11 @@
 /* Each of the ten digits in each scene must be read by the built-in model. */
+#include "cli/builtin/mnist8.h"
 #include "cli/digits/classifier.h"
 #include "cli/digits/handwriting.h"
 #include "cli/digits/prepare.h"
-#include "cli/frame/tensor.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "frame/tensor.h"
 #include "tests/cli/support/writers.h"
 #include "tests/support/allocator.h"
 
@@ -218,6 +219,7 @@ static void each_allocation_may_fail(void **state) {
 }
 
 int main(void) {
+    set_default_model(&builtin_mnist8);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_digit_is_read_in_every_scene),
         cmocka_unit_test(a_scene_without_a_digit_is_blank),

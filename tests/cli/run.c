@@ -1,7 +1,7 @@
 #include "cli/formats/tensor_file.h"
-#include "cli/frame/tensor.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "frame/tensor.h"
 #include "tests/cli/support/onnx.h"
 #include "tests/cli/support/shell.h"
 #include "tests/cli/support/writers.h"

@@ -1,9 +1,9 @@
 /* Compiled programs print exactly what the runner computes. With an argument, for every model. */
 #include "cli/formats/tensor_file.h"
-#include "cli/frame/runner.h"
-#include "cli/frame/tensor.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "frame/runner.h"
+#include "frame/tensor.h"
 #include "tests/cli/support/writers.h"
 #include "tests/compile/support.h"
 

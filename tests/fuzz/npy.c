@@ -1,6 +1,6 @@
 #include "cli/formats/npy.h"
-#include "cli/frame/tensor.h"
 #include "core/memory.h"
+#include "frame/tensor.h"
 
 #include <stdlib.h>
 

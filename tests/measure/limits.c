@@ -1,4 +1,4 @@
-#include "dispatch/limits.h"
+#include "measure/limits.h"
 #include "kernels/probe/probe.h"
 #include "tests/support/test.h"
 

@@ -1,7 +1,7 @@
 #include "tests/cli/support/shell.h"
 
-#include "cli/frame/files.h"
 #include "core/size.h"
+#include "frame/files.h"
 
 #include <ftw.h>
 #include <stdio.h>

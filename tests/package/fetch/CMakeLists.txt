@@ -6,7 +6,7 @@ include(FetchContent)
 FetchContent_Declare(convoy GIT_REPOSITORY ${CONVOY_URL} GIT_TAG main OVERRIDE_FIND_PACKAGE)
 FetchContent_MakeAvailable(convoy)
 
-foreach(unwanted convoy convoy-bench convoy_cli_frame test_core_error)
+foreach(unwanted convoy convoy-bench convoy_frame test_core_error)
   if(TARGET ${unwanted})
     message(FATAL_ERROR "A project that only links convoy got its target ${unwanted}")
   endif()

@@ -1,0 +1,229 @@
+/* convoy check: every kernel against the reference, each run in a process of its own. */
+#include "dispatch/check/check.h"
+#include "cli/commands.h"
+#include "core/error.h"
+#include "dispatch/check/random_request.h"
+#include "dispatch/dispatcher.h"
+#include "dispatch/kernel_list.h"
+#include "frame/dispatcher.h"
+#include "frame/json.h"
+#include "frame/report.h"
+#include "frame/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    RANDOM_CASES = 130,
+    CASES_PER_SHAPE = 6,
+    MOST_FAILURES = 3 /* of one kernel: more would only repeat them */
+};
+
+/* Past this, a given shape is checked once, plain, unless --cases asks for more. */
+#define LARGE_SHAPE_FLOPS 100000000U
+
+struct tally {
+    bool selected;
+    size_t passed, failed, refused;
+    double error;
+    char refusal[128];
+};
+
+struct session {
+    const convoy_dispatcher *dispatcher;
+    size_t first_seed, cases; /* no cases: the default number */
+    struct tally *tallies;    /* one for each kernel */
+    size_t passed, failed;
+    json_t *failures;
+};
+
+/* CONVOY_KERNEL and --kernel narrow the check to the kernels and families that they name. */
+static bool is_selected(const convoy_dispatcher *dispatcher, const struct conv_kernel *kernel) {
+    bool selected = dispatcher->forcing.count == 0;
+    for (size_t i = 0; i < dispatcher->forcing.count; i++) {
+        selected |= convoy_selects(dispatcher->forcing.items[i].selection, kernel);
+    }
+    return selected;
+}
+
+static void record(struct session *session, struct tally *tally,
+                   const struct check_result *result) {
+    tally->error = fmax(tally->error, result->error);
+    if (result->verdict == CHECK_PASSED) {
+        tally->passed++;
+        session->passed++;
+    } else if (result->verdict == CHECK_REFUSED) {
+        tally->refused++;
+        snprintf(tally->refusal, sizeof tally->refusal, "%.127s", result->report);
+    } else {
+        tally->failed++;
+        session->failed++;
+        json_array_append_new(session->failures, json_text(result->report));
+    }
+}
+
+static convoy_status check_kernels(struct session *session, const struct check_case *check) {
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        const struct conv_kernel *kernel = convoy_kernel_at(i);
+        struct tally *tally = &session->tallies[i];
+        if (tally->selected && convoy_dispatcher_allows(session->dispatcher, kernel) &&
+            tally->failed < MOST_FAILURES) {
+            struct check_result result;
+            TRY(convoy_check_isolated(check, kernel, &result));
+            record(session, tally, &result);
+        }
+    }
+    return CONVOY_OK;
+}
+
+static convoy_status check_seed(struct session *session, const convoy_conv_shape *shape,
+                                uint64_t seed) {
+    struct conv_request request;
+    TRY(convoy_random_request(shape, seed, &request));
+    struct check_case check;
+    convoy_status status = convoy_case_prepare(&request, seed, &check);
+    if (status == CONVOY_OK) {
+        status = check_kernels(session, &check);
+    }
+    convoy_case_release(&check);
+    return status;
+}
+
+/* A null `text` draws a shape from each seed. */
+static convoy_status check_shape(struct session *session, const char *text) {
+    convoy_conv_shape shape;
+    size_t cases = RANDOM_CASES;
+    if (text) {
+        struct conv_request plain;
+        TRY(convoy_conv_shape_parse(text, &shape));
+        TRY(convoy_random_request(&shape, 0, &plain));
+        cases = nominal_flops(&plain.problem) > LARGE_SHAPE_FLOPS ? 1 : CASES_PER_SHAPE;
+    }
+    cases = session->cases ? session->cases : cases;
+    for (size_t i = 0; i < cases; i++) {
+        show_progress("checking", i, cases);
+        shape = text ? shape : convoy_random_shape(session->first_seed + i);
+        TRY(check_seed(session, &shape, session->first_seed + i));
+    }
+    return CONVOY_OK;
+}
+
+static void print_row(const struct session *session, const struct conv_kernel *kernel,
+                      const struct tally *tally) {
+    print_text("%-32s ", kernel->name);
+    if (!convoy_dispatcher_allows(session->dispatcher, kernel)) {
+        printf("skipped: needs %s\n", convoy_isa_name(kernel->isa));
+    } else if (tally->passed + tally->failed == 0) {
+        print_text("refused: %s\n", tally->refusal);
+    } else {
+        printf("%6zu %7zu %8zu %12.1e %7.0e%s\n", tally->passed, tally->failed, tally->refused,
+               tally->error, kernel->error_bound, tally->failed ? "  FAILED" : "");
+    }
+}
+
+static void print_table(const struct session *session) {
+    printf("%-32s %6s %7s %8s %12s %7s\n", "kernel", "passed", "failed", "refused", "worst error",
+           "bound");
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        if (session->tallies[i].selected) {
+            print_row(session, convoy_kernel_at(i), &session->tallies[i]);
+        }
+    }
+    for (size_t i = 0; i < json_array_size(session->failures); i++) {
+        print_text("%s%s\n", i == 0 ? "\n" : "",
+                   json_string_value(json_array_get(session->failures, i)));
+    }
+    if (session->failed > 0) {
+        printf("To replay one, add --seed SEED --cases 1 to this command.\n");
+    }
+    printf("\n%zu passed, %zu failed\n", session->passed, session->failed);
+}
+
+static json_t *session_json(const struct session *session) {
+    json_t *kernels = json_array();
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        const struct conv_kernel *kernel = convoy_kernel_at(i);
+        const struct tally *tally = &session->tallies[i];
+        if (tally->selected) {
+            json_array_append_new(
+                kernels,
+                json_pack("{s:o, s:b, s:I, s:I, s:I, s:o, s:o}", "name", json_text(kernel->name),
+                          "available", convoy_dispatcher_allows(session->dispatcher, kernel),
+                          "passed", (json_int_t)tally->passed, "failed", (json_int_t)tally->failed,
+                          "refused", (json_int_t)tally->refused, "error", json_number(tally->error),
+                          "bound", json_number(kernel->error_bound)));
+        }
+    }
+    return json_pack("{s:I, s:I, s:o, s:O}", "passed", (json_int_t)session->passed, "failed",
+                     (json_int_t)session->failed, "kernels", kernels, "failures",
+                     session->failures);
+}
+
+static convoy_status check_and_print(const struct arguments *arguments, struct session *session) {
+    session->tallies = calloc(convoy_kernel_count(), sizeof *session->tallies);
+    session->failures = json_array();
+    if (!session->tallies || !session->failures) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        session->tallies[i].selected = is_selected(session->dispatcher, convoy_kernel_at(i));
+    }
+    for (size_t i = 0; i == 0 || option_value_at(arguments, "conv", i); i++) {
+        TRY(check_shape(session, option_value_at(arguments, "conv", i)));
+    }
+    clear_progress();
+    if (has_option(arguments, "json")) {
+        return print_json(session_json(session));
+    }
+    print_table(session);
+    return CONVOY_OK;
+}
+
+static enum exit_code run(const struct arguments *arguments) {
+    struct session session = {0};
+    if (!option_number(arguments, "seed", 0, SIZE_MAX / 2, &session.first_seed) ||
+        !option_number(arguments, "cases", 1, 100000000, &session.cases)) {
+        return EXIT_USAGE;
+    }
+    const convoy_dispatcher_options options = {.kernel = option_value(arguments, "kernel"),
+                                               .tuning_file = "off"};
+    convoy_dispatcher *dispatcher = NULL;
+    convoy_status status = open_dispatcher(arguments, options, &dispatcher);
+    if (status == CONVOY_OK) {
+        session.dispatcher = dispatcher;
+        status = check_and_print(arguments, &session);
+    }
+    free(session.tallies);
+    json_decref(session.failures);
+    convoy_dispatcher_destroy(dispatcher);
+    if (status != CONVOY_OK) {
+        return report_status(status);
+    }
+    if (session.failed > 0) {
+        return report_error("%s", "some kernels failed the check");
+    }
+    return session.passed > 0 ? EXIT_OK
+                              : report_error("nothing was checked: every kernel chosen refused");
+}
+
+const struct command check_command = {
+    .name = "check",
+    .usage = "[--conv SHAPE]... [--kernel NAME] [--plugin FILE.so]... [--json]",
+    .summary = "Check kernels against a double-precision reference",
+    .description = "Each case's seed decides its data, layouts, fusion and threads, and without\n"
+                   "--conv its shape too. Buffers lie between guard pages.",
+    .options =
+        (const struct option_spec[]){
+            {.name = "conv",
+             .value = "SHAPE",
+             .help = "check this shape: 1x8x14x14,k=16,f=5x5,p=2",
+             .repeat = OPTION_REPEATED},
+            {.name = "kernel", .value = "NAME", .help = "check only this kernel or family"},
+            {.name = "seed", .value = "N", .help = "the first case's seed (default 0)"},
+            {.name = "cases", .value = "N", .help = "how many cases (default 130, or 6 per shape)"},
+            PLUGIN_OPTION,
+            JSON_OPTION,
+            {0},
+        },
+    .run = run,
+};

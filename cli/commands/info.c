@@ -1,0 +1,88 @@
+/* convoy info: the CPU, the settings, and every kernel with whether it runs here. */
+#include "cli/commands.h"
+#include "core/parallel.h"
+#include "dispatch/dispatcher.h"
+#include "dispatch/kernel_list.h"
+#include "frame/dispatcher.h"
+#include "frame/json.h"
+#include "frame/report.h"
+#include "frame/text.h"
+
+static json_t *kernels_json(const convoy_dispatcher *dispatcher) {
+    json_t *kernels = json_array();
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        const struct conv_kernel *kernel = convoy_kernel_at(i);
+        json_array_append_new(kernels, json_pack("{s:s, s:s, s:s, s:b}", "name", kernel->name,
+                                                 "family", convoy_family_name(kernel), "isa",
+                                                 convoy_isa_name(kernel->isa), "available",
+                                                 convoy_dispatcher_allows(dispatcher, kernel)));
+    }
+    return kernels;
+}
+
+static json_t *info_json(const convoy_dispatcher *dispatcher) {
+    json_t *features = json_array();
+    for (enum isa isa = ISA_GENERIC; isa < ISA_COUNT; isa++) {
+        if (convoy_cpu_isas() & ISA_BIT(isa)) {
+            json_array_append_new(features, json_string(convoy_isa_name(isa)));
+        }
+    }
+    char cpu[CPU_NAME_BYTES];
+    char path[PATH_MAX];
+    return json_pack("{s:o, s:o, s:s, s:I, s:b, s:o, s:o}", "cpu", json_text(convoy_cpu_name(cpu)),
+                     "features", features, "isa", convoy_dispatcher_isa(dispatcher), "threads",
+                     (json_int_t)dispatcher->threads, "openmp", convoy_has_threads(), "tuning_file",
+                     json_text(tuning_path(path)), "kernels", kernels_json(dispatcher));
+}
+
+static const char *availability(const convoy_dispatcher *dispatcher,
+                                const struct conv_kernel *kernel) {
+    if (convoy_dispatcher_allows(dispatcher, kernel)) {
+        return "yes";
+    }
+    return convoy_cpu_isas() & ISA_BIT(kernel->isa) ? "no: above CONVOY_ISA"
+                                                    : "no: not on this CPU";
+}
+
+static void print_info(const convoy_dispatcher *dispatcher) {
+    char cpu[CPU_NAME_BYTES];
+    print_text("CPU          %s\nfeatures    ", convoy_cpu_name(cpu));
+    for (enum isa isa = ISA_GENERIC; isa < ISA_COUNT; isa++) {
+        if (convoy_cpu_isas() & ISA_BIT(isa)) {
+            printf(" %s", convoy_isa_name(isa));
+        }
+    }
+    char buffer[PATH_MAX];
+    const char *path = tuning_path(buffer);
+    print_text("\nin use       %s\nthreads      %zu%s\ntuning file  %s\n\n",
+               convoy_dispatcher_isa(dispatcher), dispatcher->threads,
+               convoy_has_threads() ? "" : " (built without OpenMP)", path ? path : "none");
+
+    printf("%-32s %-9s %-8s %s\n", "kernel", "family", "set", "runs here");
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        const struct conv_kernel *kernel = convoy_kernel_at(i);
+        printf("%-32s %-9s %-8s %s\n", kernel->name, convoy_family_name(kernel),
+               convoy_isa_name(kernel->isa), availability(dispatcher, kernel));
+    }
+}
+
+static enum exit_code run(const struct arguments *arguments) {
+    convoy_dispatcher *dispatcher = NULL;
+    convoy_status status =
+        open_dispatcher(arguments, (convoy_dispatcher_options){.tuning_file = "off"}, &dispatcher);
+    if (status == CONVOY_OK && has_option(arguments, "json")) {
+        status = print_json(info_json(dispatcher));
+    } else if (status == CONVOY_OK) {
+        print_info(dispatcher);
+    }
+    convoy_dispatcher_destroy(dispatcher);
+    return report_status(status);
+}
+
+const struct command info_command = {
+    .name = "info",
+    .usage = "[--plugin FILE.so]... [--json]",
+    .summary = "Show the CPU's features, and which kernels run on it",
+    .options = (const struct option_spec[]){PLUGIN_OPTION, JSON_OPTION, {0}},
+    .run = run,
+};

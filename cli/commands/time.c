@@ -1,0 +1,203 @@
+#include "cli/commands.h"
+#include "cli/formats/limits.h"
+#include "convoy/measure.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/size.h"
+#include "dispatch/conv.h"
+#include "frame/dispatcher.h"
+#include "frame/report.h"
+#include "frame/runner.h"
+#include "frame/tensor.h"
+#include "frame/text.h"
+
+#define MAX_ITERATIONS ((size_t)10 * 1000 * 1000)
+#define DEFAULT_LIMIT_US 5e6
+
+/* One convolution on dense random data. */
+struct trial {
+    struct conv_problem problem;
+    convoy_dispatcher *dispatcher;
+    convoy_conv *conv;
+    float *weights, *bias, *input, *output;
+    void *scratch;
+};
+
+static json_t *timing_json(const convoy_timing *timing) {
+    const convoy_statistics *times = &timing->per_call;
+    return json_pack("{sf sf sf sf sf sI sI ss}", "median_us", times->median_us, "mean_us",
+                     times->mean_us, "stddev_us", times->stddev_us, "min_us", times->min_us,
+                     "max_us", times->max_us, "iterations", (json_int_t)times->count, "batch",
+                     (json_int_t)timing->batch, "clock", convoy_clock_kind_name(timing->clock));
+}
+
+static void print_timing(const convoy_timing *timing) {
+    const convoy_statistics *times = &timing->per_call;
+    printf("Median: %.2f us (mean %.2f, standard deviation %.2f, min %.2f, max %.2f)\n",
+           times->median_us, times->mean_us, times->stddev_us, times->min_us, times->max_us);
+    printf("Samples: %zu of %zu run%s each, by the %s clock\n", times->count, timing->batch,
+           timing->batch == 1 ? "" : "s", convoy_clock_kind_name(timing->clock));
+}
+
+static convoy_status report_model(const struct arguments *arguments, const struct runner *runner,
+                                  const convoy_timing *timing) {
+    if (!has_option(arguments, "json")) {
+        print_runner(runner);
+        print_timing(timing);
+        return CONVOY_OK;
+    }
+    json_t *document = describe_runner(runner);
+    json_object_update_new(document, timing_json(timing));
+    json_object_set_new(document, "layers", layers_json(runner->model));
+    return print_json(document);
+}
+
+static convoy_status time_model(const struct arguments *arguments,
+                                const convoy_timing_options *options) {
+    struct runner runner;
+    TRY(open_model(arguments, operand(arguments, 0), MEASURE_ON_FIRST_USE, &runner));
+    convoy_timing timing;
+    convoy_status status = convoy_time(run_once, &runner, options, &timing);
+    if (status == CONVOY_OK) {
+        status = report_model(arguments, &runner, &timing);
+    }
+    close_runner(&runner);
+    return status;
+}
+
+static convoy_status allocate_tensors(struct trial *trial) {
+    const convoy_conv_shape *shape = &trial->problem.shape;
+    const size_t inputs = batch_input_floats(&trial->problem);
+    const size_t outputs = batch_output_floats(&trial->problem);
+    if (size_max(size_max(inputs, outputs), weight_floats(shape)) >
+        MAX_TENSOR_BYTES / sizeof(float)) {
+        return FAIL(CONVOY_UNSUPPORTED,
+                    "the convolution is too large: a tensor is above the limit of %zu MiB",
+                    MAX_TENSOR_BYTES >> 20);
+    }
+    trial->weights = random_floats(weight_floats(shape), 1);
+    trial->bias = random_floats(shape->out_channels, 2);
+    trial->input = random_floats(inputs, 3);
+    trial->output = convoy_allocate_aligned(outputs, sizeof(float));
+    return trial->weights && trial->bias && trial->input && trial->output ? CONVOY_OK
+                                                                          : FAIL_OUT_OF_MEMORY();
+}
+
+static convoy_status open_trial(const struct arguments *arguments, struct trial *trial) {
+    convoy_conv_shape shape;
+    struct conv_request request;
+    convoy_conv_options options = {.size = sizeof options};
+    TRY(convoy_conv_shape_parse(option_value(arguments, "conv"), &shape));
+    TRY(convoy_make_request(&shape, &options, &request));
+    trial->problem = request.problem;
+
+    /* A fallback would time another kernel than the one asked for. */
+    convoy_dispatcher_options settings = MEASURE_ON_FIRST_USE;
+    settings.strict = true;
+    TRY(open_dispatcher(arguments, settings, &trial->dispatcher));
+    TRY(convoy_dispatcher_check_names(trial->dispatcher, NULL, 0));
+    TRY(allocate_tensors(trial));
+    options.dispatcher = trial->dispatcher;
+    TRY(convoy_conv_create(&shape, trial->weights, trial->bias, &options, &trial->conv));
+    trial->scratch = convoy_allocate_aligned(convoy_conv_scratch_bytes(trial->conv), 1);
+    return trial->scratch ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
+}
+
+static void close_trial(struct trial *trial) {
+    convoy_conv_destroy(trial->conv);
+    convoy_dispatcher_destroy(trial->dispatcher);
+    convoy_release(trial->weights);
+    convoy_release(trial->bias);
+    convoy_release(trial->input);
+    convoy_release(trial->output);
+    convoy_release(trial->scratch);
+}
+
+static convoy_status run_trial(void *context) {
+    const struct trial *trial = context;
+    return convoy_conv_run(trial->conv, trial->input, trial->output, trial->scratch);
+}
+
+static convoy_status report_trial(const struct arguments *arguments, const struct trial *trial,
+                                  const convoy_timing *timing) {
+    char shape[CONVOY_SHAPE_TEXT_BYTES];
+    convoy_conv_shape_format(&trial->problem.shape, shape);
+    const char *kernel = convoy_conv_kernel(trial->conv);
+    const double gflops = (double)nominal_flops(&trial->problem) / timing->per_call.median_us / 1e3;
+    const struct machine machine = machine_of(trial->dispatcher);
+    if (!has_option(arguments, "json")) {
+        print_text("Convolution: %s on %s\n", shape, kernel);
+        print_machine(&machine);
+        print_timing(timing);
+        printf("Speed: %.1f%s GFLOP/s\n", gflops,
+               trial->conv->plan.kernel->family == FAMILY_WINOGRAD ? " effective" : "");
+        return CONVOY_OK;
+    }
+    json_t *document = json_pack(
+        "{ss so sI so}", "shape", shape, "kernel", json_text(kernel), "scratch_bytes",
+        (json_int_t)convoy_conv_scratch_bytes(trial->conv), "gflops", json_number(gflops));
+    json_object_update_new(document, describe_machine(&machine));
+    json_object_update_new(document, timing_json(timing));
+    return print_json(document);
+}
+
+static convoy_status time_conv(const struct arguments *arguments,
+                               const convoy_timing_options *options) {
+    struct trial trial = {0};
+    convoy_timing timing;
+    convoy_status status = open_trial(arguments, &trial);
+    if (status == CONVOY_OK) {
+        status = convoy_time(run_trial, &trial, options, &timing);
+    }
+    if (status == CONVOY_OK) {
+        status = report_trial(arguments, &trial, &timing);
+    }
+    close_trial(&trial);
+    return status;
+}
+
+static enum exit_code run_time(const struct arguments *arguments) {
+    convoy_timing_options options = {.size = sizeof options};
+    if (!option_number(arguments, "iterations", 1, MAX_ITERATIONS, &options.iterations) ||
+        !option_number(arguments, "warmup", 0, MAX_ITERATIONS, &options.warmup)) {
+        return EXIT_USAGE;
+    }
+    if (has_option(arguments, "warmup") && options.warmup == 0) {
+        options.warmup = CONVOY_NO_WARMUP;
+    }
+    if (!has_option(arguments, "iterations")) {
+        options.limit_us = DEFAULT_LIMIT_US;
+    }
+    if (!has_option(arguments, "conv")) {
+        return report_status(time_model(arguments, &options));
+    }
+    if (arguments->operand_count > 0 || has_option(arguments, "shape")) {
+        return usage_error(arguments, "--conv goes with neither MODEL nor --shape");
+    }
+    return report_status(time_conv(arguments, &options));
+}
+
+const struct command time_command = {
+    .name = "time",
+    .usage = "[MODEL | --conv SHAPE] [--iterations N] [--warmup N] [--json]",
+    .summary = "Time a warm run of a model, or of one convolution",
+    .description =
+        "Without either, times the built-in MNIST-8. Inputs are dense random data. A\n"
+        "convolution adds a bias and works in NHWC; a forced kernel that refuses it is an error.",
+    .max_operands = 1,
+    .options =
+        (const struct option_spec[]){
+            {.name = "conv",
+             .value = "SHAPE",
+             .help = "such as 1x8x14x14,k=16,f=5x5,s=1,p=2,d=1,g=1"},
+            {.name = "iterations",
+             .value = "N",
+             .help = "samples (default: 100, or as many as fit 5 seconds)"},
+            {.name = "warmup", .value = "N", .help = "untimed runs before them (default 10)"},
+            SHAPE_OPTION,
+            PLUGIN_OPTION,
+            JSON_OPTION,
+            {0},
+        },
+    .run = run_time,
+};
