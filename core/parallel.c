@@ -87,3 +87,24 @@ void convoy_parallel_for(size_t threads, size_t tasks, parallel_fn *work, void *
         run_share(&loop, share);
     }
 }
+
+struct indexed {
+    convoy_task_fn *task;
+    void *context;
+};
+
+static void run_index(void *context, size_t share, size_t first, size_t end) {
+    const struct indexed *indexed = context;
+    (void)first;
+    (void)end;
+    indexed->task(indexed->context, share);
+}
+
+void convoy_openmp_for(void *context, size_t count, convoy_task_fn *task, void *task_context) {
+    (void)context;
+    convoy_parallel_for(count, count, run_index, &(struct indexed){task, task_context});
+}
+
+struct team convoy_openmp_team(size_t threads) {
+    return (struct team){.parallel_for = convoy_openmp_for, .fixed_size = threads};
+}

@@ -2,6 +2,8 @@
 #ifndef CONVOY_CORE_PARALLEL_H
 #define CONVOY_CORE_PARALLEL_H
 
+#include "core/job.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -20,6 +22,10 @@ typedef void parallel_loop(size_t threads, size_t tasks, parallel_fn *work, void
  * really run them: fewer may be granted, and there is only one without OpenMP, inside another
  * parallel region, or after a process with threads has forked. */
 parallel_loop convoy_parallel_for;
+
+/* A team of this many of OpenMP's threads. */
+struct team convoy_openmp_team(size_t threads);
+convoy_parallel_for_fn convoy_openmp_for;
 
 /* Whether this build has threads at all. */
 bool convoy_has_threads(void);

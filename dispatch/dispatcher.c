@@ -51,24 +51,31 @@ static convoy_status parse_threads(const char *text, size_t *threads) {
     return CONVOY_OK;
 }
 
-static convoy_status read_threads(size_t threads, convoy_dispatcher *dispatcher) {
+static convoy_status read_threads(const convoy_dispatcher_options *options,
+                                  convoy_dispatcher *dispatcher) {
+    const bool has_threads = options->parallel_for || convoy_has_threads();
+    size_t threads = options->threads;
     const char *text = setting(NULL, "CONVOY_THREADS");
     if (threads == 0 && text) {
         TRY(parse_threads(text, &threads));
     }
     if (threads == CONVOY_THREADS_AUTO) {
-        threads = convoy_has_threads() ? size_min(convoy_usable_cpus(), MAX_THREADS) : 1;
+        threads = has_threads ? size_min(convoy_usable_cpus(), MAX_THREADS) : 1;
     }
     if (threads > MAX_THREADS) {
         return FAIL(CONVOY_INVALID, "%zu threads is more than the limit of %d", threads,
                     MAX_THREADS);
     }
-    if (threads > 1 && !convoy_has_threads()) {
+    if (threads > 1 && !has_threads) {
         convoy_log(&dispatcher->log, CONVOY_LOG_WARNING,
                    "this build has no OpenMP, so it uses one thread instead of %zu", threads);
         threads = 1;
     }
     dispatcher->threads = size_max(threads, 1);
+    dispatcher->team = options->parallel_for
+                           ? (struct team){.parallel_for = options->parallel_for,
+                                           .context = options->parallel_for_context}
+                           : convoy_openmp_team(dispatcher->threads);
     return CONVOY_OK;
 }
 
@@ -132,7 +139,7 @@ static convoy_status configure(const convoy_dispatcher_options *options,
     TRY(read_verbose(options->verbose, &dispatcher->log.verbose));
     TRY(read_isas(options->isa, &dispatcher->isas));
     dispatcher->isa = convoy_best_isa(dispatcher->isas);
-    TRY(read_threads(options->threads, dispatcher));
+    TRY(read_threads(options, dispatcher));
     TRY(read_forcing(options->kernel, dispatcher));
     return open_tuning_file(options, dispatcher);
 }

@@ -4,6 +4,7 @@
 
 #include "convoy/dispatcher.h"
 #include "convoy/measure.h"
+#include "core/job.h"
 #include "dispatch/cpu.h"
 #include "dispatch/forcing.h"
 #include "dispatch/log.h"
@@ -13,6 +14,7 @@ struct convoy_dispatcher {
     isa_set isas; /* what both the CPU and the ceiling allow */
     enum isa isa; /* the best of them */
     size_t threads;
+    struct team team;
     convoy_measure_mode measure;
     bool strict;
     struct log log;

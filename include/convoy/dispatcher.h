@@ -33,6 +33,13 @@ typedef void convoy_log_fn(void *context, convoy_log_level level, const char *me
 
 #define CONVOY_THREADS_AUTO ((size_t)-1)
 
+/* Lends convoy the caller's own threads. It must call `task(task_context, index)` once for each
+ * index below `count`, on any threads and in any order, and return when all of those have. Tasks
+ * never wait for each other. Runs that overlap in time call it from their own threads at once. */
+typedef void convoy_task_fn(void *task_context, size_t index);
+typedef void convoy_parallel_for_fn(void *context, size_t count, convoy_task_fn *task,
+                                    void *task_context);
+
 /* Start from `{.size = sizeof(convoy_dispatcher_options)}`. A field left at zero takes its value
  * from the variable named beside it. Strings are copied. */
 typedef struct convoy_dispatcher_options {
@@ -47,6 +54,10 @@ typedef struct convoy_dispatcher_options {
     convoy_log_fn *log; /* without one, lines go to standard error, and only when verbose */
     void *log_context;
     const char *default_tuning_file; /* for when neither tuning_file nor CONVOY_TUNING is set */
+    /* Runs layers on up to `threads` of the caller's threads instead of OpenMP's. The function and
+     * its context must outlive every convolution and model made with this dispatcher. */
+    convoy_parallel_for_fn *parallel_for;
+    void *parallel_for_context;
 } convoy_dispatcher_options;
 
 /* Detects the CPU, reads the settings and loads the tuning file. `options` may be null.
