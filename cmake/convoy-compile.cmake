@@ -11,13 +11,13 @@ function(convoy_offer_header name folder)
 endfunction()
 
 # convoy_compile_model(NAME MODEL FILE [ISA ISA] [SHAPE [NAME=]DIMS...] [THREADS N] [KERNEL LIST]
-#                      [TUNE] [MAIN] [LIBRARY convoy::dispatch_shared])
+#                      [ACCURACY fast|strict] [TUNE] [MAIN] [LIBRARY convoy::dispatch_shared])
 #
 # Makes the static library NAME, with the header NAME.h, by running `convoy compile` at build time.
 # It runs again when the model or convoy changes. The caller's CONVOY_* variables have no say, and
 # without TUNE kernels go by rule, so that builds repeat. MAIN adds the program NAME_main.
 function(convoy_compile_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "TUNE;MAIN" "MODEL;ISA;THREADS;KERNEL;LIBRARY" SHAPE)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "TUNE;MAIN" "MODEL;ISA;THREADS;KERNEL;ACCURACY;LIBRARY" SHAPE)
   set(faults ${arg_UNPARSED_ARGUMENTS} ${arg_KEYWORDS_MISSING_VALUES})
   if(faults)
     message(FATAL_ERROR "convoy_compile_model(${name}): unknown, or without a value: ${faults}")
@@ -44,6 +44,9 @@ function(convoy_compile_model name)
   if(DEFINED arg_THREADS)
     list(APPEND options --threads ${arg_THREADS})
   endif()
+  if(DEFINED arg_ACCURACY)
+    list(APPEND options --accuracy ${arg_ACCURACY})
+  endif()
   foreach(shape IN LISTS arg_SHAPE)
     list(APPEND options --shape ${shape})
   endforeach()
@@ -58,7 +61,7 @@ function(convoy_compile_model name)
 
   cmake_path(ABSOLUTE_PATH arg_MODEL)
   add_custom_command(OUTPUT ${files}
-    COMMAND ${CMAKE_COMMAND} -E env --unset=CONVOY_ISA --unset=CONVOY_THREADS
+    COMMAND ${CMAKE_COMMAND} -E env --unset=CONVOY_ISA --unset=CONVOY_THREADS --unset=CONVOY_ACCURACY
       "CONVOY_KERNEL=${arg_KERNEL}" "CONVOY_TUNING=${tuning}"
       ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:convoy::command> compile ${arg_MODEL} ${options}
     DEPENDS ${arg_MODEL} convoy::command

@@ -20,6 +20,10 @@ static bool rule_considers(const convoy_dispatcher *dispatcher, struct selection
            (kernel->family != FAMILY_PLUGIN || selection.family);
 }
 
+static bool is_strict(const struct layer *layer) {
+    return layer->dispatcher->accuracy == CONVOY_ACCURACY_STRICT;
+}
+
 /* The rule: the lowest estimate wins. Returns null, or a reason if every kernel refuses. */
 static const char *plan_by_rule(const struct layer *layer, struct selection selection,
                                 struct conv_plan *best) {
@@ -33,6 +37,10 @@ static const char *plan_by_rule(const struct layer *layer, struct selection sele
         }
         struct conv_plan plan;
         const char *refusal = convoy_plan_conv(kernel, layer->request, dispatcher->isa, &plan);
+        if (!refusal && selection.exact_only && !kernel->exact) {
+            refusal =
+                is_strict(layer) ? "it is not exact, and accuracy is strict" : "it is not exact";
+        }
         if (refusal) {
             log_refusal(layer, kernel, refusal);
             first_refusal = first_refusal ? first_refusal : refusal;
@@ -48,11 +56,30 @@ static const char *plan_by_rule(const struct layer *layer, struct selection sele
     return found ? NULL : first_refusal;
 }
 
-static convoy_status insist_on(const struct layer *layer, struct selection selection,
+/* Narrows `selection` to the accuracy that the layer needs, and plans within it. What the user
+ * forces overrides the model's caution, but not strict accuracy. */
+static const char *plan_accurately(const struct layer *layer, struct selection *selection,
+                                   struct conv_plan *plan) {
+    selection->exact_only = is_strict(layer) || layer->why_exact;
+    const char *refusal = plan_by_rule(layer, *selection, plan);
+    if (!refusal || is_strict(layer) || !layer->why_exact) {
+        return refusal;
+    }
+    selection->exact_only = false;
+    refusal = plan_by_rule(layer, *selection, plan);
+    if (!refusal) {
+        convoy_log(&layer->dispatcher->log, CONVOY_LOG_WARNING,
+                   "%s: using the forced %s, which is not exact, although %s", layer->label,
+                   convoy_selection_name(*selection), layer->why_exact);
+    }
+    return refusal;
+}
+
+static convoy_status insist_on(const struct layer *layer, struct selection *selection,
                                struct conv_plan *plan) {
-    const char *refusal = plan_by_rule(layer, selection, plan);
+    const char *refusal = plan_accurately(layer, selection, plan);
     if (refusal) {
-        return FAIL(CONVOY_UNSUPPORTED, "%s refuses it: %s", convoy_selection_name(selection),
+        return FAIL(CONVOY_UNSUPPORTED, "%s refuses it: %s", convoy_selection_name(*selection),
                     refusal);
     }
     return CONVOY_OK;
@@ -64,7 +91,7 @@ static convoy_status select_kernels(const struct layer *layer, struct selection 
     const convoy_dispatcher *dispatcher = layer->dispatcher;
     if (layer->forced && *convoy_skip_blanks(layer->forced)) {
         TRY(convoy_read_selection(layer->forced, dispatcher->isas, selection));
-        return insist_on(layer, *selection, plan);
+        return insist_on(layer, selection, plan);
     }
     const struct forced_item *items[] = {
         layer->name ? convoy_forcing_find(&dispatcher->forcing, layer->name) : NULL,
@@ -74,10 +101,10 @@ static convoy_status select_kernels(const struct layer *layer, struct selection 
             continue;
         }
         *selection = items[i]->selection;
-        if (dispatcher->strict) {
-            return insist_on(layer, *selection, plan);
+        if (dispatcher->refusal_is_error) {
+            return insist_on(layer, selection, plan);
         }
-        const char *refusal = plan_by_rule(layer, *selection, plan);
+        const char *refusal = plan_accurately(layer, selection, plan);
         if (!refusal) {
             return CONVOY_OK;
         }
@@ -86,11 +113,15 @@ static convoy_status select_kernels(const struct layer *layer, struct selection 
                    convoy_selection_name(*selection), refusal);
     }
     *selection = (struct selection){0};
-    return insist_on(layer, *selection, plan);
+    return insist_on(layer, selection, plan);
 }
 
 convoy_status convoy_choose(const struct layer *layer, struct conv_plan *plan,
                             struct choice *choice) {
+    if (layer->why_exact) {
+        convoy_log(&layer->dispatcher->log, CONVOY_LOG_DETAIL,
+                   "%s: needs an exact kernel, because %s", layer->label, layer->why_exact);
+    }
     struct selection selection;
     TRY(select_kernels(layer, &selection, plan));
     choice->origin = selection.kernel ? CHOSEN_BY_FORCE : CHOSEN_BY_RULE;

@@ -41,7 +41,8 @@ static convoy_status choose_and_pack(const struct layer *layer, convoy_conv **co
 }
 
 static convoy_status create(const convoy_conv_shape *shape, const float *weights, const float *bias,
-                            const convoy_conv_options *options, convoy_conv **conv) {
+                            const convoy_conv_options *options, const char *why_exact,
+                            convoy_conv **conv) {
     char text[CONVOY_SHAPE_TEXT_BYTES];
     char label[2 * CONVOY_SHAPE_TEXT_BYTES];
     snprintf(label, sizeof label, "%.256s %s", options->name ? options->name : "convolution",
@@ -52,7 +53,7 @@ static convoy_status create(const convoy_conv_shape *shape, const float *weights
     if (status == CONVOY_OK) {
         request.problem.threads = options->dispatcher->threads;
         const struct layer layer = {options->dispatcher, &request,        weights, bias,
-                                    options->name,       options->kernel, label};
+                                    options->name,       options->kernel, label,   why_exact};
         status = choose_and_pack(&layer, conv);
     }
     return status == CONVOY_OK ? status : FAIL(status, "%s: %s", label, convoy_last_error());
@@ -61,6 +62,12 @@ static convoy_status create(const convoy_conv_shape *shape, const float *weights
 convoy_status convoy_conv_create(const convoy_conv_shape *shape, const float *weights,
                                  const float *bias, const convoy_conv_options *options,
                                  convoy_conv **conv) {
+    return convoy_conv_create_exact(shape, weights, bias, options, NULL, conv);
+}
+
+convoy_status convoy_conv_create_exact(const convoy_conv_shape *shape, const float *weights,
+                                       const float *bias, const convoy_conv_options *options,
+                                       const char *why_exact, convoy_conv **conv) {
     if (!conv) {
         return FAIL(CONVOY_INVALID, "convoy_conv_create: conv is null");
     }
@@ -75,7 +82,7 @@ convoy_status convoy_conv_create(const convoy_conv_shape *shape, const float *we
         TRY(convoy_dispatcher_create(NULL, &own_dispatcher));
         known.dispatcher = own_dispatcher;
     }
-    const convoy_status status = create(shape, weights, bias, &known, conv);
+    const convoy_status status = create(shape, weights, bias, &known, why_exact, conv);
     convoy_dispatcher_destroy(own_dispatcher);
     return status;
 }

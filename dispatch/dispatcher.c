@@ -95,6 +95,30 @@ static convoy_status read_verbose(bool option, bool *verbose) {
     return FAIL(CONVOY_INVALID, "CONVOY_VERBOSE: \"%s\" is neither 0 nor 1", text);
 }
 
+convoy_status convoy_read_accuracy(const char *text, convoy_accuracy *accuracy) {
+    if (convoy_is_word(text, "fast")) {
+        *accuracy = CONVOY_ACCURACY_FAST;
+    } else if (convoy_is_word(text, "strict")) {
+        *accuracy = CONVOY_ACCURACY_STRICT;
+    } else {
+        return FAIL(CONVOY_INVALID, "\"%s\" is neither fast nor strict", text);
+    }
+    return CONVOY_OK;
+}
+
+static convoy_status choose_accuracy(convoy_accuracy option, convoy_accuracy *accuracy) {
+    if ((unsigned)option > CONVOY_ACCURACY_STRICT) {
+        return FAIL(CONVOY_INVALID, "%d is not a convoy_accuracy", (int)option);
+    }
+    const char *text = setting(NULL, "CONVOY_ACCURACY");
+    *accuracy = option;
+    if (option == CONVOY_ACCURACY_UNSET &&
+        convoy_read_accuracy(text ? text : "fast", accuracy) != CONVOY_OK) {
+        return FAIL(CONVOY_INVALID, "CONVOY_ACCURACY: %s", convoy_last_error());
+    }
+    return CONVOY_OK;
+}
+
 static convoy_status blame_forcing(const convoy_dispatcher *dispatcher, convoy_status status) {
     return status == CONVOY_OK
                ? status
@@ -134,9 +158,10 @@ static convoy_status configure(const convoy_dispatcher_options *options,
         return FAIL(CONVOY_INVALID, "%d is not a convoy_measure_mode", (int)options->measure);
     }
     dispatcher->measure = options->measure;
-    dispatcher->strict = options->strict;
+    dispatcher->refusal_is_error = options->strict;
     dispatcher->log = (struct log){.write = options->log, .context = options->log_context};
     TRY(read_verbose(options->verbose, &dispatcher->log.verbose));
+    TRY(choose_accuracy(options->accuracy, &dispatcher->accuracy));
     TRY(read_isas(options->isa, &dispatcher->isas));
     dispatcher->isa = convoy_best_isa(dispatcher->isas);
     TRY(read_threads(options, dispatcher));

@@ -16,7 +16,8 @@ struct convoy_dispatcher {
     size_t threads;
     struct team team;
     convoy_measure_mode measure;
-    bool strict;
+    convoy_accuracy accuracy; /* never unset */
+    bool refusal_is_error;    /* the `strict` option: a forced kernel may not fall back */
     struct log log;
     struct forcing forcing;
     const char *forcing_source; /* for messages */
@@ -28,6 +29,9 @@ static inline bool convoy_dispatcher_allows(const convoy_dispatcher *dispatcher,
                                             const struct conv_kernel *kernel) {
     return dispatcher->isas & ISA_BIT(kernel->isa);
 }
+
+/* Reads "fast" or "strict". */
+convoy_status convoy_read_accuracy(const char *text, convoy_accuracy *accuracy);
 
 /* Fails, listing `names`, if NAME=KERNEL is forced for a name that is not among them. Only whoever
  * creates the convolutions knows all their names. */

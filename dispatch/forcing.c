@@ -53,7 +53,8 @@ convoy_status convoy_read_selection(const char *name, isa_set isas, struct selec
             continue;
         }
         if (isas & ISA_BIT(kernel->isa)) {
-            *selection = (struct selection){is_kernel ? kernel : NULL, convoy_family_name(kernel)};
+            *selection = (struct selection){.kernel = is_kernel ? kernel : NULL,
+                                            .family = convoy_family_name(kernel)};
             return CONVOY_OK;
         }
         unavailable = kernel;
@@ -107,7 +108,8 @@ static convoy_status add_item(char *text, isa_set isas, struct forcing *forcing)
     const struct forced_item *earlier = find_exactly(forcing, item.node);
     if (!earlier) {
         forcing->items[forcing->count++] = item;
-    } else if (memcmp(&earlier->selection, &item.selection, sizeof item.selection) != 0) {
+    } else if (earlier->selection.kernel != item.selection.kernel ||
+               earlier->selection.family != item.selection.family) {
         return FAIL(CONVOY_INVALID, "both %s and %s are forced for %s",
                     convoy_selection_name(earlier->selection),
                     convoy_selection_name(item.selection), item.node ? item.node : "all layers");

@@ -9,6 +9,7 @@
 struct selection {
     const struct conv_kernel *kernel;
     const char *family;
+    bool exact_only; /* the others among them refuse */
 };
 
 bool convoy_selects(struct selection selection, const struct conv_kernel *kernel);

@@ -9,9 +9,10 @@ struct layer {
     convoy_dispatcher *dispatcher;
     const struct conv_request *request;
     const float *weights, *bias;
-    const char *name;   /* may be null */
-    const char *forced; /* by the convolution's own options; may be null */
-    const char *label;  /* starts each message: the name and the shape */
+    const char *name;      /* may be null */
+    const char *forced;    /* by the convolution's own options; may be null */
+    const char *label;     /* starts each message: the name and the shape */
+    const char *why_exact; /* null unless the model asks for an exact kernel */
 };
 
 static inline void log_refusal(const struct layer *layer, const struct conv_kernel *kernel,

@@ -131,6 +131,7 @@ static convoy_status add_plugin(const convoy_kernel *user, enum isa isa) {
         .family = FAMILY_PLUGIN,
         .isa = isa,
         .error_bound = user->error_bound > 0 ? user->error_bound : DIRECT_ERROR_BOUND,
+        .exact = user->exact,
         .variant = &plugin->user,
         .refuses = refuses,
         .extras = extras,

@@ -20,6 +20,7 @@
         .isa = SIMD_ISA,                                                                           \
         .error_bound =                                                                             \
             (kernel_family) == FAMILY_WINOGRAD ? WINOGRAD_ERROR_BOUND : DIRECT_ERROR_BOUND,        \
+        .exact = (kernel_family) != FAMILY_WINOGRAD,                                               \
         .variant = (kernel_variant),                                                               \
         .refuses = refuses,                                                                        \
         .extras = extras,                                                                          \

@@ -102,6 +102,7 @@ struct conv_kernel {
     enum kernel_family family;
     enum isa isa;
     double error_bound;
+    bool exact; /* each output depends on its own window alone, and small whole numbers are exact */
     const void *variant; /* tells apart the kernels that share their functions: a tile size, say */
 
     /* Null if the kernel can run the problem's shape, else why not. Never because of an extra. */

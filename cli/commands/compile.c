@@ -2,7 +2,7 @@
 #include "cli/compile/program.h"
 #include "core/error.h"
 #include "core/parallel.h"
-#include "dispatch/cpu.h"
+#include "dispatch/dispatcher.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"
 #include "frame/report.h"
@@ -161,6 +161,10 @@ static enum exit_code compile(const struct arguments *arguments) {
     }
     convoy_dispatcher_options options = MEASURE_ON_FIRST_USE;
     options.isa = option_value(arguments, "isa");
+    const char *accuracy = option_value(arguments, "accuracy");
+    if (accuracy && convoy_read_accuracy(accuracy, &options.accuracy) != CONVOY_OK) {
+        return usage_error(arguments, "--accuracy: %s", convoy_last_error());
+    }
     if (!option_number(arguments, "threads", 1, MAX_THREADS, &options.threads)) {
         return EXIT_USAGE;
     }
@@ -170,7 +174,7 @@ static enum exit_code compile(const struct arguments *arguments) {
 const struct command compile_command = {
     .name = "compile",
     .usage = "MODEL --name N --output-dir DIR [--isa ISA] [--threads N] [--main]\n"
-             "       [--shape [NAME=]DIMS]... [--json]",
+             "       [--accuracy fast|strict] [--shape [NAME=]DIMS]... [--json]",
     .summary = "Write an ONNX model as C, which needs only the dispatch library",
     .description =
         "Writes N.c and N.h, with the function N_run. Kernels are chosen now, as for any run:\n"
@@ -188,6 +192,7 @@ const struct command compile_command = {
              .value = "ISA",
              .help = "generic, avx2, avx512 or neon; by default this CPU's best"},
             {.name = "threads", .value = "N", .help = "the most that one run uses"},
+            {.name = "accuracy", .value = "fast|strict", .help = "strict uses exact kernels only"},
             {.name = "main", .help = "add N_main.c, which runs the model once"},
             SHAPE_OPTION,
             JSON_OPTION,

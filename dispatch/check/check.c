@@ -191,12 +191,16 @@ static convoy_status run_trial(struct trial *trial, struct check_result *result)
 
 convoy_status convoy_check_kernel(const struct check_case *check, const struct conv_kernel *kernel,
                                   struct check_result *result) {
-    const bool exact = kernel->family != FAMILY_WINOGRAD && kernel->family != FAMILY_PLUGIN;
     const size_t threads = check->request.problem.threads;
     struct trial trials[] = {
         {check, kernel, &check->reals, PLACE_AT_END, threads, {{0}}},
         {check, kernel, &check->reals, PLACE_ASKEW, 1, {{0}}},
-        {check, kernel, exact ? &check->integers : &check->reals, PLACE_AT_START, threads, {{0}}},
+        {check,
+         kernel,
+         kernel->exact ? &check->integers : &check->reals,
+         PLACE_AT_START,
+         threads,
+         {{0}}},
     };
     *result = (struct check_result){.verdict = CHECK_PASSED};
     convoy_status status = CONVOY_OK;

@@ -18,7 +18,7 @@ struct check_result {
 
 /* Runs the kernel three times, in guarded buffers placed three ways, with output and scratch full
  * of NaN. It must stay within its error bound, give the same bits on one thread as on several and,
- * unless it is Winograd or a plugin, be exact on integers. A stray access may fault.
+ * if it claims to be exact, be so on integers. A stray access may fault.
  * The status is about the check itself, which can run out of memory. */
 convoy_status convoy_check_kernel(const struct check_case *check, const struct conv_kernel *kernel,
                                   struct check_result *result);

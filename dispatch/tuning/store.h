@@ -3,6 +3,7 @@
 #define CONVOY_DISPATCH_TUNING_STORE_H
 
 #include "dispatch/cpu.h"
+#include "dispatch/forcing.h"
 #include "dispatch/log.h"
 #include "dispatch/problem.h"
 #include "dispatch/tuning/table.h"
@@ -20,9 +21,9 @@ convoy_status convoy_store_open(struct tuning_store *store, const char *path, bo
                                 const struct log *log);
 void convoy_store_release(struct tuning_store *store);
 
-/* Everything that a choice depends on. `among` names the kernels that competed. */
+/* Everything that a choice depends on. `among` is the kernels that competed. */
 void convoy_store_key(struct tuning_store *store, enum isa isa, const struct conv_request *request,
-                      const char *among, char key[TUNING_LINE_BYTES]);
+                      struct selection among, char key[TUNING_LINE_BYTES]);
 
 convoy_status convoy_store_remember(struct tuning_store *store, const char *key, const char *kernel,
                                     const struct log *log);

@@ -46,7 +46,8 @@ static convoy_status consider(const struct layer *layer, struct selection select
                               const struct conv_kernel *kernel, struct conv_plan *plan,
                               bool *usable) {
     const convoy_dispatcher *dispatcher = layer->dispatcher;
-    *usable = convoy_selects(selection, kernel) && convoy_dispatcher_allows(dispatcher, kernel);
+    *usable = convoy_selects(selection, kernel) && convoy_dispatcher_allows(dispatcher, kernel) &&
+              (kernel->exact || !selection.exact_only);
     if (*usable && kernel->family == FAMILY_PLUGIN && !selection.kernel) {
         TRY(vet_plugin(layer, kernel, usable));
     }
@@ -157,10 +158,9 @@ convoy_status convoy_tune(const struct layer *layer, struct selection selection,
     if (dispatcher->measure == CONVOY_MEASURE_NEVER && dispatcher->store.table.count == 0) {
         return CONVOY_OK;
     }
-    /* A forced family has keys of its own, so its winners never stand in for the overall ones. */
+    /* Each selection has keys of its own, so its winners never stand in for another's. */
     char key[TUNING_LINE_BYTES];
-    convoy_store_key(&dispatcher->store, dispatcher->isa, layer->request,
-                     convoy_selection_name(selection), key);
+    convoy_store_key(&dispatcher->store, dispatcher->isa, layer->request, selection, key);
     if (!always) {
         TRY(recall(layer, selection, key, plan, choice));
     }

@@ -23,6 +23,14 @@ typedef enum convoy_measure_mode {
     CONVOY_MEASURE_ALWAYS = 2   /* time every layer anew, even if the tuning file is "off" */
 } convoy_measure_mode;
 
+/* An exact kernel computes each output from its own window alone, and makes no rounding error on
+ * small whole numbers. Winograd's are not exact. */
+typedef enum convoy_accuracy {
+    CONVOY_ACCURACY_UNSET = 0, /* as CONVOY_ACCURACY says, or else fast */
+    CONVOY_ACCURACY_FAST = 1,  /* any kernel, except where a model would amplify rounding noise */
+    CONVOY_ACCURACY_STRICT = 2 /* exact kernels only */
+} convoy_accuracy;
+
 typedef enum convoy_log_level {
     CONVOY_LOG_WARNING = 0, /* a forced kernel fell back, or the tuning file is unusable */
     CONVOY_LOG_DETAIL = 1   /* each choice and refusal; sent only when verbose */
@@ -58,6 +66,7 @@ typedef struct convoy_dispatcher_options {
      * its context must outlive every convolution and model made with this dispatcher. */
     convoy_parallel_for_fn *parallel_for;
     void *parallel_for_context;
+    convoy_accuracy accuracy; /* CONVOY_ACCURACY */
 } convoy_dispatcher_options;
 
 /* Detects the CPU, reads the settings and loads the tuning file. `options` may be null.

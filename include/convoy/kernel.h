@@ -48,6 +48,10 @@ typedef struct convoy_kernel {
      * being flushed to zero. */
     void (*run)(const convoy_kernel_problem *problem, const void *packed, const float *input,
                 float *output, void *scratch);
+
+    /* Promises that each output depends on its own window alone, and that small whole numbers give
+     * exact results. The check tests both. CONVOY_ACCURACY=strict runs only such kernels. */
+    bool exact;
 } convoy_kernel;
 
 /* Adds a kernel for the rest of the process, copying the struct and the name. Doing so again

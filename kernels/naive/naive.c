@@ -128,6 +128,7 @@ const struct conv_kernel convoy_kernel_naive_generic = {
     .family = FAMILY_NAIVE,
     .isa = ISA_GENERIC,
     .error_bound = DIRECT_ERROR_BOUND,
+    .exact = true,
     .refuses = refuses,
     .needs = needs,
     .pack = pack,

@@ -56,9 +56,13 @@ static float *convolve(const convoy_kernel_problem *problem, const float *packed
         (void)last, (void)in, (void)inputs, (void)scratch;                                         \
         fault;                                                                                     \
     }                                                                                              \
-    static const convoy_kernel kernel = {                                                          \
-        sizeof(convoy_kernel), #kernel,       NULL, 0,           refuses,                          \
-        packed_bytes,          scratch_bytes, pack, run_##kernel}
+    static const convoy_kernel kernel = {.size = sizeof(convoy_kernel),                            \
+                                         .name = #kernel,                                          \
+                                         .refuses = refuses,                                       \
+                                         .packed_bytes = packed_bytes,                             \
+                                         .scratch_bytes = scratch_bytes,                           \
+                                         .pack = pack,                                             \
+                                         .run = run_##kernel}
 
 FAULTY(wrong_value, *last += 0.001F);
 FAULTY(wrong_when_tall, *last += problem->shape.height > 3 ? 1.0F : 0.0F);

@@ -75,7 +75,7 @@ static inline struct chosen choose_with(convoy_dispatcher_options settings, cons
 static inline int clear_variables(void **state) {
     (void)state;
     return unsetenv("CONVOY_KERNEL") | unsetenv("CONVOY_ISA") | unsetenv("CONVOY_THREADS") |
-           unsetenv("CONVOY_TUNING") | unsetenv("CONVOY_VERBOSE");
+           unsetenv("CONVOY_TUNING") | unsetenv("CONVOY_VERBOSE") | unsetenv("CONVOY_ACCURACY");
 }
 
 #define CLEAN_TEST(function) cmocka_unit_test_setup(function, clear_variables)

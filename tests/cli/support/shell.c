@@ -22,7 +22,8 @@ void forget_last_line(void) {
 int enter_scratch_folder(void **state) {
     (void)state;
     static const char *const settings[] = {"CONVOY_KERNEL", "CONVOY_ISA",     "CONVOY_THREADS",
-                                           "CONVOY_TUNING", "CONVOY_VERBOSE", "NO_COLOR"};
+                                           "CONVOY_TUNING", "CONVOY_VERBOSE", "CONVOY_ACCURACY",
+                                           "NO_COLOR"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         unsetenv(settings[i]);
     }
