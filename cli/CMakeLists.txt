@@ -35,9 +35,6 @@ add_library(convoy_cli_digits STATIC
   digits/show.c)
 target_link_libraries(convoy_cli_digits PUBLIC convoy_cli_builtin convoy_cli_formats)
 
-# Writing a model as C.
-add_subdirectory(compile)
-
 # The subcommands. The larger ones keep their other files in a folder of their own name.
 add_library(convoy_cli_commands STATIC
   commands/check.c
@@ -60,7 +57,7 @@ add_library(convoy_cli_commands STATIC
   profile/trace.c
   tune/race.c
   verify/test_case.c)
-target_link_libraries(convoy_cli_commands PUBLIC convoy_cli_compile convoy_cli_digits)
+target_link_libraries(convoy_cli_commands PUBLIC convoy_c_writer convoy_cli_digits)
 
 add_executable(convoy main.c)
 target_compile_definitions(convoy PRIVATE CONVOY_COMMAND_VERSION="${PROJECT_VERSION}")

@@ -17,6 +17,10 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/op.c ops/pad.c ops/pool.c ops/reduce.c ops/reshape.c ops/resize.c ops/slice.c ops/window.c
   plan/arena.c plan/lower.c plan/plan.c plan/planner.c plan/view.c)
 
+if(CONVOY_BUILD_COMMAND)
+  add_subdirectory(compile)
+endif()
+
 # libFuzzer's customary name. It lowers the limits in bounds.h.
 if(CONVOY_FUZZ)
   target_compile_definitions(convoy_model PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)

@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/compile/program.h"
 #include "core/error.h"
 #include "core/parallel.h"
 #include "dispatch/dispatcher.h"
@@ -8,6 +7,7 @@
 #include "frame/report.h"
 #include "frame/runner.h"
 #include "frame/text.h"
+#include "model/compile/program.h"
 
 #include <ctype.h>
 #include <strings.h>

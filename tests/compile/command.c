@@ -1,6 +1,6 @@
 /* What `convoy compile` writes and refuses, and the program that --main adds. */
-#include "cli/compile/text.h"
 #include "core/size.h"
+#include "model/compile/text.h"
 #include "tests/cli/support/onnx.h"
 #include "tests/cli/support/writers.h"
 #include "tests/compile/support.h"

@@ -1,6 +1,6 @@
 /* Writing the pieces of C that hold a model's own content. */
-#ifndef CONVOY_CLI_COMPILE_TEXT_H
-#define CONVOY_CLI_COMPILE_TEXT_H
+#ifndef CONVOY_MODEL_COMPILE_TEXT_H
+#define CONVOY_MODEL_COMPILE_TEXT_H
 
 #include <stddef.h>
 #include <stdio.h>

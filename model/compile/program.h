@@ -1,6 +1,6 @@
 /* A loaded model, written out as C. */
-#ifndef CONVOY_CLI_COMPILE_PROGRAM_H
-#define CONVOY_CLI_COMPILE_PROGRAM_H
+#ifndef CONVOY_MODEL_COMPILE_PROGRAM_H
+#define CONVOY_MODEL_COMPILE_PROGRAM_H
 
 #include "model/model.h"
 

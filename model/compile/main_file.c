@@ -1,6 +1,6 @@
 /* NAME_main.c: the text of harness.h, and a main that hands it the model's buffers. */
-#include "cli/compile/program.h"
-#include "cli/compile/text.h"
+#include "model/compile/program.h"
+#include "model/compile/text.h"
 
 static void declare_buffers(FILE *stream, const struct program *program) {
     for (size_t i = 0; i < parameter_count(program); i++) {

@@ -13,7 +13,8 @@ const unsigned char runtime_text[] = @runtime@;
 const unsigned char harness_text[] = @harness@;
 ]])
 
-add_library(convoy_cli_compile STATIC
+# A library of its own, so that programs which only run models do not link it.
+add_library(convoy_c_writer STATIC
   header.c main_file.c source.c text.c ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
-target_compile_definitions(convoy_cli_compile PRIVATE CONVOY_COMMAND_VERSION="${PROJECT_VERSION}")
-target_link_libraries(convoy_cli_compile PUBLIC convoy_frame)
+target_compile_definitions(convoy_c_writer PRIVATE CONVOY_VERSION_TEXT="${PROJECT_VERSION}")
+target_link_libraries(convoy_c_writer PUBLIC convoy::model)

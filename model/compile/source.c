@@ -1,10 +1,10 @@
 /* NAME.c: the model's plan as straight-line calls, and after them the data that they read. */
-#include "cli/compile/program.h"
-#include "cli/compile/text.h"
 #include "core/memory.h"
 #include "dispatch/compiled/symbol.h"
 #include "dispatch/conv.h"
 #include "dispatch/cpu.h"
+#include "model/compile/program.h"
+#include "model/compile/text.h"
 
 static bool is_first_use(const struct plan *plan, size_t index) {
     const char *kernel = plan->steps[index].layer.kernel;

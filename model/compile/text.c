@@ -1,4 +1,4 @@
-#include "cli/compile/text.h"
+#include "model/compile/text.h"
 
 #include "core/size.h"
 

@@ -1,9 +1,8 @@
 /* NAME.h: all that a caller sees. */
-#include "cli/compile/program.h"
-#include "cli/compile/text.h"
 #include "core/memory.h"
 #include "dispatch/cpu.h"
-#include "frame/tensor.h"
+#include "model/compile/program.h"
+#include "model/compile/text.h"
 
 size_t program_scratch_bytes(const struct program *program) {
     return program->model->plan.arena_bytes + CACHE_LINE - 1;
@@ -45,7 +44,7 @@ void write_banner(FILE *stream, const struct program *program) {
     write_quoted(stream, program->model_file);
     fprintf(stream,
             ", for %s.\n"
-            " * It belongs to convoy " CONVOY_COMMAND_VERSION
+            " * It belongs to convoy " CONVOY_VERSION_TEXT
             ". After an upgrade, compile the model again; don't edit it. */\n",
             convoy_isa_name(program->model->isa));
 }
@@ -67,7 +66,8 @@ static void write_sizes(FILE *stream, const struct program *program) {
         const struct parameter parameter = parameter_at(program, i);
         fputs("#define ", stream);
         write_macro(stream, program, parameter.name, "COUNT");
-        fprintf(stream, " %zu /* ", tensor_elements(parameter.tensor));
+        fprintf(stream, " %zu /* ",
+                convoy_tensor_bytes(parameter.tensor) / type_bytes(parameter.tensor->type));
         write_quoted(stream, parameter.tensor->name);
         fputs(", ", stream);
         write_dims(stream, parameter.tensor->rank, parameter.tensor->dims);
