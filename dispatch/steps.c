@@ -2,13 +2,13 @@
 
 #include "dispatch/problem.h"
 
-struct job {
+struct conv_call {
     const struct conv_steps *steps;
     const void *packed;
     struct conv_buffers buffers;
 };
 
-static void share_out(size_t threads, size_t tasks, parallel_fn *work, struct job *job) {
+static void share_out(size_t threads, size_t tasks, parallel_fn *work, struct conv_call *job) {
     if (threads > 1) {
         job->steps->parallel_for(threads, tasks, work, job);
     } else {
@@ -21,7 +21,7 @@ static void *skip_bytes(void *memory, size_t bytes) {
 }
 
 static void run_tasks(void *context, size_t share, size_t first, size_t end) {
-    const struct job *job = context;
+    const struct conv_call *job = context;
     struct conv_buffers buffers = job->buffers;
     buffers.scratch = skip_bytes(buffers.scratch, share * job->steps->kernel_scratch_bytes);
     job->steps->run(job->packed, &buffers, first, end);
@@ -36,7 +36,7 @@ static void run_image(const struct conv_steps *steps, const void *packed,
     float *staged_output = skip_bytes(staged_input, steps->staged_input_bytes);
     float *pooled = skip_bytes(staged_output, steps->staged_output_bytes);
 
-    struct job kernel = {steps, packed, *image};
+    struct conv_call kernel = {steps, packed, *image};
     kernel.buffers.scratch = skip_bytes(pooled, steps->pooled_bytes);
     if (steps->passes & PASS_NCHW_INPUT) {
         pass->transpose(image->input, staged_input, shape->channels, shape->height * shape->width);
@@ -64,7 +64,7 @@ static void run_image(const struct conv_steps *steps, const void *packed,
 }
 
 static void run_images(void *context, size_t share, size_t first, size_t end) {
-    const struct job *job = context;
+    const struct conv_call *job = context;
     const struct conv_buffers *batch = &job->buffers;
     for (size_t index = first; index < end; index++) {
         const size_t output_start = index * output_image_floats(&job->steps->whole);
@@ -80,7 +80,7 @@ static void run_images(void *context, size_t share, size_t first, size_t end) {
 
 void convoy_run_staged(const struct conv_steps *steps, const void *packed,
                        const struct conv_buffers *buffers) {
-    struct job job = {steps, packed, *buffers};
+    struct conv_call job = {steps, packed, *buffers};
     if (steps->passes == 0) {
         share_out(steps->task_threads, steps->tasks, run_tasks, &job);
     } else {
