@@ -19,7 +19,8 @@ static void pool(const struct conv_problem *problem, const float *from, float *t
         .y = pool_window(problem->out_height, problem->pool_height),
         .x = pool_window(problem->out_width, problem->pool_width),
     };
-    SIMD_NAME(convoy_max_pool)(&params, from, NULL, to);
+    SIMD_NAME(convoy_max_pool)
+    (&params, &(struct operands){.inputs = {from}, .output = to}, 0, params.y.out_size);
 }
 
 static void finish(float *values, const float *residual, size_t count, struct clamp clamp) {

@@ -41,7 +41,7 @@ static convoy_status describe_interface(const struct graph *graph, convoy_model 
     return CONVOY_OK;
 }
 
-static convoy_status check_forced_names(struct heap *heap, const struct plan *plan,
+static convoy_status check_forced_names(struct heap *heap, const struct model_plan *plan,
                                         const convoy_dispatcher *dispatcher) {
     const char **names = convoy_heap_allocate(heap, plan->step_count, sizeof *names);
     if (!names) {

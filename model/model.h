@@ -5,7 +5,7 @@
 #include "model/plan/plan.h"
 
 struct convoy_model {
-    struct plan plan; /* whose heap holds the tensors below too */
+    struct model_plan plan; /* whose heap holds the tensors below too */
     /* An input with data was fixed when loading: no step reads it. */
     convoy_tensor *inputs, *outputs;
     size_t input_count, output_count;

@@ -60,12 +60,14 @@ static bool are_probabilities(const float *scores) {
 }
 
 static void find_probabilities(enum isa isa, struct prediction *prediction) {
-    static tensor_fn *const softmax[ISA_COUNT] = PER_ISA(convoy_softmax);
+    static task_fn *const softmax[ISA_COUNT] = PER_ISA(convoy_softmax);
     static const struct softmax_params ten = {.axis = {1, DIGIT_CLASSES, 1}};
     if (are_probabilities(prediction->scores)) {
         memcpy(prediction->probabilities, prediction->scores, sizeof prediction->scores);
     } else {
-        softmax[isa](&ten, prediction->scores, NULL, prediction->probabilities);
+        const struct operands operands = {.inputs = {prediction->scores},
+                                          .output = prediction->probabilities};
+        softmax[isa](&ten, &operands, 0, 1);
     }
 }
 

@@ -4,11 +4,14 @@
 
 #include "core/error.h"
 #include "core/float_mode.h"
+#include "core/job.h"
 #include "core/memory.h"
 #include "dispatch/compiled/symbol.h"
 #include "dispatch/cpu.h"
 #include "dispatch/steps.h"
 #include "fingerprint.h"
+
+#include <string.h>
 
 static convoy_status refuse_null(const char *function, const char *buffer) {
     return FAIL(CONVOY_INVALID, "%s: %s is null", function, buffer);
@@ -22,8 +25,21 @@ static convoy_status begin(const char *function, unsigned isa, void *scratch,
                     "%s needs %s, which this CPU lacks: compile the model with --isa %s", function,
                     convoy_isa_name(isa), convoy_isa_name(convoy_best_isa(isas)));
     }
-    *run = (struct convoy_run){align_to_cache_line(scratch), flush_denormals()};
+    run->arena = align_to_cache_line(scratch);
+    run->float_mode = flush_denormals();
     return CONVOY_OK;
+}
+
+static void step(const struct convoy_run *run, const struct convoy_step *step,
+                 const struct convoy_buffers *buffers) {
+    const struct job job = {step->kernel, step->plan, step->tasks, step->threads,
+                            step->scratch_bytes};
+    const struct team team = {.parallel_for = run->parallel_for, .fixed_size = run->threads};
+    struct operands operands = {
+        .output = buffers->output, .scratch = buffers->scratch, .team = &team};
+    _Static_assert(sizeof operands.inputs == sizeof buffers->inputs, "both have as many inputs");
+    memcpy(operands.inputs, buffers->inputs, sizeof operands.inputs);
+    run_job(&job, &operands);
 }
 
 /* The stored steps lack their pointers, so where those are needed, a copy gets them. */
@@ -46,5 +62,5 @@ static void end(const struct convoy_run *run) {
     restore_float_mode((float_mode)run->float_mode);
 }
 
-const struct convoy_runtime RUNTIME_SYMBOL = {refuse_null, begin, conv, end};
+const struct convoy_runtime RUNTIME_SYMBOL = {refuse_null, begin, step, conv, end};
 const char convoy_runtime_symbol[] = RUNTIME_SYMBOL_TEXT;

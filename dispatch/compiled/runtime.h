@@ -3,12 +3,14 @@
 #ifndef CONVOY_DISPATCH_COMPILED_RUNTIME_H
 #define CONVOY_DISPATCH_COMPILED_RUNTIME_H
 
-#include <convoy/status.h>
+#include <convoy/dispatcher.h>
 
 #include <stddef.h>
 #include <stdint.h>
 
-typedef void convoy_tensor_kernel(const void *params, const void *a, const void *b, void *out);
+struct operands;
+typedef void convoy_kernel_fn(const void *plan, const struct operands *operands, size_t first,
+                              size_t end);
 typedef void convoy_parallel_loop(size_t threads, size_t tasks,
                                   void (*work)(void *, size_t, size_t, size_t), void *context);
 
@@ -19,16 +21,33 @@ struct convoy_conv_layer {
     const void *steps, *weights;
 };
 
+/* One layer's work, as in the library's `struct job`. */
+struct convoy_step {
+    convoy_kernel_fn *kernel;
+    const void *plan;
+    size_t tasks, threads, scratch_bytes;
+};
+
+struct convoy_buffers {
+    const void *inputs[4];
+    void *output, *scratch;
+};
+
 struct convoy_run {
+    convoy_parallel_for_fn *parallel_for; /* null on one thread */
+    size_t threads;
     char *arena;
     uint64_t float_mode; /* the caller's */
 };
 
 struct convoy_runtime {
     convoy_status (*refuse_null)(const char *function, const char *buffer);
-    /* Fails only if this CPU lacks `isa`. Otherwise `end` must follow. */
+    /* Fills in the arena and the mode. Fails only if this CPU lacks `isa`. Otherwise `end` must
+     * follow. */
     convoy_status (*begin)(const char *function, unsigned isa, void *scratch,
                            struct convoy_run *run);
+    void (*step)(const struct convoy_run *run, const struct convoy_step *step,
+                 const struct convoy_buffers *buffers);
     void (*conv)(const struct convoy_conv_layer *layer, const void *input, const void *residual,
                  void *output, void *scratch);
     void (*end)(const struct convoy_run *run);

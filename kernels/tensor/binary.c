@@ -65,8 +65,8 @@ enum {
     SHORT_ROW = 12
 };
 
-/* A short row of `b` for all the rows of a dense `a`, such as a mean for each colour. Laid end to
- * end LANES times, it fills whole vectors. */
+/* For a dense `a` and one short row of `b` that all its rows share, such as a mean for each colour.
+ * The row is repeated LANES times, so that it fills whole vectors. */
 static void combine_with_pattern(enum binary_op op, const float *a, const float *b, float *out,
                                  size_t rows, size_t columns, struct clamp clamp) {
     float pattern[SHORT_ROW * LANES];
@@ -86,15 +86,14 @@ static bool suits_a_pattern(const struct walk *walk) {
            a.row == (ptrdiff_t)columns && a.column == 1 && b.row == 0 && b.column == 1;
 }
 
-ALWAYS_INLINE void combine_all(enum binary_op op, const struct binary_params *p, const float *a,
-                               const float *b, float *out) {
+ALWAYS_INLINE void combine_all(enum binary_op op, const struct binary_params *p, struct cursor at,
+                               const float *a, const float *b, float *out) {
     const struct walk *walk = &p->walk;
     const size_t outer = walk->rank - 2;
     const size_t columns = walk->dims[outer + 1];
     const ptrdiff_t rows = (ptrdiff_t)walk->dims[outer], out_row = plane_of(walk, OUT).row;
     const struct plane_strides left = plane_of(walk, A), right = plane_of(walk, B);
     const struct clamp clamp = p->clamp;
-    struct cursor at = {0};
     do {
         for (ptrdiff_t row = 0; row < rows; row++) {
             combine_row(op, a + at.offsets[A] + row * left.row, left.column,
@@ -104,16 +103,28 @@ ALWAYS_INLINE void combine_all(enum binary_op op, const struct binary_params *p,
     } while (advance(&at, walk, outer));
 }
 
-/* The commonest operations get a loop of their own; the others choose as they go. */
-void SIMD_NAME(convoy_binary)(const void *params, const void *a, const void *b, void *out) {
-    const struct binary_params *p = params;
-    if (suits_a_pattern(&p->walk)) {
-        combine_with_pattern(p->op, a, b, out, p->walk.dims[0], p->walk.dims[1], p->clamp);
-    } else if (p->op == BINARY_ADD) {
-        combine_all(BINARY_ADD, p, a, b, out);
-    } else if (p->op == BINARY_MUL) {
-        combine_all(BINARY_MUL, p, a, b, out);
+/* The commonest operations get a loop of their own; the others share one with a switch in it. */
+void SIMD_NAME(convoy_binary)(const void *params, const struct operands *operands, size_t first,
+                              size_t end) {
+    const float *a = operands->inputs[0], *b = operands->inputs[1];
+    float *out = operands->output;
+    struct binary_params p = *(const struct binary_params *)params;
+    const struct cursor at = narrow_walk(&p.walk, first, end);
+    if (suits_a_pattern(&p.walk)) {
+        combine_with_pattern(p.op, a + at.offsets[A], b + at.offsets[B], out + at.offsets[OUT],
+                             p.walk.dims[0], p.walk.dims[1], p.clamp);
+    } else if (p.op == BINARY_ADD) {
+        combine_all(BINARY_ADD, &p, at, a, b, out);
+    } else if (p.op == BINARY_MUL) {
+        combine_all(BINARY_MUL, &p, at, a, b, out);
     } else {
-        combine_all(p->op, p, a, b, out);
+        combine_all(p.op, &p, at, a, b, out);
     }
+}
+
+struct tensor_needs SIMD_NAME(convoy_binary_needs)(const void *params) {
+    const struct binary_params *p = params;
+    const double each = p->op == BINARY_POW ? 4 * FUNCTION_CYCLES : 1.5 * MOVE_CYCLES;
+    return (struct tensor_needs){.tasks = split_walk(&p->walk).tasks,
+                                 .cycles = walk_count(&p->walk) * each};
 }

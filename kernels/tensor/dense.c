@@ -1,12 +1,14 @@
 /* A dense layer for a few rows. Each weight is used once per row, so the cost is that of reading
  * them; tensor.h draws their layout. */
 #include "core/size.h"
+#include "kernels/tensor/merge.h"
 #include "kernels/tensor/tensor.h"
 #include "kernels/tensor/vec_math.h"
 
 enum {
-    CACHED_FLOATS = 16384, /* more weights than this come from far enough away to ask ahead */
-    PREFETCH_FLOATS = 512
+    CACHED_FLOATS = 16384, /* more weights than this are not in a near cache, so are prefetched */
+    PREFETCH_FLOATS = 512,
+    BLOCK_DEPTH = SUM_BLOCK * LANES
 };
 
 ALWAYS_INLINE void accumulate(vec *sums, size_t width, vec input, const float *weights) {
@@ -16,11 +18,9 @@ ALWAYS_INLINE void accumulate(vec *sums, size_t width, vec input, const float *w
     }
 }
 
-ALWAYS_INLINE void dense_block(const struct dense_params *p, const float *row, const float *block,
-                               float *out, size_t width) {
-    const size_t depth = p->depth;
-    const bool streams = depth * p->columns > CACHED_FLOATS;
-    const float *weights = block + DENSE_CHUNK;
+/* Writes `width` dot products of `depth` floats each. `out` has room for DENSE_CHUNK floats. */
+ALWAYS_INLINE void dot_products(const float *row, const float *weights, size_t depth, bool streams,
+                                float *out, size_t width) {
     vec sums[DENSE_MAX_WIDTH + LANES];
     UNROLLED
     for (size_t column = 0; column < width; column++) {
@@ -42,38 +42,76 @@ ALWAYS_INLINE void dense_block(const struct dense_params *p, const float *row, c
     for (; k < depth; k += LANES, weights += LANES) {
         accumulate(sums, width, vec_load_up_to(row + k, depth - k), weights);
     }
-    const vec min = vec_broadcast(p->clamp.min), max = vec_broadcast(p->clamp.max);
     UNROLLED
     for (size_t first = 0; first < width; first += LANES) {
-        const size_t count = size_min(width - first, LANES);
-        const vec result = vec_sum_each(sums + first, count) + vec_load(block + first);
-        vec_store_first(out + first, vec_clamp(result, min, max), count);
+        vec_store(out + first, vec_sum_each(sums + first, size_min(width - first, LANES)));
     }
 }
 
-typedef void block_fn(const struct dense_params *p, const float *row, const float *block,
-                      float *out);
+typedef void products_fn(const float *row, const float *weights, size_t depth, bool streams,
+                         float *out);
 
 #define FOR_EACH_WIDTH(X) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12)
-#define DEFINE_BLOCK(width)                                                                        \
-    static void block_##width(const struct dense_params *p, const float *row, const float *block,  \
-                              float *out) {                                                        \
-        dense_block(p, row, block, out, width);                                                    \
+#define DEFINE_PRODUCTS(width)                                                                     \
+    static void products_##width(const float *row, const float *weights, size_t depth,             \
+                                 bool streams, float *out) {                                       \
+        dot_products(row, weights, depth, streams, out, width);                                    \
     }
-#define NAME_BLOCK(width) [width] = block_##width,
+#define NAME_PRODUCTS(width) [width] = products_##width,
 
-FOR_EACH_WIDTH(DEFINE_BLOCK)
+FOR_EACH_WIDTH(DEFINE_PRODUCTS)
 
-void SIMD_NAME(convoy_dense)(const void *params, const void *a, const void *b, void *out) {
-    static block_fn *const blocks[DENSE_MAX_WIDTH + 1] = {FOR_EACH_WIDTH(NAME_BLOCK)};
-    const struct dense_params *p = params;
-    const float *block = b;
-    for (size_t column = 0; column < p->columns; column += p->width) {
-        const size_t width = size_min(p->width, p->columns - column);
-        for (size_t row = 0; row < p->rows; row++) {
-            blocks[width](p, (const float *)a + row * p->depth, block,
-                          (float *)out + row * p->columns + column);
+static products_fn *const products[DENSE_MAX_WIDTH + 1] = {FOR_EACH_WIDTH(NAME_PRODUCTS)};
+
+static void long_products(const float *row, const float *weights, size_t depth, float *out,
+                          size_t width) {
+    double totals[DENSE_MAX_WIDTH] = {0};
+    for (size_t k = 0; k < depth; k += BLOCK_DEPTH) {
+        products[width](row + k, weights + k * width, size_min(BLOCK_DEPTH, depth - k), true, out);
+        for (size_t column = 0; column < width; column++) {
+            totals[column] += out[column];
         }
-        block += dense_block_floats(p->depth, width);
     }
+    for (size_t column = 0; column < width; column++) {
+        out[column] = (float)totals[column];
+    }
+}
+
+static void dense_block(const struct dense_params *p, const float *row, const float *block,
+                        float *out, size_t width) {
+    float sums[DENSE_CHUNK];
+    if (p->depth <= BLOCK_DEPTH) {
+        products[width](row, block + DENSE_CHUNK, p->depth, p->depth * p->columns > CACHED_FLOATS,
+                        sums);
+    } else {
+        long_products(row, block + DENSE_CHUNK, p->depth, sums, width);
+    }
+    const vec min = vec_broadcast(p->clamp.min), max = vec_broadcast(p->clamp.max);
+    for (size_t i = 0; i < width; i += LANES) {
+        const vec result = vec_load(sums + i) + vec_load(block + i);
+        vec_store_first(out + i, vec_clamp(result, min, max), size_min(width - i, LANES));
+    }
+}
+
+/* A task is one block of columns. */
+void SIMD_NAME(convoy_dense)(const void *params, const struct operands *operands, size_t first,
+                             size_t end) {
+    const struct dense_params *p = params;
+    const float *rows = operands->inputs[0], *blocks = operands->inputs[1];
+    float *out = operands->output;
+    for (size_t task = first; task < end; task++) {
+        const size_t column = task * p->width;
+        for (size_t row = 0; row < p->rows; row++) {
+            dense_block(p, rows + row * p->depth,
+                        blocks + task * dense_block_floats(p->depth, p->width),
+                        out + row * p->columns + column, size_min(p->width, p->columns - column));
+        }
+    }
+}
+
+struct tensor_needs SIMD_NAME(convoy_dense_needs)(const void *params) {
+    const struct dense_params *p = params;
+    const double reads = (double)p->rows * (double)p->depth * (double)p->columns;
+    return (struct tensor_needs){.tasks = divide_up(p->columns, p->width),
+                                 .cycles = reads * MOVE_CYCLES / 2};
 }

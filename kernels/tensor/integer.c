@@ -36,14 +36,24 @@ static int64_t combine(enum binary_op op, int64_t a, int64_t b) {
     }
 }
 
-void SIMD_NAME(convoy_integer_binary)(const void *params, const void *a, const void *b, void *out) {
+void SIMD_NAME(convoy_integer_binary)(const void *params, const struct operands *operands,
+                                      size_t first, size_t end) {
     const struct binary_params *p = params;
-    struct cursor at = {0};
+    const void *a = operands->inputs[0], *b = operands->inputs[1];
+    void *out = operands->output;
+    struct walk walk = p->walk;
+    struct cursor at = narrow_walk(&walk, first, end);
     do {
         store_integer(out, at.offsets[OUT], p->wide,
                       combine(p->op, load_integer(a, at.offsets[A], p->wide),
                               load_integer(b, at.offsets[B], p->wide)));
-    } while (advance(&at, &p->walk, p->walk.rank));
+    } while (advance(&at, &walk, walk.rank));
+}
+
+struct tensor_needs SIMD_NAME(convoy_integer_binary_needs)(const void *params) {
+    const struct binary_params *p = params;
+    return (struct tensor_needs){.tasks = split_walk(&p->walk).tasks,
+                                 .cycles = walk_count(&p->walk) * SCALAR_CYCLES};
 }
 
 static int64_t truncated(float value) {
@@ -56,10 +66,13 @@ static int64_t truncated(float value) {
     return value < 0 ? INT64_MIN : INT64_MAX;
 }
 
-void SIMD_NAME(convoy_cast)(const void *params, const void *a, const void *b, void *out) {
-    (void)b;
+/* A task is one element. */
+void SIMD_NAME(convoy_cast)(const void *params, const struct operands *operands, size_t first,
+                            size_t end) {
+    const void *a = operands->inputs[0];
+    void *out = operands->output;
     const struct cast_params p = *(const struct cast_params *)params;
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)p.count; i++) {
+    for (ptrdiff_t i = (ptrdiff_t)first; i < (ptrdiff_t)end; i++) {
         const int64_t value = p.from == ELEMENT_FLOAT32
                                   ? truncated(((const float *)a)[i])
                                   : load_integer(a, i, p.from == ELEMENT_INT64);
@@ -69,4 +82,9 @@ void SIMD_NAME(convoy_cast)(const void *params, const void *a, const void *b, vo
             store_integer(out, i, p.to == ELEMENT_INT64, value);
         }
     }
+}
+
+struct tensor_needs SIMD_NAME(convoy_cast_needs)(const void *params) {
+    const struct cast_params *p = params;
+    return (struct tensor_needs){.tasks = p->count, .cycles = (double)p->count * SCALAR_CYCLES};
 }

@@ -50,11 +50,21 @@ static void multiply(const struct matmul_params *p, const float *a, const float 
     }
 }
 
-void SIMD_NAME(convoy_matmul)(const void *params, const void *a, const void *b, void *out) {
+void SIMD_NAME(convoy_matmul)(const void *params, const struct operands *operands, size_t first,
+                              size_t end) {
     const struct matmul_params *p = params;
-    struct cursor at = {0};
+    const float *a = operands->inputs[0], *b = operands->inputs[1];
+    float *out = operands->output;
+    struct walk walk = p->walk;
+    struct cursor at = narrow_walk(&walk, first, end);
     do {
-        multiply(p, (const float *)a + at.offsets[A], (const float *)b + at.offsets[B],
-                 (float *)out + at.offsets[OUT]);
-    } while (advance(&at, &p->walk, p->walk.rank));
+        multiply(p, a + at.offsets[A], b + at.offsets[B], out + at.offsets[OUT]);
+    } while (advance(&at, &walk, walk.rank));
+}
+
+struct tensor_needs SIMD_NAME(convoy_matmul_needs)(const void *params) {
+    const struct matmul_params *p = params;
+    const double products = (double)p->rows * (double)p->depth * (double)p->columns;
+    return (struct tensor_needs){.tasks = split_walk(&p->walk).tasks,
+                                 .cycles = walk_count(&p->walk) * products / LANES};
 }

@@ -1,5 +1,5 @@
 /* Interpolation along one axis. */
-#include "kernels/simd/simd.h"
+#include "kernels/tensor/merge.h"
 #include "kernels/tensor/tensor.h"
 
 ALWAYS_INLINE void blend_slices(const float *from, const struct tap *taps, size_t tap_count,
@@ -22,20 +22,58 @@ ALWAYS_INLINE void blend_slices(const float *from, const struct tap *taps, size_
     }
 }
 
-ALWAYS_INLINE void resample(struct resample_params p, size_t tap_count, const float *from,
-                            const struct tap *taps, float *to) {
-    for (size_t outer = 0; outer < p.axis.outer; outer++, from += p.axis.size * p.axis.inner) {
-        for (size_t i = 0; i < p.count; i++, to += p.axis.inner) {
-            blend_slices(from, taps + i * tap_count, tap_count, to, p.axis.inner);
+/* Shrinking an axis with antialiasing can take any number of taps. */
+static void blend_many_slices(const float *from, const struct tap *taps, size_t tap_count,
+                              float *to, size_t inner) {
+    for (size_t first = 0; first < inner; first += STRIP_FLOATS) {
+        const size_t count = size_min(STRIP_FLOATS, inner - first);
+        double totals[STRIP_FLOATS] = {0};
+        for (size_t tap = 0; tap < tap_count; tap++) {
+            const float *slice = from + taps[tap].index * inner + first;
+            for (size_t i = 0; i < count; i++) {
+                totals[i] += (double)taps[tap].weight * slice[i];
+            }
+        }
+        for (size_t i = 0; i < count; i++) {
+            to[first + i] = (float)totals[i];
         }
     }
 }
 
-void SIMD_NAME(convoy_resample)(const void *params, const void *a, const void *b, void *out) {
+ALWAYS_INLINE void resample(struct resample_params p, size_t tap_count,
+                            const struct operands *operands, size_t first, size_t end) {
+    const size_t inner = p.axis.inner, block = p.axis.size * inner;
+    const float *from = (const float *)operands->inputs[0] + first / p.count * block;
+    const struct tap *taps = operands->inputs[1];
+    float *to = operands->output;
+    for (size_t task = first, slice = first % p.count; task < end; task++) {
+        if (tap_count <= SUM_BLOCK) {
+            blend_slices(from, taps + slice * tap_count, tap_count, to + task * inner, inner);
+        } else {
+            blend_many_slices(from, taps + slice * tap_count, tap_count, to + task * inner, inner);
+        }
+        if (++slice == p.count) {
+            slice = 0;
+            from += block;
+        }
+    }
+}
+
+/* A task is one slice of the output. */
+void SIMD_NAME(convoy_resample)(const void *params, const struct operands *operands, size_t first,
+                                size_t end) {
     const struct resample_params p = *(const struct resample_params *)params;
     if (p.taps == 2) {
-        resample(p, 2, a, b, out);
+        resample(p, 2, operands, first, end);
     } else {
-        resample(p, p.taps, a, b, out);
+        resample(p, p.taps, operands, first, end);
     }
+}
+
+struct tensor_needs SIMD_NAME(convoy_resample_needs)(const void *params) {
+    const struct resample_params *p = params;
+    const size_t slices = p->axis.outer * p->count;
+    const double each_tap = 1 + (double)p->axis.inner * MOVE_CYCLES / 2;
+    return (struct tensor_needs){.tasks = slices,
+                                 .cycles = (double)slices * (double)p->taps * each_tap};
 }

@@ -1,16 +1,15 @@
 /* Softmax and its logarithm. The maximum is subtracted first, so that no exponential overflows. */
-#include "kernels/tensor/tensor.h"
+#include "kernels/tensor/along.h"
+#include "kernels/tensor/merge.h"
 #include "kernels/tensor/vec_math.h"
-
-#include <math.h>
 
 /* Lanes run along the axis. */
 static void softmax_row(const float *from, float *to, size_t count, bool logarithm) {
-    const float largest = reduce_row(from, count, true);
+    const float largest = convoy_row_maximum(from, count);
     for (size_t i = 0; i < count; i += LANES) {
         vec_store_up_to(to + i, vec_exp(vec_load_up_to(from + i, count - i) - largest), count - i);
     }
-    const vec sum = vec_broadcast(reduce_row(to, count, false));
+    const vec sum = vec_broadcast(convoy_row_sum(to, count));
     if (logarithm) {
         const vec log_sum = vec_log(sum);
         for (size_t i = 0; i < count; i += LANES) {
@@ -25,46 +24,56 @@ static void softmax_row(const float *from, float *to, size_t count, bool logarit
     }
 }
 
-/* Each lane is a softmax of its own, over values `stride` apart. */
-static void softmax_columns(const float *from, float *to, size_t count, size_t stride, size_t lanes,
+/* Each of `width` adjacent columns is a softmax of its own, over `count` values `stride` apart. */
+static void softmax_columns(const float *from, float *to, size_t count, size_t stride, size_t width,
                             bool logarithm) {
     const size_t end = count * stride;
-    vec largest = vec_broadcast(-INFINITY);
-    for (size_t i = 0; i < end; i += stride) {
-        largest = vec_max(largest, vec_load_up_to(from + i, lanes));
-    }
-    vec sum = vec_zero();
-    for (size_t i = 0; i < end; i += stride) {
-        const vec power = vec_exp(vec_load_up_to(from + i, lanes) - largest);
-        vec_store_up_to(to + i, power, lanes);
-        sum += power;
-    }
-    if (logarithm) {
-        const vec log_sum = vec_log(sum);
-        for (size_t i = 0; i < end; i += stride) {
-            vec_store_up_to(to + i, vec_load_up_to(from + i, lanes) - largest - log_sum, lanes);
+    float largest[INNER_PER_TASK], sums[INNER_PER_TASK];
+    merge_patch(from, line_patch(count, stride), largest, width, true, 1);
+    for (size_t row = 0; row < end; row += stride) {
+        for (size_t i = 0; i < width; i += LANES) {
+            const vec shifted =
+                vec_load_up_to(from + row + i, width - i) - vec_load_up_to(largest + i, width - i);
+            vec_store_up_to(to + row + i, vec_exp(shifted), width - i);
         }
-        return;
     }
-    const vec scale = 1 / sum;
-    for (size_t i = 0; i < end; i += stride) {
-        vec_store_up_to(to + i, vec_load_up_to(to + i, lanes) * scale, lanes);
+    merge_patch(to, line_patch(count, stride), sums, width, false, 1);
+    for (size_t i = 0; i < width; i += LANES) {
+        const size_t lanes = width - i;
+        const vec sum = vec_load_up_to(sums + i, lanes);
+        if (logarithm) {
+            const vec shift = vec_load_up_to(largest + i, lanes), log_sum = vec_log(sum);
+            for (size_t at = i; at < end; at += stride) {
+                vec_store_up_to(to + at, vec_load_up_to(from + at, lanes) - shift - log_sum, lanes);
+            }
+        } else {
+            const vec scale = 1 / sum;
+            for (size_t at = i; at < end; at += stride) {
+                vec_store_up_to(to + at, vec_load_up_to(to + at, lanes) * scale, lanes);
+            }
+        }
     }
 }
 
-void SIMD_NAME(convoy_softmax)(const void *params, const void *a, const void *b, void *out) {
-    (void)b;
+void SIMD_NAME(convoy_softmax)(const void *params, const struct operands *operands, size_t first,
+                               size_t end) {
     const struct softmax_params p = *(const struct softmax_params *)params;
     const size_t size = p.axis.size, inner = p.axis.inner;
-    for (size_t outer = 0; outer < p.axis.outer; outer++) {
-        const float *from = (const float *)a + outer * size * inner;
-        float *to = (float *)out + outer * size * inner;
+    for (size_t task = first; task < end; task++) {
+        const struct inner_range range = along_task(p.axis, task);
+        const size_t start = range.outer * size * inner + range.first;
+        const float *from = (const float *)operands->inputs[0] + start;
+        float *to = (float *)operands->output + start;
         if (inner == 1) {
             softmax_row(from, to, size, p.logarithm);
-            continue;
-        }
-        for (size_t i = 0; i < inner; i += LANES) {
-            softmax_columns(from + i, to + i, size, inner, inner - i, p.logarithm);
+        } else {
+            softmax_columns(from, to, size, inner, range.count, p.logarithm);
         }
     }
+}
+
+struct tensor_needs SIMD_NAME(convoy_softmax_needs)(const void *params) {
+    const struct softmax_params *p = params;
+    return (struct tensor_needs){.tasks = along_tasks(p->axis),
+                                 .cycles = along_count(p->axis) * FUNCTION_CYCLES};
 }

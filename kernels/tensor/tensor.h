@@ -4,20 +4,35 @@
 #ifndef CONVOY_KERNELS_TENSOR_TENSOR_H
 #define CONVOY_KERNELS_TENSOR_TENSOR_H
 
+#include "core/job.h"
 #include "kernels/kernel.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* `convoy compile` prints these structs byte by byte. Initialisers need not clear a gap between
- * fields, which would make its output vary, so each gap is a field. */
+struct tensor_needs {
+    size_t tasks;
+    size_t scratch_bytes; /* for each thread */
+    double cycles;        /* a rough cost on one thread, which decides how many threads to use */
+};
+
+/* Rough costs for one float, for those estimates. */
+#define MOVE_CYCLES 0.25    /* to read it from the second-level cache, and write it back */
+#define SCALAR_CYCLES 2.0   /* to handle it without vectors */
+#define FUNCTION_CYCLES 1.5 /* to take its exponential, or the like */
+
+/* A kernel is two functions for each instruction set: the task function convoy_NAME_SET, and
+ * convoy_NAME_needs_SET. The plan of both is the struct declared just before the kernel. It holds
+ * no pointers, so that it can be compiled into a program. */
+typedef struct tensor_needs tensor_needs_fn(const void *params);
+#define DECLARE_TENSOR_KERNEL(name)                                                                \
+    DECLARE_PER_ISA(task_fn, convoy_##name) DECLARE_PER_ISA(tensor_needs_fn, convoy_##name##_needs)
+
+/* `convoy compile` prints these structs byte by byte. Padding between fields could hold anything,
+ * and make its output vary, so the padding is written out as fields called `unused`. */
 #pragma GCC diagnostic push
 #pragma GCC diagnostic error "-Wpadded"
-
-/* One step of a plan. `params` is the struct named beside each kernel, which holds no pointers, so
- * that a plan can be compiled into a program. Kernels with one input ignore `b`. */
-typedef void tensor_fn(const void *params, const void *a, const void *b, void *out);
 
 /* to[column * to_stride + row] = from[row * from_stride + column] */
 typedef void transpose_fn(const float *from, size_t from_stride, float *to, size_t to_stride,
@@ -31,19 +46,19 @@ struct window {
     size_t pad_before, pad_after;
 };
 
-/* NHWC in and out. Padding never wins a maximum. */
+/* NHWC in and out. A maximum ignores the padding. A task is one row of the output. */
 struct pool_params {
     size_t batch, channels;
     struct window y, x;
     bool count_padding; /* in an average's divisor */
     char unused[sizeof(size_t) - 1];
 };
-DECLARE_PER_ISA(tensor_fn, convoy_max_pool)
-DECLARE_PER_ISA(tensor_fn, convoy_average_pool)
+DECLARE_TENSOR_KERNEL(max_pool)
+DECLARE_TENSOR_KERNEL(average_pool)
 
 enum {
-    WALK_AXES = 9,    /* a tensor's, and one for the two words of an int64 */
-    WALK_OPERANDS = 3 /* out, a and b, in that order */
+    WALK_AXES = 8,
+    WALK_OPERANDS = 3 /* the output and two inputs, in that order */
 };
 
 /* Visits every element of equally shaped tensors that lie differently in memory. Strides count
@@ -54,8 +69,11 @@ struct walk {
     ptrdiff_t strides[WALK_OPERANDS][WALK_AXES];
 };
 
-/* Copies 32-bit words; `params` is a struct walk. */
-DECLARE_PER_ISA(tensor_fn, convoy_copy)
+struct copy_params {
+    struct walk walk;
+    size_t element_bytes; /* 1, 2, 4 or 8 */
+};
+DECLARE_TENSOR_KERNEL(copy)
 
 enum binary_op {
     BINARY_ADD,
@@ -76,9 +94,9 @@ struct binary_params {
     bool wide;          /* integers only: int64 rather than int32 */
     char unused[3];
 };
-DECLARE_PER_ISA(tensor_fn, convoy_binary)
+DECLARE_TENSOR_KERNEL(binary)
 /* Wraps on overflow, and gives 0 for a division by zero. */
-DECLARE_PER_ISA(tensor_fn, convoy_integer_binary)
+DECLARE_TENSOR_KERNEL(integer_binary)
 
 enum unary_op {
     UNARY_CLAMP, /* from alpha to beta */
@@ -107,7 +125,7 @@ struct unary_params {
     float alpha, beta;
     char unused[4];
 };
-DECLARE_PER_ISA(tensor_fn, convoy_unary)
+DECLARE_TENSOR_KERNEL(unary)
 
 enum element_type {
     ELEMENT_FLOAT32,
@@ -120,7 +138,7 @@ struct cast_params {
     size_t count;
     enum element_type from, to;
 };
-DECLARE_PER_ISA(tensor_fn, convoy_cast)
+DECLARE_TENSOR_KERNEL(cast)
 
 /* A dense tensor seen as [outer][size][inner], for kernels that work along the middle axis. */
 struct along {
@@ -131,38 +149,39 @@ struct reduce_params {
     struct along axis;
     bool maximum;
     char unused[3];
-    float scale; /* of the result: a mean is a scaled sum */
+    float divisor; /* of a sum: 1, or for a mean the number of values */
 };
-DECLARE_PER_ISA(tensor_fn, convoy_reduce)
+DECLARE_TENSOR_KERNEL(reduce)
 
 struct softmax_params {
     struct along axis;
     bool logarithm;
     char unused[sizeof(size_t) - 1];
 };
-DECLARE_PER_ISA(tensor_fn, convoy_softmax)
+DECLARE_TENSOR_KERNEL(softmax)
 
-/* Picks the slices that the `count` indices in `b` name; `inner` counts 32-bit words. A negative
- * index counts from the end, and one out of range gives zeros. */
+/* Picks the slices that the `count` indices in the second input name; `inner` counts bytes. A
+ * negative index counts from the end, and one out of range gives zeros. */
 struct gather_params {
     struct along axis;
     size_t count;
     bool wide; /* the indices are int64 rather than int32 */
     char unused[sizeof(size_t) - 1];
 };
-DECLARE_PER_ISA(tensor_fn, convoy_gather)
+DECLARE_TENSOR_KERNEL(gather)
 
 struct tap {
     uint32_t index;
     float weight;
 };
 
-/* Each of `count` output slices is a weighted sum of input slices; `b` is [count][taps] taps. */
+/* Each of `count` output slices is a weighted sum of input slices; the second input is
+ * [count][taps] taps. */
 struct resample_params {
     struct along axis;
     size_t count, taps;
 };
-DECLARE_PER_ISA(tensor_fn, convoy_resample)
+DECLARE_TENSOR_KERNEL(resample)
 
 /* scale * a * b for any number of matrices. The walk steps from one matrix to the next. The
  * matrices are dense and row-major. */
@@ -172,11 +191,11 @@ struct matmul_params {
     float scale;
     char unused[4];
 };
-DECLARE_PER_ISA(tensor_fn, convoy_matmul)
+DECLARE_TENSOR_KERNEL(matmul)
 
-/* A dense layer for a few rows: clamp(a * weights + bias). Lanes run along the depth, so that any
- * number of columns fills them. `b` holds one block for every `width` columns (the last may be
- * narrower), laid out in the order in which it is read:
+/* A dense layer for a few rows: clamp(input * weights + bias). Lanes run along the depth, so that
+ * any number of columns fills them. The second input holds one block for every `width` columns (the
+ * last may be narrower), laid out in the order in which it is read:
  *
  *     bias of each column | depths 0-15 of column 0, of column 1, ... | depths 16-31 of ... */
 enum {
@@ -189,7 +208,7 @@ struct dense_params {
     size_t width;
     struct clamp clamp;
 };
-DECLARE_PER_ISA(tensor_fn, convoy_dense)
+DECLARE_TENSOR_KERNEL(dense)
 
 static inline size_t dense_block_floats(size_t depth, size_t width) {
     return DENSE_CHUNK + (depth + DENSE_CHUNK - 1) / DENSE_CHUNK * DENSE_CHUNK * width;

@@ -1,4 +1,5 @@
 /* Functions of one float. */
+#include "core/size.h"
 #include "kernels/tensor/tensor.h"
 #include "kernels/tensor/vec_math.h"
 
@@ -57,10 +58,17 @@ ALWAYS_INLINE void apply_all(enum unary_op op, struct unary_params p, const floa
     }
 }
 
-/* The cheap activations get a loop of their own; beside a call to SLEEF, choosing is free. */
-void SIMD_NAME(convoy_unary)(const void *params, const void *a, const void *b, void *out) {
-    (void)b;
-    const struct unary_params p = *(const struct unary_params *)params;
+enum {
+    TASK_FLOATS = 256
+};
+
+/* The cheap activations get a loop of their own. Beside a call to SLEEF, a switch costs nothing. */
+void SIMD_NAME(convoy_unary)(const void *params, const struct operands *operands, size_t first,
+                             size_t end) {
+    struct unary_params p = *(const struct unary_params *)params;
+    const float *a = (const float *)operands->inputs[0] + first * TASK_FLOATS;
+    float *out = (float *)operands->output + first * TASK_FLOATS;
+    p.count = size_min(p.count, end * TASK_FLOATS) - first * TASK_FLOATS;
     if (p.op == UNARY_CLAMP) {
         apply_all(UNARY_CLAMP, p, a, out);
     } else if (p.op == UNARY_LEAKY_RELU) {
@@ -70,4 +78,16 @@ void SIMD_NAME(convoy_unary)(const void *params, const void *a, const void *b, v
     } else {
         apply_all(p.op, p, a, out);
     }
+}
+
+static bool is_cheap(enum unary_op op) {
+    return op == UNARY_CLAMP || op == UNARY_LEAKY_RELU || op == UNARY_HARD_SIGMOID ||
+           op == UNARY_HARD_SWISH || op == UNARY_NEG || op == UNARY_ABS;
+}
+
+struct tensor_needs SIMD_NAME(convoy_unary_needs)(const void *params) {
+    const struct unary_params *p = params;
+    return (struct tensor_needs){.tasks = divide_up(p->count, TASK_FLOATS),
+                                 .cycles = (double)p->count *
+                                           (is_cheap(p->op) ? MOVE_CYCLES : FUNCTION_CYCLES)};
 }

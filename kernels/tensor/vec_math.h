@@ -76,26 +76,4 @@ ALWAYS_INLINE vec vec_sum_each(vec *vectors, size_t count) {
     return vectors[0];
 }
 
-/* The sum or the maximum of a row of floats. */
-ALWAYS_INLINE float reduce_row(const float *row, size_t count, bool maximum) {
-    float result = maximum ? -__builtin_inff() : 0;
-    vec partial = vec_broadcast(result);
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        if (maximum) {
-            partial = vec_max(partial, vec_load(row + i));
-        } else {
-            partial += vec_load(row + i);
-        }
-    }
-    for (size_t lane = 0; i > 0 && lane < LANES; lane++) {
-        result =
-            maximum ? (result > partial[lane] ? result : partial[lane]) : result + partial[lane];
-    }
-    for (; i < count; i++) {
-        result = maximum ? (result > row[i] ? result : row[i]) : result + row[i];
-    }
-    return result;
-}
-
 #endif

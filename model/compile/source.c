@@ -6,7 +6,7 @@
 #include "model/compile/program.h"
 #include "model/compile/text.h"
 
-static bool is_first_use(const struct plan *plan, size_t index) {
+static bool is_first_use(const struct model_plan *plan, size_t index) {
     const char *kernel = plan->steps[index].layer.kernel;
     while (index-- > 0) {
         if (strcmp(kernel, plan->steps[index].layer.kernel) == 0) {
@@ -14,6 +14,15 @@ static bool is_first_use(const struct plan *plan, size_t index) {
         }
     }
     return true;
+}
+
+static bool uses_threads(const struct model_plan *plan) {
+    for (size_t i = 0; i < plan->step_count; i++) {
+        if (plan->steps[i].job.threads > 1) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Only what is named here gets linked. */
@@ -25,7 +34,7 @@ static void declare_kernels(FILE *stream, const convoy_model *model) {
         if (is_first_use(&model->plan, i)) {
             fprintf(stream, "extern %s%s;\n",
                     layer->conv ? "const struct conv_kernel convoy_kernel_"
-                                : "convoy_tensor_kernel convoy_",
+                                : "convoy_kernel_fn convoy_",
                     layer->kernel);
         }
         passes |= layer->conv && layer->conv->plan.steps.pass_functions;
@@ -34,6 +43,9 @@ static void declare_kernels(FILE *stream, const convoy_model *model) {
     if (passes) {
         fprintf(stream, "extern const struct conv_passes convoy_conv_passes_%s;\n",
                 convoy_isa_name(model->isa));
+    }
+    if (uses_threads(&model->plan)) {
+        fputs("extern convoy_parallel_for_fn convoy_openmp_for;\n", stream);
     }
     if (threads) {
         fputs("extern convoy_parallel_loop convoy_parallel_for;\n", stream);
@@ -66,13 +78,13 @@ static void write_conv_arrays(struct arrays arrays, size_t number, const convoy_
     write_array(arrays, "weights", number, conv->packed, conv->plan.packed_bytes);
 }
 
-static void write_arrays(struct arrays arrays, const struct plan *plan) {
+static void write_arrays(struct arrays arrays, const struct model_plan *plan) {
     for (size_t i = 0; i < plan->step_count; i++) {
         const struct step *step = &plan->steps[i];
         if (step->layer.conv) {
             write_conv_arrays(arrays, i + 1, step->layer.conv);
         } else {
-            write_array(arrays, "params", i + 1, step->params, step->params_bytes);
+            write_array(arrays, "params", i + 1, step->job.plan, step->plan_bytes);
         }
     }
     for (size_t i = 0; i < plan->constant_count; i++) {
@@ -103,14 +115,21 @@ static void write_place(FILE *stream, const struct program *program, struct plac
     }
 }
 
-/* The rest of a call's arguments, and its end. */
-static void write_places(FILE *stream, const struct program *program, const struct step *step) {
-    const struct place places[] = {step->a, step->b, step->out, step->scratch};
-    for (size_t i = 0; i < COUNT_OF(places) - !step->layer.conv; i++) {
-        fputs(", ", stream);
-        write_place(stream, program, places[i]);
+static void write_buffers(FILE *stream, const struct program *program, const struct step *step) {
+    size_t inputs = MAX_JOB_INPUTS;
+    while (inputs > 1 && step->places[inputs - 1].region == REGION_NONE) {
+        inputs--;
     }
-    fputs(");\n", stream);
+    fputs("&(struct convoy_buffers){{", stream);
+    for (size_t i = 0; i < inputs; i++) {
+        fputs(i ? ", " : "", stream);
+        write_place(stream, program, step->places[i]);
+    }
+    fputs("}, ", stream);
+    write_place(stream, program, step->places[STEP_OUTPUT]);
+    fputs(", ", stream);
+    write_place(stream, program, step->places[STEP_SCRATCH]);
+    fputs("}", stream);
 }
 
 static void define_conv(FILE *stream, const convoy_conv *conv, enum isa isa, size_t number) {
@@ -135,10 +154,22 @@ static void call_layer(FILE *stream, const struct program *program, const struct
     if (step->layer.conv) {
         define_conv(stream, step->layer.conv, program->model->isa, number);
         fprintf(stream, "    convoy->conv(&layer_%zu", number);
+        static const size_t operands[] = {0, 1, STEP_OUTPUT, STEP_SCRATCH};
+        for (size_t i = 0; i < COUNT_OF(operands); i++) {
+            fputs(", ", stream);
+            write_place(stream, program, step->places[operands[i]]);
+        }
     } else {
-        fprintf(stream, "    convoy_%s(params_%zu", step->layer.kernel, number);
+        fprintf(
+            stream,
+            "    static const struct convoy_step step_%zu = {\n"
+            "        convoy_%s, params_%zu, .tasks = %zu, .threads = %zu, .scratch_bytes = %zu};\n"
+            "    convoy->step(&run, &step_%zu, ",
+            number, step->layer.kernel, number, step->job.tasks, step->job.threads,
+            step->job.scratch_bytes, number);
+        write_buffers(stream, program, step);
     }
-    write_places(stream, program, step);
+    fputs(");\n", stream);
 }
 
 static void describe_layer(FILE *stream, const struct step *step, size_t number) {
@@ -149,10 +180,10 @@ static void describe_layer(FILE *stream, const struct step *step, size_t number)
         char text[CONVOY_SHAPE_TEXT_BYTES];
         fputs(convoy_conv_shape_format(&step->layer.conv->plan.steps.whole.shape, text), stream);
     } else {
-        write_dims(stream, step->a_shape.rank, step->a_shape.dims);
+        write_dims(stream, step->input_shape.rank, step->input_shape.dims);
     }
     fputs(" -> ", stream);
-    write_dims(stream, step->out_shape.rank, step->out_shape.dims);
+    write_dims(stream, step->output_shape.rank, step->output_shape.dims);
     fprintf(stream, " on %s */\n", step->layer.kernel);
 }
 
@@ -173,17 +204,23 @@ static void begin_function(FILE *stream, const struct program *program) {
         }
     }
     check_not_null(stream, "scratch");
+    if (uses_threads(&program->model->plan)) {
+        fprintf(
+            stream,
+            "\n    struct convoy_run run = {.parallel_for = convoy_openmp_for, .threads = %zu};\n",
+            program->model->plan.team.fixed_size);
+    } else {
+        fputs("\n    struct convoy_run run = {.threads = 1};\n", stream);
+    }
     fprintf(
         stream,
-        "\n"
-        "    struct convoy_run run;\n"
         "    const convoy_status status = convoy->begin(__func__, %u /* %s */, scratch, &run);\n"
         "    if (status != CONVOY_OK) return status;\n",
         (unsigned)program->model->isa, convoy_isa_name(program->model->isa));
 }
 
 static void write_function(FILE *stream, const struct program *program) {
-    const struct plan *plan = &program->model->plan;
+    const struct model_plan *plan = &program->model->plan;
     begin_function(stream, program);
     for (size_t i = 0; i < plan->step_count; i++) {
         const struct step *step = &plan->steps[i];

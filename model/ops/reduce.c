@@ -68,7 +68,7 @@ static convoy_status lower_reduce(struct planner *planner, struct node *node) {
     TRY(reduced_axes(node, &axes));
     struct reduce_params params = {.maximum = node->op->variant == REDUCE_MAX};
     const struct order order = gather_axes(input, axes.has, &params.axis);
-    params.scale = node->op->variant == REDUCE_MEAN ? 1 / (float)params.axis.size : 1;
+    params.divisor = node->op->variant == REDUCE_MEAN ? (float)params.axis.size : 1;
     struct shape kept = input->shape;
     for (size_t axis = 0; axis < kept.rank; axis++) {
         kept.dims[axis] = axes.has[axis] ? 1 : kept.dims[axis];

@@ -198,7 +198,7 @@ convoy_status convoy_plan_gather(struct planner *planner, struct value *value, s
     struct gather_params params = {.axis = convoy_view_along(&view, axis),
                                    .count = shape.dims[axis],
                                    .wide = indices->buffer->type == CONVOY_INT64};
-    params.axis.inner *= type_bytes(value->type) / sizeof(float);
+    params.axis.inner *= type_bytes(value->type);
     return convoy_emit(
         planner,
         (struct call){

@@ -3,11 +3,6 @@
 #include "core/memory.h"
 #include "model/plan/planner.h"
 
-static struct place *place_of(struct step *step, size_t operand) {
-    struct place *const places[DRAFT_BUFFERS] = {&step->a, &step->b, &step->out, &step->scratch};
-    return places[operand];
-}
-
 /* A host is always newer than its guests, so it is resolved before them. */
 static void flatten_hosts(struct planner *planner) {
     for (struct buffer *buffer = planner->newest_buffer; buffer; buffer = buffer->older) {
@@ -22,10 +17,10 @@ static void flatten_hosts(struct planner *planner) {
 static void find_lifetimes(struct planner *planner) {
     size_t index = 0;
     for (struct draft *draft = planner->first_draft; draft; draft = draft->next, index++) {
-        for (size_t i = 0; i < DRAFT_BUFFERS; i++) {
+        for (size_t i = 0; i < STEP_OPERANDS; i++) {
             struct buffer *buffer = draft->buffers[i];
             if (buffer && buffer->host) {
-                place_of(&draft->step, i)->offset += buffer->place.offset;
+                draft->step.places[i].offset += buffer->place.offset;
                 buffer = draft->buffers[i] = buffer->host;
             }
             if (buffer) {
@@ -75,7 +70,7 @@ static void place_in_arena(struct arena *arena, struct buffer *buffer) {
 static convoy_status lay_out_arena(struct planner *planner) {
     struct arena arena = {0};
     for (struct draft *draft = planner->first_draft; draft; draft = draft->next) {
-        for (size_t i = 0; i < DRAFT_BUFFERS; i++) {
+        for (size_t i = 0; i < STEP_OPERANDS; i++) {
             struct buffer *buffer = draft->buffers[i];
             if (buffer && buffer->place.region == REGION_ARENA && !buffer->placed) {
                 place_in_arena(&arena, buffer);
@@ -97,7 +92,7 @@ static bool is_used_constant(const struct buffer *buffer) {
 
 /* A plan that folds constants is run at once, so it can borrow them from the graph. */
 static convoy_status keep_constants(struct planner *planner) {
-    struct plan *plan = planner->plan;
+    struct model_plan *plan = planner->plan;
     for (struct buffer *buffer = planner->newest_buffer; buffer; buffer = buffer->older) {
         plan->constant_count += is_used_constant(buffer);
     }
@@ -125,7 +120,7 @@ static convoy_status keep_constants(struct planner *planner) {
 }
 
 static convoy_status write_steps(struct planner *planner) {
-    struct plan *plan = planner->plan;
+    struct model_plan *plan = planner->plan;
     plan->steps = convoy_heap_allocate(&plan->heap, planner->draft_count, sizeof *plan->steps);
     if (!plan->steps) {
         return CONVOY_OUT_OF_MEMORY;
@@ -133,9 +128,9 @@ static convoy_status write_steps(struct planner *planner) {
     for (const struct draft *draft = planner->first_draft; draft; draft = draft->next) {
         struct step *step = &plan->steps[plan->step_count++];
         *step = draft->step;
-        for (size_t i = 0; i < DRAFT_BUFFERS; i++) {
+        for (size_t i = 0; i < STEP_OPERANDS; i++) {
             if (draft->buffers[i]) {
-                struct place *place = place_of(step, i);
+                struct place *place = &step->places[i];
                 const size_t within = place->offset;
                 *place = draft->buffers[i]->place;
                 place->offset += within;

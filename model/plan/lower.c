@@ -58,8 +58,12 @@ static convoy_status lower_graph(struct planner *planner, const struct graph *gr
 }
 
 convoy_status convoy_plan_graph(const struct graph *graph, convoy_dispatcher *dispatcher,
-                                struct plan *plan) {
-    struct planner planner = {.plan = plan, .dispatcher = dispatcher, .isa = dispatcher->isa};
+                                struct model_plan *plan) {
+    struct planner planner = {.plan = plan,
+                              .dispatcher = dispatcher,
+                              .isa = dispatcher->isa,
+                              .threads = dispatcher->threads};
+    plan->team = dispatcher->team;
     const convoy_status status = lower_graph(&planner, graph);
     convoy_heap_release(&planner.heap);
     return status;
@@ -68,7 +72,7 @@ convoy_status convoy_plan_graph(const struct graph *graph, convoy_dispatcher *di
 static convoy_status compute(struct planner *planner, struct heap *heap, struct node *node) {
     TRY(lower_node(planner, node));
     TRY(store_outputs(planner, node->outputs, node->output_count));
-    const struct plan *plan = planner->plan;
+    const struct model_plan *plan = planner->plan;
     void *scratch = convoy_heap_allocate(&planner->heap, convoy_plan_scratch_bytes(plan), 1);
     void **results = convoy_heap_allocate(&planner->heap, node->output_count, sizeof *results);
     if (!scratch || !results) {
@@ -95,9 +99,12 @@ static void forget_views(struct value *const *values, size_t count) {
 }
 
 convoy_status convoy_fold(struct heap *heap, struct node *node, convoy_dispatcher *dispatcher) {
-    struct plan plan = {0};
-    struct planner planner = {
-        .plan = &plan, .dispatcher = dispatcher, .isa = dispatcher->isa, .folding = true};
+    struct model_plan plan = {0};
+    struct planner planner = {.plan = &plan,
+                              .dispatcher = dispatcher,
+                              .isa = dispatcher->isa,
+                              .threads = 1,
+                              .folding = true};
     const convoy_status status = compute(&planner, heap, node);
     forget_views(node->inputs, node->input_count);
     forget_views(node->outputs, node->output_count);

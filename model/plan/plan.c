@@ -13,6 +13,9 @@ struct memory {
 };
 
 static inline void *address(const struct memory *memory, const struct place *place) {
+    if (place->region == REGION_NONE) {
+        return NULL;
+    }
     if (place->region == REGION_ARENA) {
         return memory->arena + place->offset;
     }
@@ -22,45 +25,47 @@ static inline void *address(const struct memory *memory, const struct place *pla
     if (place->region == REGION_OUTPUT) {
         return (char *)memory->outputs[place->index] + place->offset;
     }
-    if (place->region == REGION_CONSTANT) {
-        return (char *)memory->constants[place->index].data + place->offset;
-    }
-    return NULL;
+    return (char *)memory->constants[place->index].data + place->offset;
 }
 
-static inline void run_step(const struct step *step, const struct memory *memory) {
-    const void *a = address(memory, &step->a), *b = address(memory, &step->b);
-    void *out = address(memory, &step->out);
-    if (step->run) {
-        convoy_count_add(step->operations);
-        step->run(step->params, a, b, out);
-        return;
+static inline void run_step(const struct step *step, const struct memory *memory,
+                            const struct team *team) {
+    struct operands operands = {.output = address(memory, &step->places[STEP_OUTPUT]),
+                                .scratch = address(memory, &step->places[STEP_SCRATCH]),
+                                .team = team};
+    for (size_t i = 0; i < MAX_JOB_INPUTS; i++) {
+        operands.inputs[i] = address(memory, &step->places[i]);
     }
+    convoy_count_add(step->operations);
     const convoy_conv *conv = step->layer.conv;
-    convoy_count_add(conv->plan.operations);
-    run_steps(&conv->plan.steps, conv->packed,
-              &(struct conv_buffers){a, b, out, address(memory, &step->scratch)});
+    if (conv) {
+        run_steps(&conv->plan.steps, conv->packed,
+                  &(struct conv_buffers){operands.inputs[0], operands.inputs[1], operands.output,
+                                         operands.scratch});
+    } else {
+        run_job(&step->job, &operands);
+    }
 }
 
-void convoy_plan_run(const struct plan *plan, size_t first, size_t end, const void *const *inputs,
-                     void *const *outputs, void *scratch) {
+void convoy_plan_run(const struct model_plan *plan, size_t first, size_t end,
+                     const void *const *inputs, void *const *outputs, void *scratch) {
     const struct memory memory = {scratch ? align_to_cache_line(scratch) : NULL, inputs, outputs,
                                   plan->constants};
     const float_mode caller = flush_denormals();
     for (size_t i = first; i < end; i++) {
-        run_step(&plan->steps[i], &memory);
+        run_step(&plan->steps[i], &memory, &plan->team);
     }
     restore_float_mode(caller);
 }
 
-size_t convoy_plan_scratch_bytes(const struct plan *plan) {
+size_t convoy_plan_scratch_bytes(const struct model_plan *plan) {
     return plan->arena_bytes ? plan->arena_bytes + CACHE_LINE - 1 : 0;
 }
 
-void convoy_plan_release(struct plan *plan) {
+void convoy_plan_release(struct model_plan *plan) {
     for (const struct owned_conv *owned = plan->convs; owned; owned = owned->older) {
         convoy_conv_destroy(owned->conv);
     }
     convoy_heap_release(&plan->heap);
-    *plan = (struct plan){0};
+    *plan = (struct model_plan){0};
 }

@@ -22,16 +22,23 @@ struct place {
     size_t offset; /* in bytes */
 };
 
-/* Either `run(params, a, b, out)`, where `run` is the function named "convoy_" + layer.kernel; or
- * `layer.conv` from `a` to `out`, with `b` as its residual. */
+/* A step's operands: its inputs, and then these. */
+enum {
+    STEP_OUTPUT = MAX_JOB_INPUTS,
+    STEP_SCRATCH,
+    STEP_OPERANDS
+};
+
+/* A job, and where its operands lie. A convolution has `layer.conv` in place of the job. */
 struct step {
-    tensor_fn *run;
-    const void *params;
-    struct place a, b, out, scratch;
-    uint64_t operations; /* that `run` executes; a convolution counts its own */
-    size_t params_bytes;
+    struct job job;
+    struct place places[STEP_OPERANDS];
+    uint64_t operations; /* that the job executes */
+
+    /* The rest describes the step; no run reads it. */
+    size_t plan_bytes; /* of the job's plan */
     convoy_layer layer;
-    struct shape a_shape, out_shape; /* for describing the step; no run reads them */
+    struct shape input_shape, output_shape;
 };
 
 /* Starts on a cache line. */
@@ -41,11 +48,12 @@ struct constant {
 };
 
 /* Starts zeroed. */
-struct plan {
+struct model_plan {
     struct step *steps;
     struct constant *constants;
     size_t step_count, constant_count;
     size_t arena_bytes;
+    struct team team;
     struct owned_conv *convs;
     struct heap heap; /* holds all of the above */
 };
@@ -56,12 +64,12 @@ struct owned_conv {
 };
 
 /* The arena, with room to align it. */
-size_t convoy_plan_scratch_bytes(const struct plan *plan);
+size_t convoy_plan_scratch_bytes(const struct model_plan *plan);
 
 /* Runs the steps from `first` up to `end`. */
-void convoy_plan_run(const struct plan *plan, size_t first, size_t end, const void *const *inputs,
-                     void *const *outputs, void *scratch);
+void convoy_plan_run(const struct model_plan *plan, size_t first, size_t end,
+                     const void *const *inputs, void *const *outputs, void *scratch);
 
-void convoy_plan_release(struct plan *plan);
+void convoy_plan_release(struct model_plan *plan);
 
 #endif

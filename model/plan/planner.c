@@ -2,6 +2,7 @@
 #include "model/plan/planner.h"
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "dispatch/conv.h"
 #include "dispatch/cpu.h"
 
@@ -59,15 +60,14 @@ static struct draft *new_draft(struct planner *planner, const struct view *a, co
     if (!draft) {
         return NULL;
     }
-    draft->step.a_shape = a->shape;
-    draft->step.out_shape = out->shape;
-    const struct view *views[] = {a, b, out};
-    struct place *places[] = {&draft->step.a, &draft->step.b, &draft->step.out};
+    draft->step.input_shape = a->shape;
+    draft->step.output_shape = out->shape;
+    const struct view *views[STEP_OPERANDS] = {a, b, [STEP_OUTPUT] = out};
     for (size_t i = 0; i < COUNT_OF(views); i++) {
         if (views[i]) {
             struct buffer *buffer = draft->buffers[i] = views[i]->buffer;
             const size_t element = type_bytes(buffer->type);
-            places[i]->offset = (size_t)views[i]->offset * element;
+            draft->step.places[i].offset = (size_t)views[i]->offset * element;
             draft->step.layer.bytes +=
                 size_min(shape_count(&views[i]->shape) * element, buffer->bytes);
         }
@@ -80,7 +80,19 @@ static struct draft *new_draft(struct planner *planner, const struct view *a, co
     return draft;
 }
 
+static convoy_status add_scratch(struct planner *planner, struct draft *draft, size_t bytes) {
+    if (bytes == 0) {
+        return CONVOY_OK;
+    }
+    draft->buffers[STEP_SCRATCH] = new_buffer(planner, REGION_ARENA, CONVOY_FLOAT32, bytes);
+    return draft->buffers[STEP_SCRATCH] ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
 convoy_status convoy_emit(struct planner *planner, struct call call) {
+    const struct tensor_needs needs = call.kernel->needs[planner->isa](call.params);
+    if (needs.tasks == 0) { /* the result is empty */
+        return CONVOY_OK;
+    }
     struct heap *heap = &planner->plan->heap;
     struct draft *draft = new_draft(planner, call.a, call.b, call.out);
     const void *params = convoy_heap_copy(heap, call.params, call.params_bytes);
@@ -90,20 +102,25 @@ convoy_status convoy_emit(struct planner *planner, struct call call) {
         return CONVOY_OUT_OF_MEMORY;
     }
     struct step *step = &draft->step;
-    step->run = call.kernel->run[planner->isa];
-    step->params = params;
-    step->params_bytes = call.params_bytes;
+    step->job = (struct job){
+        .run = call.kernel->run[planner->isa],
+        .plan = params,
+        .tasks = needs.tasks,
+        .threads = threads_worth_starting(needs.cycles, size_min(planner->threads, needs.tasks)),
+        .scratch_bytes = round_up(needs.scratch_bytes, CACHE_LINE),
+    };
+    step->plan_bytes = call.params_bytes;
     step->operations = call.operations;
     step->layer.kernel = kernel;
     step->layer.flops = call.flops;
-    return CONVOY_OK;
+    return add_scratch(planner, draft, job_scratch_bytes(&step->job));
 }
 
 convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape *shape,
                                const float *weights, const float *bias, convoy_conv_options options,
                                const struct view *input, const struct view *residual,
                                const struct view *out) {
-    struct plan *plan = planner->plan;
+    struct model_plan *plan = planner->plan;
     struct owned_conv *owned = convoy_heap_allocate(&plan->heap, 1, sizeof *owned);
     struct draft *draft = new_draft(planner, input, residual, out);
     if (!owned || !draft) {
@@ -124,30 +141,8 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
     layer->kernel = convoy_conv_kernel(owned->conv);
     layer->flops = nominal_flops(&owned->conv->plan.whole);
     layer->bytes += weight_bytes + shape->out_channels * sizeof(float);
-    const size_t scratch_bytes = convoy_conv_scratch_bytes(owned->conv);
-    if (scratch_bytes) {
-        struct buffer *scratch = new_buffer(planner, REGION_ARENA, CONVOY_FLOAT32, scratch_bytes);
-        draft->buffers[DRAFT_BUFFERS - 1] = scratch;
-        return scratch ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
-    }
-    return CONVOY_OK;
-}
-
-/* The copy kernel moves 32-bit words. */
-static void split_elements(struct walk *walk) {
-    const size_t last = walk->rank - 1;
-    const bool dense = walk->strides[0][last] == 1 && walk->strides[1][last] == 1;
-    for (size_t i = 0; i < WALK_OPERANDS; i++) {
-        for (size_t axis = 0; axis < walk->rank - dense; axis++) {
-            walk->strides[i][axis] *= 2;
-        }
-        walk->strides[i][walk->rank] = 1;
-    }
-    if (dense) {
-        walk->dims[last] *= 2;
-    } else {
-        walk->dims[walk->rank++] = 2;
-    }
+    draft->step.operations = owned->conv->plan.operations;
+    return add_scratch(planner, draft, convoy_conv_scratch_bytes(owned->conv));
 }
 
 /* The kernel transposes in registers when the source is dense along the next-to-last axis. */
@@ -169,13 +164,10 @@ static void pair_dense_axes(struct walk *walk) {
 
 convoy_status convoy_emit_copy(struct planner *planner, const struct view *from,
                                const struct view *to) {
-    struct walk walk = convoy_walk(to, from, NULL);
-    if (to->buffer->type == CONVOY_INT64) {
-        split_elements(&walk);
-    }
-    pair_dense_axes(&walk);
+    struct copy_params params = {convoy_walk(to, from, NULL), type_bytes(to->buffer->type)};
+    pair_dense_axes(&params.walk);
     return convoy_emit(planner,
-                       (struct call){.kernel = KERNEL(copy), PARAMS(walk), .a = from, .out = to});
+                       (struct call){.kernel = KERNEL(copy), PARAMS(params), .a = from, .out = to});
 }
 
 /* Whether copying would move one whole buffer of the arena, in one piece. */

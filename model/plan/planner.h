@@ -22,21 +22,18 @@ struct buffer {
 };
 
 /* A step whose places are still offsets into buffers. */
-enum {
-    DRAFT_BUFFERS = 4 /* a, b, out and scratch */
-};
-
 struct draft {
     struct step step;
-    struct buffer *buffers[DRAFT_BUFFERS];
+    struct buffer *buffers[STEP_OPERANDS];
     struct draft *next;
 };
 
 struct planner {
-    struct plan *plan;
+    struct model_plan *plan;
     convoy_dispatcher *dispatcher;
     bool folding; /* the plan is to run once, now */
     enum isa isa;
+    size_t threads;               /* the most that a step may use */
     struct heap heap;             /* for what planning alone needs */
     const char *name, *operators; /* of the node being planned */
     struct buffer *newest_buffer;
@@ -47,7 +44,7 @@ struct planner {
 /* Whole graphs. */
 
 convoy_status convoy_plan_graph(const struct graph *graph, convoy_dispatcher *dispatcher,
-                                struct plan *plan);
+                                struct model_plan *plan);
 
 /* Computes, now, a node whose inputs are all constants. The results go in `heap`. */
 convoy_status convoy_fold(struct heap *heap, struct node *node, convoy_dispatcher *dispatcher);
@@ -95,10 +92,12 @@ static inline struct value temporary(const struct view *view) {
 
 struct tensor_kernel {
     const char *name;
-    tensor_fn *run[ISA_COUNT];
+    task_fn *run[ISA_COUNT];
+    tensor_needs_fn *needs[ISA_COUNT];
 };
 
-#define KERNEL(name) (&(const struct tensor_kernel){#name, PER_ISA(convoy_##name)})
+#define KERNEL(name)                                                                               \
+    (&(const struct tensor_kernel){#name, PER_ISA(convoy_##name), PER_ISA(convoy_##name##_needs)})
 
 struct call {
     const struct tensor_kernel *kernel;
@@ -111,6 +110,7 @@ struct call {
 
 #define PARAMS(object) .params = &(object), .params_bytes = sizeof(object)
 
+/* Adds a step that runs a tensor kernel, on as many threads as its work pays for. */
 convoy_status convoy_emit(struct planner *planner, struct call call);
 
 /* `residual` may be null, and `shape` states its groups. Fills in the dispatcher and the name of

@@ -1,6 +1,6 @@
 #include "model/plan/view.h"
 
-_Static_assert(WALK_AXES > MAX_RANK, "a walk has room for any tensor of int64");
+_Static_assert(WALK_AXES >= MAX_RANK, "a walk has room for any tensor");
 
 struct order convoy_row_major(void) {
     struct order order;
