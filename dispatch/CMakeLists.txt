@@ -3,8 +3,10 @@ convoy_sources(dispatch
   check/check.c
   check/guard.c
   check/isolate.c
+  check/layer_shape.c
   check/random_request.c
   check/reference.c
+  check/search.c
   choice.c
   conv.c
   cpu.c

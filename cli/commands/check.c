@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "core/error.h"
 #include "dispatch/check/random_request.h"
+#include "dispatch/check/search.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
 #include "frame/dispatcher.h"
@@ -27,12 +28,14 @@ struct tally {
     size_t passed, failed, refused;
     double error;
     char refusal[128];
+    struct found_cases found; /* for this kernel alone, after the cases that all kernels run */
 };
 
 struct session {
     const convoy_dispatcher *dispatcher;
     size_t first_seed, cases; /* no cases: the default number */
     struct tally *tallies;    /* one for each kernel */
+    bool searched;            /* from then on, a kernel runs only the cases found for it */
     size_t passed, failed;
     json_t *failures;
 };
@@ -62,12 +65,29 @@ static void record(struct session *session, struct tally *tally,
     }
 }
 
+static bool is_checked(const struct session *session, size_t index) {
+    const struct tally *tally = &session->tallies[index];
+    return tally->selected && tally->failed < MOST_FAILURES &&
+           convoy_dispatcher_allows(session->dispatcher, convoy_kernel_at(index));
+}
+
+/* Removes `seed` from the list. False if it is not there. */
+static bool take_seed(struct found_cases *found, uint64_t seed) {
+    for (size_t i = 0; i < found->count; i++) {
+        if (found->seeds[i] == seed) {
+            found->seeds[i] = found->seeds[--found->count];
+            return true;
+        }
+    }
+    return false;
+}
+
 static convoy_status check_kernels(struct session *session, const struct check_case *check) {
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
         struct tally *tally = &session->tallies[i];
-        if (tally->selected && convoy_dispatcher_allows(session->dispatcher, kernel) &&
-            tally->failed < MOST_FAILURES) {
+        if ((!session->searched || take_seed(&tally->found, check->seed)) &&
+            is_checked(session, i)) {
             struct check_result result;
             TRY(convoy_check_isolated(check, kernel, &result));
             record(session, tally, &result);
@@ -102,8 +122,44 @@ static convoy_status check_shape(struct session *session, const char *text) {
     cases = session->cases ? session->cases : cases;
     for (size_t i = 0; i < cases; i++) {
         show_progress("checking", i, cases);
-        shape = text ? shape : convoy_random_shape(session->first_seed + i);
+        shape = text ? shape : convoy_shape_of_seed(session->first_seed + i);
         TRY(check_seed(session, &shape, session->first_seed + i));
+    }
+    return CONVOY_OK;
+}
+
+static void fail_as_too_narrow(struct session *session, size_t index) {
+    struct tally *tally = &session->tallies[index];
+    struct check_result result = {.verdict = CHECK_FAILED};
+    snprintf(result.report, sizeof result.report,
+             "%s accepted only %zu of the shapes drawn, too few to trust it: name shapes that it "
+             "takes with --conv",
+             convoy_kernel_at(index)->name, tally->passed);
+    record(session, tally, &result);
+}
+
+/* Runs each kernel on cases chosen for it. Kernels that were given the same one share its data. */
+static convoy_status check_found_cases(struct session *session) {
+    const size_t kernels = convoy_kernel_count();
+    for (size_t i = 0; i < kernels; i++) {
+        show_progress("finding shapes", i, kernels);
+        struct tally *tally = &session->tallies[i];
+        if (is_checked(session, i)) {
+            TRY(convoy_find_cases(convoy_kernel_at(i), session->first_seed, tally->passed,
+                                  &tally->found));
+        }
+    }
+    session->searched = true;
+    for (size_t i = 0; i < kernels; i++) {
+        show_progress("checking more shapes", i, kernels);
+        const struct tally *tally = &session->tallies[i];
+        while (is_checked(session, i) && tally->found.count > 0) {
+            const convoy_conv_shape shape = convoy_shape_of_seed(tally->found.seeds[0]);
+            TRY(check_seed(session, &shape, tally->found.seeds[0]));
+        }
+        if (is_checked(session, i) && tally->failed == 0 && !tally->found.enough) {
+            fail_as_too_narrow(session, i);
+        }
     }
     return CONVOY_OK;
 }
@@ -171,6 +227,9 @@ static convoy_status check_and_print(const struct arguments *arguments, struct s
     for (size_t i = 0; i == 0 || option_value_at(arguments, "conv", i); i++) {
         TRY(check_shape(session, option_value_at(arguments, "conv", i)));
     }
+    if (!has_option(arguments, "conv") && !session->cases) {
+        TRY(check_found_cases(session));
+    }
     clear_progress();
     if (has_option(arguments, "json")) {
         return print_json(session_json(session));
@@ -211,7 +270,8 @@ const struct command check_command = {
     .usage = "[--conv SHAPE]... [--kernel NAME] [--plugin FILE.so]... [--json]",
     .summary = "Check kernels against a double-precision reference",
     .description = "Each case's seed decides its data, layouts, fusion and threads, and without\n"
-                   "--conv its shape too. Buffers lie between guard pages.",
+                   "--conv its shape too. Shapes are drawn until each kernel has accepted enough,\n"
+                   "large ones included. Buffers lie between guard pages.",
     .options =
         (const struct option_spec[]){
             {.name = "conv",
@@ -220,7 +280,9 @@ const struct command check_command = {
              .repeat = OPTION_REPEATED},
             {.name = "kernel", .value = "NAME", .help = "check only this kernel or family"},
             {.name = "seed", .value = "N", .help = "the first case's seed (default 0)"},
-            {.name = "cases", .value = "N", .help = "how many cases (default 130, or 6 per shape)"},
+            {.name = "cases",
+             .value = "N",
+             .help = "exactly this many cases, whoever refuses them"},
             PLUGIN_OPTION,
             JSON_OPTION,
             {0},

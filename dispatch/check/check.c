@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/size.h"
 #include "dispatch/check/guard.h"
+#include "dispatch/check/isolate.h"
 #include "dispatch/kernel_list.h"
 #include "dispatch/plan.h"
 
@@ -216,4 +217,39 @@ convoy_status convoy_check_kernel(const struct check_case *check, const struct c
         convoy_guarded_destroy(&trials[i / BUFFER_COUNT].buffers[i % BUFFER_COUNT]);
     }
     return status;
+}
+
+/* A kernel that takes longer than both of these together is taken to hang. */
+#define PATIENCE_SECONDS 20
+#define SLOWEST_FLOPS_PER_SECOND 5000000
+
+static unsigned time_limit(const struct check_case *check) {
+    const uint64_t seconds = nominal_flops(&check->request.problem) / SLOWEST_FLOPS_PER_SECOND;
+    return PATIENCE_SECONDS + (seconds < INT32_MAX ? (unsigned)seconds : INT32_MAX);
+}
+
+struct isolated_check {
+    const struct check_case *check;
+    const struct conv_kernel *kernel;
+    convoy_status status;
+    struct check_result result;
+};
+
+static void check_in_child(void *data) {
+    struct isolated_check *call = data;
+    call->status = convoy_check_kernel(call->check, call->kernel, &call->result);
+}
+
+convoy_status convoy_check_isolated(const struct check_case *check,
+                                    const struct conv_kernel *kernel, struct check_result *result) {
+    struct isolated_check call = {.check = check, .kernel = kernel};
+    char death[DEATH_TEXT_BYTES];
+    TRY(convoy_isolate(check_in_child, &call, sizeof call, time_limit(check), death));
+    *result = call.result;
+    if (death[0]) {
+        convoy_check_fail(check, kernel, result, "%s", death);
+    }
+    return call.status == CONVOY_OK
+               ? CONVOY_OK
+               : FAIL(CONVOY_OUT_OF_MEMORY, "out of memory for the buffers of %s", kernel->name);
 }

@@ -51,3 +51,21 @@ convoy(1 check --plugin ${FAULTY} --plugin ${EXAMPLE} --kernel plugin --conv 1x2
 expect("${out}" "reads_past_input on 1x2x3x3[^\n]*crashed")
 expect("${out}" "wrong_value on 1x2x3x3[^\n]*seed 0: at image 0, y 2, x 2, channel 1: got")
 expect("${out}" "pixelwise_generic +1 +0")
+
+# Kernels that refuse nearly everything are given shapes that they take, large ones included.
+convoy(1 check --plugin ${CHOOSY} --kernel plugin)
+foreach(fault multiples strided depthwise pointwise stem large_only past_16_bits when_wide when_deep)
+  expect("${out}" "wrong_${fault} on [^\n]*got")
+endforeach()
+expect("${out}" "right_multiples +2[0-9] +0 ")
+expect("${out}" "crashes_refusing on [^\n]*crashed")
+expect("${out}" "takes_one_shape accepted only 0 of the shapes drawn[^\n]*--conv")
+
+string(REGEX MATCH "wrong_when_wide on [^\n]*seed ([0-9]+)[^\n]*" report "${out}")
+convoy(1 check --json --plugin ${CHOOSY} --kernel wrong_when_wide --seed ${CMAKE_MATCH_1} --cases 1)
+string(JSON replayed GET "${out}" failures 0)
+if(NOT replayed STREQUAL report)
+  message(FATAL_ERROR "'${report}' replays as '${replayed}'")
+endif()
+
+convoy(0 check --plugin ${CHOOSY} --kernel takes_one_shape --conv 1x1x20x20,k=2,f=19)
