@@ -22,12 +22,10 @@ convoy_sources(dispatch
   shape_text.c
   steps.c
   tuning/file.c
+  tuning/fingerprint.c
   tuning/race.c
   tuning/store.c
   tuning/table.c
   tuning/tuner.c)
 convoy_simd_sources(passes passes.c)
 add_subdirectory(compiled)
-
-set_source_files_properties(tuning/store.c TARGET_DIRECTORY convoy_dispatch
-  PROPERTIES COMPILE_DEFINITIONS CONVOY_RELEASE="${PROJECT_VERSION}")

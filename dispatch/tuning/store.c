@@ -4,25 +4,9 @@
 #include "core/memory.h"
 #include "dispatch/kernel_list.h"
 #include "dispatch/tuning/file.h"
+#include "dispatch/tuning/fingerprint.h"
 
 #include <string.h>
-
-/* FNV-1a, over the text and its terminator. */
-static uint32_t hash_text(uint32_t hash, const char *text) {
-    do {
-        hash = (hash ^ (unsigned char)*text) * 16777619U;
-    } while (*text++);
-    return hash;
-}
-
-/* A choice stands only as long as the same kernels compete. */
-static uint32_t hash_kernels(size_t first, size_t end) {
-    uint32_t hash = hash_text(2166136261U, CONVOY_RELEASE);
-    for (size_t i = first; i < end; i++) {
-        hash = hash_text(hash, convoy_kernel_at(i)->name);
-    }
-    return hash;
-}
 
 static const char *machine(struct tuning_store *store) {
     if (!store->machine[0]) {
@@ -33,9 +17,19 @@ static const char *machine(struct tuning_store *store) {
             }
         }
         snprintf(store->machine, sizeof store->machine, "%s %08x", cpu,
-                 (unsigned)hash_kernels(0, convoy_builtin_kernel_count));
+                 (unsigned)convoy_builtin_fingerprint());
     }
     return store->machine;
+}
+
+static const char *plugins(struct tuning_store *store) {
+    const size_t count = convoy_kernel_count() - convoy_builtin_kernel_count;
+    if (count != store->plugin_count) {
+        snprintf(store->plugins, sizeof store->plugins, "+%08x",
+                 (unsigned)convoy_plugin_fingerprint());
+        store->plugin_count = count;
+    }
+    return store->plugins;
 }
 
 static bool is_foreign(struct tuning_store *store) {
@@ -81,17 +75,12 @@ void convoy_store_release(struct tuning_store *store) {
 
 void convoy_store_key(struct tuning_store *store, enum isa isa, const struct conv_request *request,
                       struct selection among, char key[TUNING_LINE_BYTES]) {
-    char plugins[16] = "";
-    if (convoy_kernel_count() > convoy_builtin_kernel_count) {
-        snprintf(plugins, sizeof plugins, "+%08x",
-                 (unsigned)hash_kernels(convoy_builtin_kernel_count, convoy_kernel_count()));
-    }
     char shape[CONVOY_SHAPE_TEXT_BYTES];
     char fusion[FUSION_TEXT_BYTES];
     snprintf(key, TUNING_LINE_BYTES, "%s %s %zu %s %s %s%s%s", machine(store), convoy_isa_name(isa),
              request->problem.threads, convoy_conv_shape_format(&request->problem.shape, shape),
              convoy_fusion_text(request, fusion), convoy_selection_name(among),
-             among.exact_only ? "+exact" : "", plugins);
+             among.exact_only ? "+exact" : "", plugins(store));
 }
 
 convoy_status convoy_store_remember(struct tuning_store *store, const char *key, const char *kernel,

@@ -13,6 +13,8 @@ struct tuning_store {
     char *path;
     bool unwritable;                   /* and the warning has been given */
     char machine[CPU_NAME_BYTES + 16]; /* how keys start; worked out on first use */
+    char plugins[16];                  /* how they end, with `plugin_count` plugins registered */
+    size_t plugin_count;
     struct tuning_table table;
 };
 

@@ -69,3 +69,14 @@ if(NOT replayed STREQUAL report)
 endif()
 
 convoy(0 check --plugin ${CHOOSY} --kernel takes_one_shape --conv 1x1x20x20,k=2,f=19)
+
+# A choice is remembered only until a plugin is rebuilt.
+set(ENV{CONVOY_TUNING} ${CMAKE_CURRENT_BINARY_DIR}/plugin-tuning.txt)
+set(ENV{CONVOY_VERBOSE} 1)
+file(REMOVE $ENV{CONVOY_TUNING})
+set(plugins ${EXAMPLE} ${EXAMPLE} ${REBUILT})
+set(origins measured remembered measured)
+foreach(plugin origin IN ZIP_LISTS plugins origins)
+  convoy(0 time --conv 1x2x4x4,k=2,f=3 --iterations 1 --plugin ${plugin})
+  expect("${err}" "chose [a-z0-9_]+ \\(${origin}")
+endforeach()

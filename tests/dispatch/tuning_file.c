@@ -1,5 +1,6 @@
 #include "core/size.h"
 #include "dispatch/tuning/file.h"
+#include "dispatch/tuning/fingerprint.h"
 #include "tests/dispatch/support.h"
 
 #include <glob.h>
@@ -130,6 +131,18 @@ static void a_foreign_file_is_measured_anew(void **state) {
     *strchr(text, '1') = '2';
     write_text("tuning", text);
     expect_a_warning_then_recovery("another version");
+}
+
+static void keys_hold_the_fingerprint_of_the_sources(void **state) {
+    (void)state;
+    char word[16];
+    snprintf(word, sizeof word, " %08x ", (unsigned)convoy_builtin_fingerprint());
+    char *text = remember("naive_generic");
+    assert_contains(text, word);
+    memcpy(strstr(text, word), " 31da768f ", strlen(word)); /* the first release's */
+    write_text("tuning", text);
+    expect_a_warning_then_recovery("another CPU or release");
+    assert_contains(read_text("tuning"), " 31da768f ");
 }
 
 static void a_file_cut_anywhere_never_fails_a_run(void **state) {
@@ -275,6 +288,7 @@ int main(void) {
         FOLDER_TEST(the_variable_goes_before_the_default_path),
         FOLDER_TEST(a_stale_choice_is_measured_anew),
         FOLDER_TEST(a_foreign_file_is_measured_anew),
+        FOLDER_TEST(keys_hold_the_fingerprint_of_the_sources),
         FOLDER_TEST(a_file_cut_anywhere_never_fails_a_run),
         FOLDER_TEST(damage_costs_one_warning),
         FOLDER_TEST(an_editor_may_have_saved_it),
