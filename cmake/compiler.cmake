@@ -45,3 +45,14 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
 endif()
 set(CONVOY_FLAGS_avx2 -mavx2 -mfma)
 set(CONVOY_FLAGS_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
+
+# Each selects a header in kernels/simd/.
+foreach(isa IN LISTS CONVOY_ISAS)
+  string(TOUPPER SIMD_${isa} CONVOY_SIMD_${isa})
+endforeach()
+
+if(CONVOY_EMULATE_AVX512)
+  add_compile_definitions(CONVOY_EMULATE_AVX512 SIMD_ROLLED)
+  set(CONVOY_SIMD_avx512 SIMD_AVX512_EMULATED)
+  set(CONVOY_FLAGS_avx512 ${CONVOY_FLAGS_avx2} -Wno-psabi)
+endif()

@@ -64,10 +64,9 @@ endfunction()
 # convoy_simd_sources(NAME FILE...) builds the files once for each instruction set.
 function(convoy_simd_sources name)
   foreach(isa IN LISTS CONVOY_ISAS)
-    string(TOUPPER ${isa} ISA)
     set(objects convoy_${name}_${isa})
     add_library(${objects} OBJECT ${ARGN})
-    target_compile_definitions(${objects} PRIVATE SIMD_${ISA})
+    target_compile_definitions(${objects} PRIVATE ${CONVOY_SIMD_${isa}})
     target_compile_options(${objects} PRIVATE ${CONVOY_FLAGS_${isa}})
     target_link_libraries(${objects} PRIVATE PkgConfig::SLEEF)
     # Coverage inside arithmetic guides a fuzzer nowhere, and slows it down.

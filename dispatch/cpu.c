@@ -52,6 +52,10 @@ static isa_set detect_isas(void) {
         registers.leaf7_ebx = read_leaf(7).ebx;
         registers.xcr0 = (uint64_t)high << 32 | low;
     }
+#ifdef CONVOY_EMULATE_AVX512 /* this build's avx512 kernels need only AVX2 */
+    registers.leaf7_ebx |= LEAF7_AVX512_F_DQ_BW_VL;
+    registers.xcr0 |= XCR0_MASKS_ZMM;
+#endif
     return convoy_decode_x86(registers);
 }
 

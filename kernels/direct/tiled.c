@@ -320,7 +320,7 @@ static const struct variant paired = {GEMM_MAX_VECTORS, true};
 DEFINE_KERNEL(direct_paired, FAMILY_DIRECT, &paired);
 #endif
 
-#if defined(SIMD_AVX512)
+#if LANES == 16
 TILED_KERNEL(6, 64);
 TILED_KERNEL(9, 48);
 TILED_KERNEL(10, 32);

@@ -39,8 +39,20 @@
 #endif
 #endif
 
+/* The vector whose lane `i` holds `value`: the portable way to write any operation. */
+#define BY_LANE(i, value)                                                                          \
+    __extension__({                                                                                \
+        vec by_lane = {0};                                                                         \
+        for (size_t i = 0; (i) < LANES; (i)++) {                                                   \
+            by_lane[i] = (value);                                                                  \
+        }                                                                                          \
+        by_lane;                                                                                   \
+    })
+
 #if defined(SIMD_AVX512)
 #include "kernels/simd/avx512.h"
+#elif defined(SIMD_AVX512_EMULATED)
+#include "kernels/simd/avx512_emulated.h"
 #elif defined(SIMD_AVX2)
 #include "kernels/simd/avx2.h"
 #elif defined(SIMD_NEON)

@@ -12,7 +12,7 @@
 #define SLEEF(name, accuracy) Sleef_##name##f16_##accuracy##avx512f
 #elif defined(SIMD_AVX2)
 #define SLEEF(name, accuracy) Sleef_##name##f8_##accuracy##avx2
-#elif defined(__x86_64__)
+#elif LANES == 4 && defined(__x86_64__)
 #define SLEEF(name, accuracy) Sleef_##name##f4_##accuracy##sse2
 #elif defined(__aarch64__)
 #define SLEEF(name, accuracy) Sleef_##name##f4_##accuracy##advsimd
@@ -22,11 +22,8 @@
 #define SLEEF_OF(name, accuracy, x) SLEEF(name, accuracy)(x)
 #define SLEEF_POW(x, y) SLEEF(pow, u10)(x, y)
 #else
-#define EACH_LANE(f, x) ((vec){f((x)[0]), f((x)[1]), f((x)[2]), f((x)[3])})
-#define SLEEF_OF(name, accuracy, x) EACH_LANE(Sleef_##name##f1_##accuracy##purec, x)
-#define POW_LANE(x, y, lane) Sleef_powf1_u10purec((x)[lane], (y)[lane])
-#define SLEEF_POW(x, y)                                                                            \
-    ((vec){POW_LANE(x, y, 0), POW_LANE(x, y, 1), POW_LANE(x, y, 2), POW_LANE(x, y, 3)})
+#define SLEEF_OF(name, accuracy, x) BY_LANE(lane, Sleef_##name##f1_##accuracy##purec((x)[lane]))
+#define SLEEF_POW(x, y) BY_LANE(lane, Sleef_powf1_u10purec((x)[lane], (y)[lane]))
 #endif
 
 ALWAYS_INLINE vec vec_exp(vec x) {
@@ -56,8 +53,11 @@ ALWAYS_INLINE vec vec_fold(vec a, vec b) {
 #elif defined(SIMD_AVX2)
     const vec halves = _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xDD);
     return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(halves), 0xD8));
-#else
+#elif LANES == 4
     return (vec){a[0], a[2], b[0], b[2]} + (vec){a[1], a[3], b[1], b[3]};
+#else
+    return BY_LANE(i, i < LANES / 2 ? a[2 * i] + a[2 * i + 1]
+                                    : b[2 * i - LANES] + b[2 * i + 1 - LANES]);
 #endif
 }
 
