@@ -142,6 +142,10 @@ convoy_status register_layer(const convoy_dispatcher *dispatcher, const char *na
     snprintf(layer->name, sizeof layer->name, "%s", name);
     layers = layer;
 
+    bench_declare_counter("pace_us");
+    bench_declare_counter("GFLOP");
+    bench_declare_counter("executed_GFLOP");
+    bench_declare_counter("packed_GB");
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
         struct pairing *pairing = &layer->pairings[i];

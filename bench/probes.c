@@ -50,6 +50,8 @@ static void time_loads(bench_state *state, void *context) {
 void register_probes(isa_set isas) {
     static struct probe_case multiply_adds[ISA_COUNT];
     static struct probe_case loads[ISA_COUNT][COUNT_OF(working_sets_kib)];
+    bench_declare_counter("GFLOP");
+    bench_declare_counter("GB");
     for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
         if (!(isas & ISA_BIT(isa))) {
             continue;

@@ -22,6 +22,9 @@ void bench_initialize(int *argc, char **argv, void (*help)(void));
 void bench_add_context(const char *name, const char *value);
 void bench_register(const char *name, bench_fn *function, void *context);
 
+/* Every name given to bench_report or bench_report_rate must be declared before bench_run. */
+void bench_declare_counter(const char *name);
+
 /* False if the filter matched nothing, or a benchmark failed. */
 bool bench_run(void);
 

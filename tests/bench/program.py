@@ -1,5 +1,6 @@
 """convoy-bench and `scripts/bench save`, as their users run them."""
 
+import csv
 import json
 import os
 import re
@@ -52,6 +53,28 @@ class Program(unittest.TestCase):
         (row,) = document["benchmarks"]
         self.assertAlmostEqual(row["GFLOP"] * row["real_time"] * 1000, 2 * 4 * 4)
         self.assertTrue(document["context"]["cpu"])
+
+    def test_csv_has_a_column_for_every_kind_of_benchmark(self):
+        path = Path(self.enterContext(tempfile.TemporaryDirectory())) / "out.csv"
+        done = bench(
+            SHAPE,
+            "--benchmark_filter=naive.*/1x1x4x4|peak/load/generic/16KiB",
+            "--benchmark_format=csv",
+            "--benchmark_out_format=csv",
+            f"--benchmark_out={path}",
+        )
+        self.assertEqual(done.returncode, 0, done.stderr)
+        for text in (done.stdout, path.read_text()):
+            rows = csv.DictReader(text[text.index("name,") :].splitlines())
+            filled = [[rate for rate in ("GB", "GFLOP", "packed_GB") if row[rate]] for row in rows]
+            self.assertEqual(filled, [["GB"], ["GFLOP"], ["packed_GB"]])
+
+    def test_csv_goes_on_after_a_wrong_kernel(self):
+        flags = ["--benchmark_filter=conv/(wrong|right)/", "--benchmark_format=csv"]
+        done = bench(SHAPE, "--plugin", os.environ["PLUGIN"], *flags)
+        wrong, right = csv.DictReader(done.stdout.splitlines())
+        self.assertIn("not timed", wrong["error_message"])
+        self.assertGreater(float(right["GFLOP"]), 0)
 
     def test_only_a_right_plugin_is_timed(self):
         flags = ["--benchmark_filter=conv/(crashing|wrong|right)/", "--benchmark_format=json"]
