@@ -6,7 +6,6 @@
 #include "core/size.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <string.h>
 
 #define DRIVER_LIBRARY "libcuda.so.1"
@@ -15,7 +14,8 @@
 #define SHORTEST_CUDA_SAMPLE_US 200.0
 
 enum {
-    SPARE_EVENTS = 64
+    SPARE_EVENTS = 64,
+    CONTEXT_IS_DESTROYED = 709 /* the driver's result code */
 };
 
 struct driver {
@@ -24,6 +24,8 @@ struct driver {
     int (*get_device)(int *device, int ordinal);
     int (*get_context)(void **context);
     int (*set_context)(void *context);
+    int (*get_context_device)(int *device);
+    int (*get_primary_state)(int device, unsigned *flags, int *active);
     int (*retain_primary_context)(void **context, int device);
     int (*release_primary_context)(int device);
     int (*create_event)(void **event, unsigned flags);
@@ -42,6 +44,8 @@ static const struct {
     {"cuDeviceGet", offsetof(struct driver, get_device)},
     {"cuCtxGetCurrent", offsetof(struct driver, get_context)},
     {"cuCtxSetCurrent", offsetof(struct driver, set_context)},
+    {"cuCtxGetDevice", offsetof(struct driver, get_context_device)},
+    {"cuDevicePrimaryCtxGetState", offsetof(struct driver, get_primary_state)},
     {"cuDevicePrimaryCtxRetain", offsetof(struct driver, retain_primary_context)},
     {"cuDevicePrimaryCtxRelease_v2", offsetof(struct driver, release_primary_context)},
     {"cuEventCreate", offsetof(struct driver, create_event)},
@@ -57,7 +61,7 @@ struct cuda_clock {
     struct driver driver;
     void *stream;
     int device;
-    bool holds_primary_context;
+    void *primary_context; /* null unless this clock has retained it */
     /* Released events are used again, which keeps their creation out of the timed stretch. */
     void *spare[SPARE_EVENTS];
     size_t spare_count;
@@ -132,18 +136,58 @@ static convoy_status load_driver(struct cuda_clock *cuda) {
     return CONVOY_OK;
 }
 
+static convoy_status retain_primary_context(struct cuda_clock *cuda) {
+    void *context = NULL;
+    TRY(check(cuda, "open the GPU", cuda->driver.retain_primary_context(&context, cuda->device)));
+    cuda->primary_context = context;
+    return CONVOY_OK;
+}
+
+/* The last release resets the context but leaves it current, where later calls would fail on it. */
+static void release_primary_context(struct cuda_clock *cuda) {
+    const struct driver *driver = &cuda->driver;
+    driver->release_primary_context(cuda->device);
+    unsigned flags = 0;
+    int active = 0;
+    void *current = NULL;
+    if (driver->get_primary_state(cuda->device, &flags, &active) == 0 && !active &&
+        driver->get_context(&current) == 0 && current == cuda->primary_context) {
+        driver->set_context(NULL);
+    }
+    cuda->primary_context = NULL;
+}
+
+/* If `current` is a primary context, its other users may release it while the clock lives, so the
+ * clock retains it too. Any other context is the caller's to keep alive. */
+static convoy_status share_context(struct cuda_clock *cuda, const void *current) {
+    unsigned flags = 0;
+    int active = 0;
+    TRY(check(cuda, "query the GPU",
+              cuda->driver.get_primary_state(cuda->device, &flags, &active)));
+    if (active) {
+        TRY(retain_primary_context(cuda));
+        if (cuda->primary_context != current) {
+            release_primary_context(cuda);
+        }
+    }
+    return CONVOY_OK;
+}
+
 /* The primary context is the one that the CUDA runtime uses, so the caller's kernels share it. */
 static convoy_status enter_context(struct cuda_clock *cuda) {
     const struct driver *driver = &cuda->driver;
-    void *context = NULL;
-    TRY(check(cuda, "find the current context", driver->get_context(&context)));
-    if (context) {
-        return CONVOY_OK;
+    void *current = NULL;
+    TRY(check(cuda, "find the current context", driver->get_context(&current)));
+    if (current) {
+        const int result = driver->get_context_device(&cuda->device);
+        if (result != CONTEXT_IS_DESTROYED) {
+            TRY(check(cuda, "find the context's GPU", result));
+            return share_context(cuda, current);
+        }
     }
     TRY(check(cuda, "find a GPU", driver->get_device(&cuda->device, 0)));
-    TRY(check(cuda, "open the GPU", driver->retain_primary_context(&context, cuda->device)));
-    cuda->holds_primary_context = true;
-    return check(cuda, "enter the GPU's context", driver->set_context(context));
+    TRY(retain_primary_context(cuda));
+    return check(cuda, "enter the GPU's context", driver->set_context(cuda->primary_context));
 }
 
 static convoy_status start(struct cuda_clock *cuda) {
@@ -191,8 +235,8 @@ void convoy_clock_cuda_destroy(convoy_clock *clock) {
     for (size_t i = 0; i < cuda->spare_count; i++) {
         cuda->driver.destroy_event(cuda->spare[i]);
     }
-    if (cuda->holds_primary_context) {
-        cuda->driver.release_primary_context(cuda->device);
+    if (cuda->primary_context) {
+        release_primary_context(cuda);
     }
     if (cuda->library) {
         dlclose(cuda->library);

@@ -51,7 +51,8 @@ CONVOY_API convoy_status convoy_clock_cpu(const convoy_clock **clock);
 /* CUDA events on `stream`, a CUstream or cudaStream_t (null: the default stream). Loads the driver
  * now, and uses the thread's current context, or makes the first GPU's primary one current.
  * CONVOY_UNSUPPORTED without a driver or a GPU; any failure leaves `*clock` null. The caller owns
- * the clock, and one thread at a time may use it. The stream must outlast it. */
+ * the clock, and one thread at a time may use it. The stream must outlast it, and so must the
+ * context, unless it is a primary one: the clock retains that. */
 CONVOY_API convoy_status convoy_clock_cuda_create(void *stream, convoy_clock **clock);
 
 /* Accepts null. Release the clock's spans first. */

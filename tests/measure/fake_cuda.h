@@ -7,6 +7,9 @@ struct fake_cuda {
     int calls, failing_call; /* counted from 1, among those that can fail */
     void *current_context;
     int primary_context_holders;
+    int resets;      /* of the primary context, by its last release */
+    int stale_uses;  /* of events that a reset had destroyed */
+    int cleaning_up; /* from a release on, nothing is made to fail */
     int live_events, created_events, waits;
     void *last_stream;
     double queued_ms;   /* the GPU's time once all work so far is done */
@@ -14,5 +17,9 @@ struct fake_cuda {
 };
 
 extern struct fake_cuda fake_cuda;
+
+/* For tests that play another user of the GPU. */
+int cuDevicePrimaryCtxRetain(void **context, int device);
+int cuDevicePrimaryCtxRelease_v2(int device);
 
 #endif
