@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* The CPUs in the affinity mask, or the control group's quota if that is less. At least 1. */
+/* The CPUs in the affinity mask and in OpenMP's places, or the control group's quota if that is
+ * less. At least 1. */
 size_t convoy_usable_cpus(void);
 
 /* The tightest CPU quota on the process's control group and its ancestors, in whole CPUs rounded

@@ -55,6 +55,19 @@ static void version_one_quotas_count_too(void **state) {
     assert_int_equal(convoy_cgroup_cpus("membership", "."), 1);
 }
 
+static void a_version_one_mount_may_name_its_controllers_differently(void **state) {
+    (void)state;
+    assert_int_equal(mkdir("cpu,cpuacct", S_IRWXU) | mkdir("cpu,cpuacct/job", S_IRWXU), 0);
+    write_text("cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+    write_text("cpu,cpuacct/job/cpu.cfs_quota_us", "200000\n");
+    write_text("membership", "4:cpuacct,cpu:/job\n");
+    assert_int_equal(convoy_cgroup_cpus("membership", "."), 2);
+    assert_int_equal(rename("cpu,cpuacct", "cpu"), 0);
+    assert_int_equal(convoy_cgroup_cpus("membership", "."), 2);
+    write_text("membership", "5:cpuset:/job\n4:cpuacct,cpu:/\n");
+    assert_int_equal(convoy_cgroup_cpus("membership", "."), SIZE_MAX);
+}
+
 static void affinity_limits_the_count(void **state) {
     (void)state;
     cpu_set_t before;
@@ -72,6 +85,7 @@ int main(void) {
         cmocka_unit_test(any_missing_bit_gives_the_next_lower_set),
         FOLDER_TEST(the_tightest_quota_on_the_way_up_counts),
         FOLDER_TEST(version_one_quotas_count_too),
+        FOLDER_TEST(a_version_one_mount_may_name_its_controllers_differently),
         cmocka_unit_test(affinity_limits_the_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
