@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,4 +116,32 @@ double tensor_value(const convoy_tensor *tensor, const void *data, size_t index)
     }
     return tensor->type == CONVOY_INT32 ? ((const int32_t *)data)[index]
                                         : (double)((const int64_t *)data)[index];
+}
+
+convoy_status convert_integers(convoy_tensor **tensor, convoy_type type) {
+    const convoy_tensor *from = *tensor;
+    void *data;
+    convoy_tensor *to = allocate_tensor(
+        &(convoy_tensor){.type = type, .rank = from->rank, .dims = from->dims}, &data);
+    if (!to) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    const size_t count = tensor_elements(from);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t value = from->type == CONVOY_INT32 ? ((const int32_t *)from->data)[i]
+                                                         : ((const int64_t *)from->data)[i];
+        if (type == CONVOY_FLOAT32) {
+            ((float *)data)[i] = (float)value;
+        } else if (type == CONVOY_INT64) {
+            ((int64_t *)data)[i] = value;
+        } else if (value >= INT32_MIN && value <= INT32_MAX) {
+            ((int32_t *)data)[i] = (int32_t)value;
+        } else {
+            convoy_release(to);
+            return FAIL(CONVOY_INVALID, "element %zu, %" PRId64 ", does not fit int32", i, value);
+        }
+    }
+    convoy_release(*tensor);
+    *tensor = to;
+    return CONVOY_OK;
 }

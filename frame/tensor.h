@@ -37,4 +37,8 @@ const convoy_tensor *find_named(const convoy_tensor *tensors, size_t count, cons
 /* One element of `data`, which has the tensor's type. */
 double tensor_value(const convoy_tensor *tensor, const void *data, size_t index);
 
+/* Replaces a tensor of integers, from convoy_allocate, by a nameless one of `type`. Fails, changing
+ * nothing, if a value does not fit an integer type. Floats are rounded. */
+convoy_status convert_integers(convoy_tensor **tensor, convoy_type type);
+
 #endif

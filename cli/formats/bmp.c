@@ -5,12 +5,15 @@
 #include "core/error.h"
 #include "core/size.h"
 
+#include <stdlib.h>
+
 enum {
     FILE_HEADER_BYTES = 14,
     OS2_HEADER_BYTES = 12,
     INFO_HEADER_BYTES = 40,
     ALPHA_HEADER_BYTES = 56, /* the first with room for an alpha mask */
-    MASKS_AT = FILE_HEADER_BYTES + INFO_HEADER_BYTES
+    MASKS_AT = FILE_HEADER_BYTES + INFO_HEADER_BYTES,
+    BLANK_SPREAD = 7 /* of 255: too faint to be read as ink */
 };
 
 enum compression {
@@ -186,17 +189,32 @@ static convoy_status read_runs(const struct bmp *bmp, struct picture *picture) {
     return CONVOY_OK;
 }
 
-/* Most writers leave the fourth byte zero, and don't mean an invisible picture. */
-static void make_opaque_unless_alpha_is_used(struct picture *picture) {
-    const size_t count = picture->width * picture->height;
-    for (size_t i = 0; i < count; i++) {
-        if (picture->pixels[i].alpha) {
-            return;
+static bool colours_are_blank(const struct picture *picture) {
+    const struct pixel first = picture->pixels[0];
+    for (size_t i = 1; i < picture->width * picture->height; i++) {
+        const struct pixel pixel = picture->pixels[i];
+        if (abs(pixel.red - first.red) > BLANK_SPREAD ||
+            abs(pixel.green - first.green) > BLANK_SPREAD ||
+            abs(pixel.blue - first.blue) > BLANK_SPREAD) {
+            return false;
         }
     }
-    for (size_t i = 0; i < count; i++) {
-        picture->pixels[i].alpha = 255;
+    return true;
+}
+
+static bool is_invisible(const struct picture *picture) {
+    for (size_t i = 0; i < picture->width * picture->height; i++) {
+        if (picture->pixels[i].alpha) {
+            return false;
+        }
     }
+    return true;
+}
+
+/* Without masks, the fourth byte is unused and may hold anything. Some writers put alpha there
+ * anyway, which matters only if the colours show nothing. An alpha of all zeros is never meant. */
+static bool has_alpha(const struct bmp *bmp, const struct picture *picture) {
+    return !is_invisible(picture) && (bmp->compression != PLAIN || colours_are_blank(picture));
 }
 
 convoy_status decode_bmp(struct bytes file, size_t max_pixels, struct picture *picture) {
@@ -211,6 +229,10 @@ convoy_status decode_bmp(struct bytes file, size_t max_pixels, struct picture *p
     }
     const bool runs = bmp.compression == RUNS_OF_8 || bmp.compression == RUNS_OF_4;
     TRY(runs ? read_runs(&bmp, picture) : read_rows(&bmp, picture));
-    make_opaque_unless_alpha_is_used(picture);
+    if (!has_alpha(&bmp, picture)) {
+        for (size_t i = 0; i < bmp.width * bmp.height; i++) {
+            picture->pixels[i].alpha = 255;
+        }
+    }
     return CONVOY_OK;
 }

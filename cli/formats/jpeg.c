@@ -9,6 +9,8 @@
 
 #include <jerror.h>
 
+#define TRUNCATED "the file is truncated"
+
 enum {
     EXIF_MARKER = JPEG_APP0 + 1,
     EXIF_PREFIX_BYTES = 6, /* "Exif" and two zeros */
@@ -19,23 +21,44 @@ struct reader {
     struct jpeg_decompress_struct jpeg;
     struct jpeg_error_mgr errors;
     jmp_buf escape;
+    bool ran_out; /* libjpeg has reached the end of the file, and made up an end marker */
 };
 
-static void on_error(j_common_ptr jpeg) {
-    char message[JMSG_LENGTH_MAX];
-    jpeg->err->format_message(jpeg, message);
-    convoy_set_error("cannot decode the JPEG: %s",
-                     jpeg->err->msg_code == JWRN_JPEG_EOF ? "the file is truncated" : message);
-    longjmp(((struct reader *)jpeg->client_data)->escape, 1);
+static convoy_status fail_decoding(const char *cause) {
+    return FAIL(CONVOY_INVALID, "cannot decode the JPEG: %s", cause);
 }
 
-/* libjpeg paints missing data grey and goes on, but half a digit is often another digit. */
+static void on_error(j_common_ptr jpeg) {
+    struct reader *reader = jpeg->client_data;
+    char message[JMSG_LENGTH_MAX];
+    jpeg->err->format_message(jpeg, message);
+    fail_decoding(reader->ran_out ? TRUNCATED : message);
+    longjmp(reader->escape, 1);
+}
+
+/* libjpeg paints missing data grey and goes on, but half a digit is often another digit. The end
+ * of the file alone is harmless: the decoder reads ahead, and warns again if it needs those bits.
+ */
 static void on_message(j_common_ptr jpeg, int level) {
-    const int code = jpeg->err->msg_code;
-    if (level == WARNING_LEVEL &&
-        (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE)) {
+    const int code = level == WARNING_LEVEL ? jpeg->err->msg_code : JMSG_NOMESSAGE;
+    if (code == JWRN_JPEG_EOF) {
+        ((struct reader *)jpeg->client_data)->ran_out = true;
+    } else if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE) {
         on_error(jpeg);
     }
+}
+
+/* A file cut between two scans gives no second warning. Nor does one with arithmetic coding, where
+ * running out of data is normal, so such a file cannot be shown to be complete. */
+static bool is_known_complete(const struct jpeg_decompress_struct *jpeg) {
+    bool complete = !jpeg->arith_code;
+    for (int component = 0; component < jpeg->num_components; component++) {
+        complete &= jpeg->comp_info[component].quant_table != NULL; /* set by its first scan */
+        for (int i = 0; jpeg->progressive_mode && i < DCTSIZE2; i++) {
+            complete &= jpeg->coef_bits[component][i] == 0; /* the bits still to come */
+        }
+    }
+    return complete;
 }
 
 static struct bytes find_exif(const struct jpeg_decompress_struct *jpeg) {
@@ -61,8 +84,9 @@ static void widen_row(struct pixel *row, size_t width, size_t channels) {
     }
 }
 
-static convoy_status read_pixels(struct jpeg_decompress_struct *jpeg, struct bytes file,
-                                 size_t max_pixels, struct picture *picture) {
+static convoy_status read_pixels(struct reader *reader, struct bytes file, size_t max_pixels,
+                                 struct picture *picture) {
+    struct jpeg_decompress_struct *jpeg = &reader->jpeg;
     jpeg_create_decompress(jpeg);
     jpeg_mem_src(jpeg, file.data, file.size);
     jpeg_save_markers(jpeg, EXIF_MARKER, UINT16_MAX);
@@ -78,6 +102,9 @@ static convoy_status read_pixels(struct jpeg_decompress_struct *jpeg, struct byt
         jpeg_read_scanlines(jpeg, &(JSAMPROW){(JSAMPROW)row}, 1);
         widen_row(row, picture->width, (size_t)jpeg->output_components);
     }
+    if (reader->ran_out && !is_known_complete(jpeg)) {
+        return fail_decoding(TRUNCATED);
+    }
     return turn_upright(find_exif(jpeg), picture);
 }
 
@@ -86,7 +113,7 @@ static convoy_status read_guarded(struct reader *reader, struct bytes file, size
     if (setjmp(reader->escape)) {
         return CONVOY_INVALID;
     }
-    return read_pixels(&reader->jpeg, file, max_pixels, picture);
+    return read_pixels(reader, file, max_pixels, picture);
 }
 
 convoy_status decode_jpeg(struct bytes file, size_t max_pixels, struct picture *picture) {

@@ -59,6 +59,7 @@ struct input {
     struct value *value;
     const ConvoyOnnx__TensorType *declared; /* null if it is not a tensor */
     const convoy_tensor *given;             /* by the caller, or null */
+    size_t given_index;                     /* among the caller's tensors */
 };
 
 struct graph {

@@ -87,8 +87,9 @@ static convoy_status take_given_shape(const struct input *input) {
     const convoy_tensor *given = input->given;
     struct shape *shape = &input->value->shape;
     if (given->data && given->type != input->value->type) {
-        return FAIL(CONVOY_INVALID, "the model takes %s, not %s",
-                    convoy_type_name(input->value->type), convoy_type_name(given->type));
+        return FAIL(CONVOY_INVALID, "the model takes %s, not %s (given tensor %zu)",
+                    convoy_type_name(input->value->type), convoy_type_name(given->type),
+                    input->given_index + 1);
     }
     if (given->rank && !given->dims) {
         return FAIL(CONVOY_INVALID, "its dims are null");
@@ -196,6 +197,9 @@ convoy_status convoy_graph_bind_inputs(struct graph *graph, const convoy_tensor 
         return FAIL(CONVOY_INVALID, "input_count is %zu, but inputs is null", given_count);
     }
     TRY(match(graph, given, given_count));
+    for (struct input *input = graph->inputs; input < graph->inputs + graph->input_count; input++) {
+        input->given_index = input->given ? (size_t)(input->given - given) : 0;
+    }
     const struct input **bound = convoy_heap_allocate(&graph->heap, given_count + 1, sizeof *bound);
     if (!bound) {
         return CONVOY_OUT_OF_MEMORY;

@@ -56,8 +56,11 @@ static void fail_each_allocation_of(const struct command *command, char **words)
 
 static void save_convolution_case(void) {
     expect_exit(0, "mkdir -p case/test_data_set_0");
-    save_model("case/model.onnx",
-               (struct one_node){"Conv", "double", "?x1x1x2", "1x1x1x1", (float[]){2}});
+    save_model("case/model.onnx", (struct one_node){.op_type = "Conv",
+                                                    .name = "double",
+                                                    .a_shape = "?x1x1x2",
+                                                    .b_shape = "1x1x1x1",
+                                                    .b_values = (float[]){2}});
     save_tensor_proto("case/test_data_set_0/input_0.pb", "a", "1x1x1x2", (float[]){1, 2});
     save_tensor_proto("case/test_data_set_0/output_0.pb", "y", "1x1x1x2", (float[]){2, 4});
 }

@@ -90,6 +90,24 @@ static void every_kind_of_bmp_is_read(void **state) {
     }
 }
 
+static uint8_t first_alpha(unsigned compression, struct bytes masks, struct bytes pixels) {
+    const struct buffer file = bmp_file(2, 1, 32, compression, masks, pixels);
+    struct picture picture;
+    assert_ok(decode_bmp(bytes_of(&file), MAX_PICTURE_PIXELS, &picture));
+    const uint8_t alpha = picture.pixels[0].alpha;
+    convoy_release(picture.pixels);
+    return alpha;
+}
+
+static void a_bmps_unused_byte_is_alpha_only_if_the_colours_are_blank(void **state) {
+    (void)state;
+    const struct bytes masks = BYTES("\0\0\377\0\0\377\0\0\377\0\0\0\0\0\0\377");
+    const struct bytes black_and_red = BYTES("\0\0\0\11\0\0\377\200");
+    assert_int_equal(first_alpha(0, BYTES(""), black_and_red), 255);
+    assert_int_equal(first_alpha(6, masks, black_and_red), 9);
+    assert_int_equal(first_alpha(0, BYTES(""), BYTES("\0\0\0\11\1\1\1\200")), 9);
+}
+
 static void every_kind_of_pgm_is_read(void **state) {
     (void)state;
     const struct bytes files[] = {
@@ -133,7 +151,8 @@ static void a_jpeg_is_turned_upright(void **state) {
                                           "110100", "111000", "001011", "000111"};
     const struct picture picture = pattern_in_blocks(16);
     for (int orientation = 0; orientation <= 8; orientation++) {
-        save_jpeg("jpeg", &picture, orientation % 2, orientation);
+        save_jpeg("jpeg", &picture,
+                  (struct jpeg_style){.grey = orientation % 2, .orientation = orientation});
         assert_shows("jpeg", upright[orientation], orientation < 5 ? 3 : 2, 16);
     }
     convoy_release(picture.pixels);
@@ -146,11 +165,35 @@ static convoy_status load_and_release(void *path) {
     return status;
 }
 
+static void a_jpeg_may_lack_its_end_marker_and_nothing_more(void **state) {
+    (void)state;
+    const struct picture picture = pattern_in_blocks(16);
+    for (int kind = 0; kind < 8; kind++) {
+        save_jpeg(
+            "jpeg", &picture,
+            (struct jpeg_style){.grey = kind & 1, .progressive = kind & 2, .restarts = kind & 4});
+        struct bytes file;
+        assert_ok(read_file("jpeg", MAX_PICTURE_BYTES, &file));
+        for (size_t size = file.size - 2; size <= file.size; size++) {
+            save_bytes("cut", (struct bytes){file.data, size});
+            assert_shows("cut", pattern, 3, 16);
+        }
+        for (size_t size = 3; size < file.size - 2; size++) {
+            struct picture cut = {0};
+            assert_fails(decode_jpeg((struct bytes){file.data, size}, MAX_PICTURE_PIXELS, &cut),
+                         CONVOY_INVALID, "truncated");
+            convoy_release(cut.pixels);
+        }
+        release_bytes(&file);
+    }
+    convoy_release(picture.pixels);
+}
+
 static void allocations_may_fail_and_cut_files_are_refused(void **state) {
     (void)state;
     const struct picture picture = pattern_in_blocks(16);
     save_png("png", &picture, PNG_FORMAT_RGB);
-    save_jpeg("jpeg", &picture, false, 6);
+    save_jpeg("jpeg", &picture, (struct jpeg_style){.orientation = 6});
     convoy_release(picture.pixels);
     for (char **path = (char *[]){"png", "jpeg", NULL}; *path; path++) {
         fail_each_allocation(load_and_release, *path);
@@ -199,9 +242,11 @@ static void a_false_size_is_refused_before_any_allocation(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_bmp_is_read),
+        cmocka_unit_test(a_bmps_unused_byte_is_alpha_only_if_the_colours_are_blank),
         cmocka_unit_test(every_kind_of_pgm_is_read),
         cmocka_unit_test(every_kind_of_png_is_read_whatever_its_name),
         cmocka_unit_test(a_jpeg_is_turned_upright),
+        cmocka_unit_test(a_jpeg_may_lack_its_end_marker_and_nothing_more),
         cmocka_unit_test(allocations_may_fail_and_cut_files_are_refused),
         cmocka_unit_test(a_false_size_is_refused_before_any_allocation),
     };

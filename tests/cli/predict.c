@@ -11,7 +11,7 @@ static void save_pictures(void) {
     save_png("empty page.png", &picture, PNG_FORMAT_GRAY);
     write_digit(4, &(struct pen){30, 5, 50, 3, {0, 0, 90, 255}}, &picture);
     save_png("four.png", &picture, PNG_FORMAT_RGB);
-    save_jpeg("four\xFF.jpg", &picture, false, 0);
+    save_jpeg("four\xFF.jpg", &picture, (struct jpeg_style){.orientation = 0});
     convoy_release(picture.pixels);
 }
 

@@ -53,8 +53,11 @@ static void lost_output_is_a_failure(void **state) {
 static void a_name_stays_text(void **state) {
     (void)state;
     const float weight = 1;
-    save_model("odd.onnx", (struct one_node){"Conv", "<a&\"b>\xFF\033[2J\xC3\xA9", "1x1x4x4",
-                                             "1x1x1x1", &weight});
+    save_model("odd.onnx", (struct one_node){.op_type = "Conv",
+                                             .name = "<a&\"b>\xFF\033[2J\xC3\xA9",
+                                             .a_shape = "1x1x4x4",
+                                             .b_shape = "1x1x1x1",
+                                             .b_values = &weight});
     expect_exit(0, "convoy tune odd.onnx --json");
     assert_string_equal(
         text_in(json_array_get(json_object_get(printed_json(), "layers"), 0), "name"),

@@ -48,8 +48,11 @@ static void quoted_text_reads_back_the_same(void **state) {
 static void names_of_nodes_and_files_stay_text(void **state) {
     (void)state;
     const float weight = 2;
-    save_model("odd?\?= \n#error.onnx",
-               (struct one_node){"Conv", ODD_TEXT, "1x1x1x2", "1x1x1x1", &weight});
+    save_model("odd?\?= \n#error.onnx", (struct one_node){.op_type = "Conv",
+                                                          .name = ODD_TEXT,
+                                                          .a_shape = "1x1x1x2",
+                                                          .b_shape = "1x1x1x1",
+                                                          .b_values = &weight});
     expect_exit(0, COMPILE_NET "odd*.onnx >/dev/null && " BUILD_NET " && " RUN_NET);
     assert_string_equal(printed(), "output: 0.00784313772 0.0156862754\n");
     expect_exit(0, "grep -F '/a/b:0' out/net.c");

@@ -52,7 +52,7 @@ static struct buffer tensor_proto(const char *name, const char *shape, const flo
 }
 
 static void put_value_info(struct buffer *graph, unsigned field, const char *name,
-                           const char *shape) {
+                           const char *shape, int element_type) {
     struct buffer dims = {0}, tensor_type = {0}, type = {0}, info = {0};
     for (; shape; shape = next_dimension(shape)) {
         struct buffer dim = {0};
@@ -61,7 +61,7 @@ static void put_value_info(struct buffer *graph, unsigned field, const char *nam
         }
         put_message(&dims, 1, &dim);
     }
-    put_integer(&tensor_type, 1, 1);
+    put_integer(&tensor_type, 1, element_type ? (uint64_t)element_type : 1);
     if (dims.size) {
         put_message(&tensor_type, 2, &dims);
     }
@@ -74,12 +74,12 @@ static void put_value_info(struct buffer *graph, unsigned field, const char *nam
 void save_model(const char *path, struct one_node node) {
     struct buffer step = {0}, graph = {0}, opset = {0}, model = {0};
     put_text(&step, 1, "a");
-    put_value_info(&graph, 11, "a", node.a_shape);
+    put_value_info(&graph, 11, "a", node.a_shape, node.a_type);
     if (node.b_values) {
         const struct buffer weight = tensor_proto("b", node.b_shape, node.b_values);
         put_message(&graph, 5, &weight);
     } else if (node.b_shape) {
-        put_value_info(&graph, 11, "b", node.b_shape);
+        put_value_info(&graph, 11, "b", node.b_shape, node.b_type);
     }
     if (node.b_shape) {
         put_text(&step, 1, "b");
@@ -88,7 +88,7 @@ void save_model(const char *path, struct one_node node) {
     put_text(&step, 3, node.name ? node.name : "only");
     put_text(&step, 4, node.op_type);
     put_message(&graph, 1, &step);
-    put_value_info(&graph, 12, "y", NULL);
+    put_value_info(&graph, 12, "y", NULL, node.a_type);
     put_integer(&opset, 2, 13);
     put_integer(&model, 1, 7);
     put_message(&model, 7, &graph);

@@ -10,6 +10,7 @@ struct one_node {
     const char *a_shape;
     const char *b_shape;   /* of a second input, `b`; or null */
     const float *b_values; /* make `b` a weight instead */
+    int a_type, b_type;    /* ONNX's numbers; 0 is float */
 };
 
 /* Its input is `a` and its output `y`. */

@@ -1,6 +1,7 @@
 #include "tests/cli/support/writers.h"
 
 #include "core/memory.h"
+#include "frame/output.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -96,7 +97,7 @@ static void write_orientation(struct jpeg_compress_struct *jpeg, int orientation
     jpeg_write_marker(jpeg, JPEG_APP0 + 1, exif.data, (unsigned)exif.size);
 }
 
-void save_jpeg(const char *path, const struct picture *picture, bool grey, int orientation) {
+void save_jpeg(const char *path, const struct picture *picture, struct jpeg_style style) {
     struct output_file file;
     assert_ok(begin_output(path, &file));
     struct jpeg_error_mgr errors;
@@ -105,18 +106,22 @@ void save_jpeg(const char *path, const struct picture *picture, bool grey, int o
     jpeg_stdio_dest(&jpeg, file.stream);
     jpeg.image_width = (JDIMENSION)picture->width;
     jpeg.image_height = (JDIMENSION)picture->height;
-    jpeg.input_components = grey ? 1 : 3;
-    jpeg.in_color_space = grey ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg.input_components = style.grey ? 1 : 3;
+    jpeg.in_color_space = style.grey ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&jpeg);
     jpeg_set_quality(&jpeg, 95, TRUE);
+    jpeg.restart_interval = style.restarts;
+    if (style.progressive) {
+        jpeg_simple_progression(&jpeg);
+    }
     jpeg_start_compress(&jpeg, TRUE);
-    if (orientation) {
-        write_orientation(&jpeg, orientation);
+    if (style.orientation) {
+        write_orientation(&jpeg, style.orientation);
     }
     for (size_t y = 0; y < picture->height; y++) {
         struct buffer row = {0};
         for (size_t x = 0; x < picture->width; x++) {
-            put_bytes(&row, &picture->pixels[y * picture->width + x], grey ? 1 : 3);
+            put_bytes(&row, &picture->pixels[y * picture->width + x], style.grey ? 1 : 3);
         }
         jpeg_write_scanlines(&jpeg, &(JSAMPROW){row.data}, 1);
     }

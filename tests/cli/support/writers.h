@@ -33,7 +33,11 @@ struct picture plain_picture(size_t width, size_t height, struct pixel colour);
 /* `format` is one of libpng's PNG_FORMAT_ values. Linear formats have 16 bits. */
 void save_png(const char *path, const struct picture *picture, unsigned format);
 
-/* With that EXIF orientation, unless it is 0. */
-void save_jpeg(const char *path, const struct picture *picture, bool grey, int orientation);
+struct jpeg_style {
+    bool grey, progressive, restarts;
+    int orientation; /* EXIF's, or 0 for none */
+};
+
+void save_jpeg(const char *path, const struct picture *picture, struct jpeg_style style);
 
 #endif
