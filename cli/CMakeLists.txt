@@ -55,6 +55,7 @@ add_library(convoy_cli_commands STATIC
   profile/table.c
   profile/take.c
   profile/trace.c
+  time/sampling.c
   tune/race.c
   verify/test_case.c)
 target_link_libraries(convoy_cli_commands PUBLIC convoy_c_writer convoy_cli_digits)

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/formats/limits.h"
-#include "convoy/measure.h"
+#include "cli/time/sampling.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
@@ -12,7 +12,6 @@
 #include "frame/text.h"
 
 #define MAX_ITERATIONS ((size_t)10 * 1000 * 1000)
-#define DEFAULT_LIMIT_US 5e6
 
 /* One convolution on dense random data. */
 struct trial {
@@ -25,10 +24,11 @@ struct trial {
 
 static json_t *timing_json(const convoy_timing *timing) {
     const convoy_statistics *times = &timing->per_call;
-    return json_pack("{sf sf sf sf sf sI sI ss}", "median_us", times->median_us, "mean_us",
+    return json_pack("{sf sf sf sf sf sI sI ss sb}", "median_us", times->median_us, "mean_us",
                      times->mean_us, "stddev_us", times->stddev_us, "min_us", times->min_us,
                      "max_us", times->max_us, "iterations", (json_int_t)times->count, "batch",
-                     (json_int_t)timing->batch, "clock", convoy_clock_kind_name(timing->clock));
+                     (json_int_t)timing->batch, "clock", convoy_clock_kind_name(timing->clock),
+                     "wide_spread", has_wide_spread(times));
 }
 
 static void print_timing(const convoy_timing *timing) {
@@ -37,6 +37,11 @@ static void print_timing(const convoy_timing *timing) {
            times->median_us, times->mean_us, times->stddev_us, times->min_us, times->max_us);
     printf("Samples: %zu of %zu run%s each, by the %s clock\n", times->count, timing->batch,
            timing->batch == 1 ? "" : "s", convoy_clock_kind_name(timing->clock));
+    if (has_wide_spread(times)) {
+        printf("The spread is wide (standard deviation %.0f%% of the median), so this may not "
+               "repeat.\n",
+               100 * times->stddev_us / times->median_us);
+    }
 }
 
 static convoy_status report_model(const struct arguments *arguments, const struct runner *runner,
@@ -52,12 +57,11 @@ static convoy_status report_model(const struct arguments *arguments, const struc
     return print_json(document);
 }
 
-static convoy_status time_model(const struct arguments *arguments,
-                                const convoy_timing_options *options) {
+static convoy_status time_model(const struct arguments *arguments, struct sampling sampling) {
     struct runner runner;
     TRY(open_model(arguments, operand(arguments, 0), MEASURE_ON_FIRST_USE, &runner));
     convoy_timing timing;
-    convoy_status status = convoy_time(run_once, &runner, options, &timing);
+    convoy_status status = sample_work(run_once, &runner, sampling, &timing);
     if (status == CONVOY_OK) {
         status = report_model(arguments, &runner, &timing);
     }
@@ -141,13 +145,12 @@ static convoy_status report_trial(const struct arguments *arguments, const struc
     return print_json(document);
 }
 
-static convoy_status time_conv(const struct arguments *arguments,
-                               const convoy_timing_options *options) {
+static convoy_status time_conv(const struct arguments *arguments, struct sampling sampling) {
     struct trial trial = {0};
     convoy_timing timing;
     convoy_status status = open_trial(arguments, &trial);
     if (status == CONVOY_OK) {
-        status = convoy_time(run_trial, &trial, options, &timing);
+        status = sample_work(run_trial, &trial, sampling, &timing);
     }
     if (status == CONVOY_OK) {
         status = report_trial(arguments, &trial, &timing);
@@ -157,24 +160,21 @@ static convoy_status time_conv(const struct arguments *arguments,
 }
 
 static enum exit_code run_time(const struct arguments *arguments) {
-    convoy_timing_options options = {.size = sizeof options};
-    if (!option_number(arguments, "iterations", 1, MAX_ITERATIONS, &options.iterations) ||
-        !option_number(arguments, "warmup", 0, MAX_ITERATIONS, &options.warmup)) {
+    struct sampling sampling = {0};
+    if (!option_number(arguments, "iterations", 1, MAX_ITERATIONS, &sampling.iterations) ||
+        !option_number(arguments, "warmup", 0, MAX_ITERATIONS, &sampling.warmup)) {
         return EXIT_USAGE;
     }
-    if (has_option(arguments, "warmup") && options.warmup == 0) {
-        options.warmup = CONVOY_NO_WARMUP;
-    }
-    if (!has_option(arguments, "iterations")) {
-        options.limit_us = DEFAULT_LIMIT_US;
+    if (has_option(arguments, "warmup") && sampling.warmup == 0) {
+        sampling.warmup = CONVOY_NO_WARMUP;
     }
     if (!has_option(arguments, "conv")) {
-        return report_status(time_model(arguments, &options));
+        return report_status(time_model(arguments, sampling));
     }
     if (arguments->operand_count > 0 || has_option(arguments, "shape")) {
         return usage_error(arguments, "--conv goes with neither MODEL nor --shape");
     }
-    return report_status(time_conv(arguments, &options));
+    return report_status(time_conv(arguments, sampling));
 }
 
 const struct command time_command = {
@@ -192,8 +192,10 @@ const struct command time_command = {
              .help = "such as 1x8x14x14,k=16,f=5x5,s=1,p=2,d=1,g=1"},
             {.name = "iterations",
              .value = "N",
-             .help = "samples (default: 100, or as many as fit 5 seconds)"},
-            {.name = "warmup", .value = "N", .help = "untimed runs before them (default 10)"},
+             .help = "samples (default: 100 of some milliseconds each, within 5 s)"},
+            {.name = "warmup",
+             .value = "N",
+             .help = "untimed runs before them (default: 0.1 s of them, then 10)"},
             SHAPE_OPTION,
             PLUGIN_OPTION,
             JSON_OPTION,
