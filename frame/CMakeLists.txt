@@ -7,6 +7,7 @@ add_library(convoy_frame STATIC
   files.c
   json.c
   machine.c
+  output.c
   report.c
   runner.c
   style.c

@@ -130,31 +130,3 @@ convoy_status make_folders(const char *path) {
     }
     return make_folder(path);
 }
-
-convoy_status begin_output(const char *path, struct output_file *file) {
-    struct stat facts;
-    const bool in_place = lstat(path, &facts) == 0 && !S_ISREG(facts.st_mode);
-    *file = (struct output_file){.path = path};
-    if (!in_place) {
-        TRY(format_path(file->temporary, "%s.%ld.part", path, (long)getpid()));
-    }
-    file->stream = in_place ? fopen(path, "wb") : fopen(file->temporary, "wbx");
-    return file->stream ? CONVOY_OK : fail_system("write", path);
-}
-
-convoy_status finish_output(struct output_file *file, convoy_status status) {
-    const bool lost_writes = ferror(file->stream) != 0;
-    if ((fclose(file->stream) != 0 || lost_writes) && status == CONVOY_OK) {
-        status = fail_system("write", file->path);
-    }
-    if (!file->temporary[0]) {
-        return status;
-    }
-    if (status == CONVOY_OK && rename(file->temporary, file->path) != 0) {
-        status = fail_system("write", file->path);
-    }
-    if (status != CONVOY_OK) {
-        unlink(file->temporary);
-    }
-    return status;
-}

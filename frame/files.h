@@ -1,4 +1,4 @@
-/* Reading and writing whole files. Messages name the path. */
+/* Reading whole files, and paths and folders. Messages name the path. */
 #ifndef CONVOY_FRAME_FILES_H
 #define CONVOY_FRAME_FILES_H
 
@@ -37,18 +37,5 @@ convoy_status make_folders(const char *path);
 /* Like snprintf, but a path that does not fit is an error. */
 __attribute__((format(printf, 2, 3))) convoy_status format_path(char path[PATH_MAX],
                                                                 const char *format, ...);
-
-/* A file that appears whole or not at all, so a failed write keeps what was there before. */
-struct output_file {
-    FILE *stream;
-    const char *path;
-    char temporary[PATH_MAX]; /* empty when writing in place, as to a pipe or through a link */
-};
-
-/* `path` must last until finish_output, which every successful begin_output needs. */
-convoy_status begin_output(const char *path, struct output_file *file);
-
-/* Puts the file in place if `status` is CONVOY_OK and every write worked, or else discards it. */
-convoy_status finish_output(struct output_file *file, convoy_status status);
 
 #endif

@@ -12,6 +12,14 @@ if(NOT CMAKE_CROSSCOMPILING)
   set(CMAKE_CROSSCOMPILING_EMULATOR ${CMAKE_CURRENT_SOURCE_DIR}/support/launch)
 endif()
 
+# convoy_register_test(NAME TARGET [ARGUMENT...]) runs a cmocka program. One that passes no case and
+# skips some is reported as skipped. cmocka lists failures last, so they never match the pattern.
+function(convoy_register_test name target)
+  add_test(NAME ${name} COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${target}> ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    SKIP_REGULAR_EXPRESSION "PASSED  . 0 test.* SKIPPED TEST.S.\n$")
+endfunction()
+
 # convoy_test(NAME [LIBRARY...]) builds and registers NAME.c as the test FOLDER/NAME.
 function(convoy_test name)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
@@ -19,7 +27,7 @@ function(convoy_test name)
   add_executable(${target} ${name}.c)
   target_compile_definitions(${target} PRIVATE SHARED_DIR="${CONVOY_SHARED_DIR}")
   target_link_libraries(${target} PRIVATE ${ARGN} convoy::dispatch PkgConfig::CMOCKA)
-  add_test(NAME ${folder}/${name} COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:${target}>)
+  convoy_register_test(${folder}/${name} ${target})
 endfunction()
 
 # convoy_fuzzer(NAME [LIBRARY...]) builds NAME.c as the libFuzzer program fuzz_NAME. Without

@@ -4,6 +4,7 @@
 #include "dispatch/dispatcher.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"
+#include "frame/output.h"
 #include "frame/report.h"
 #include "frame/runner.h"
 #include "frame/text.h"
@@ -92,17 +93,10 @@ static convoy_status write_files(const struct files *files, const struct program
     size_t begun = 0;
     while (status == CONVOY_OK && begun < files->count &&
            (status = begin_output(files->paths[begun], &outputs[begun])) == CONVOY_OK) {
-        FILE *stream = outputs[begun].stream;
-        kinds[begun].write(stream, program);
-        if (fflush(stream) != 0 || ferror(stream)) {
-            status = FAIL(CONVOY_IO_ERROR, "cannot write %s: %m", files->paths[begun]);
-        }
-        begun++;
+        kinds[begun].write(outputs[begun].stream, program);
+        status = close_output(&outputs[begun++]);
     }
-    for (size_t i = 0; i < begun; i++) {
-        status = finish_output(&outputs[i], status);
-    }
-    return status;
+    return finish_outputs(outputs, begun, status);
 }
 
 static convoy_status report_as_json(const struct runner *runner, const struct program *program,

@@ -2,29 +2,37 @@
 #include "cli/commands.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/size.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"
+#include "frame/output.h"
 #include "frame/report.h"
 
 enum {
     MOST_ROUNDS = 100000
 };
 
-typedef convoy_status writer(const struct profile *profile, FILE *stream);
-
-static convoy_status write_if_asked(const char *path, writer *write,
-                                    const struct profile *profile) {
-    if (!path) {
-        return CONVOY_OK;
+static convoy_status write_files(const struct arguments *arguments, const struct profile *profile) {
+    static const struct {
+        const char *option;
+        convoy_status (*write)(const struct profile *profile, FILE *stream);
+    } kinds[] = {{"trace", write_trace}, {"roofline", write_roofline}};
+    struct output_file files[COUNT_OF(kinds)];
+    size_t begun = 0;
+    convoy_status status = CONVOY_OK;
+    for (size_t i = 0; status == CONVOY_OK && i < COUNT_OF(kinds); i++) {
+        const char *path = option_value(arguments, kinds[i].option);
+        if (path && (status = begin_output(path, &files[begun])) == CONVOY_OK) {
+            status = kinds[i].write(profile, files[begun].stream);
+            status = status == CONVOY_OK ? close_output(&files[begun]) : status;
+            begun++;
+        }
     }
-    struct output_file file;
-    TRY(begin_output(path, &file));
-    return finish_output(&file, write(profile, file.stream));
+    return finish_outputs(files, begun, status);
 }
 
 static convoy_status show(const struct arguments *arguments, const struct profile *profile) {
-    TRY(write_if_asked(option_value(arguments, "trace"), write_trace, profile));
-    TRY(write_if_asked(option_value(arguments, "roofline"), write_roofline, profile));
+    TRY(write_files(arguments, profile));
     if (has_option(arguments, "json")) {
         return print_profile_json(profile);
     }

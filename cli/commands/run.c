@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "core/size.h"
 #include "frame/dispatcher.h"
+#include "frame/output.h"
 #include "frame/report.h"
 #include "frame/runner.h"
 #include "frame/tensor.h"
@@ -65,95 +66,118 @@ static convoy_status load_inputs(const struct arguments *arguments, struct job *
     return CONVOY_OK;
 }
 
-/* In place, since no type is narrower than a float. False if no input had that type. */
-static bool convert_to_floats(struct job *job, convoy_type type) {
-    bool converted = false;
-    for (convoy_tensor *input = job->inputs; input < job->inputs + job->input_count; input++) {
-        if (input->type == type) {
-            const size_t count = tensor_elements(input);
-            for (size_t i = 0; i < count; i++) {
-                const float value = (float)tensor_value(input, input->data, i);
-                memcpy((char *)input->data + i * sizeof value, &value, sizeof value);
+/* The loader reports one input of the wrong type at a time. False after any other failure. */
+static bool find_mistyped_input(const struct job *job, size_t *index, convoy_type *wanted) {
+    static const convoy_type types[] = {CONVOY_FLOAT32, CONVOY_INT32, CONVOY_INT64};
+    for (*index = 0; *index < job->input_count; ++*index) {
+        for (size_t i = 0; i < COUNT_OF(types); i++) {
+            char words[96];
+            snprintf(words, sizeof words, "the model takes %s, not %s (given tensor %zu)",
+                     tensor_type_name(types[i]), tensor_type_name(job->inputs[*index].type),
+                     *index + 1);
+            if (types[i] != job->inputs[*index].type && strstr(convoy_last_error(), words)) {
+                *wanted = types[i];
+                return true;
             }
-            input->type = CONVOY_FLOAT32;
-            converted = true;
         }
     }
-    return converted;
+    return false;
 }
 
-/* People save pixels as whole numbers, so if the model won't take those as they are, it is offered
- * them as floats: first the narrow ones, and then int64, which is what shapes come in. */
-static convoy_status open_for_inputs(const char *path, struct job *job) {
-    static const convoy_type whole_types[] = {CONVOY_INT32, CONVOY_INT64};
-    convoy_status status =
-        open_runner(path, job->dispatcher, job->inputs, job->input_count, &job->runner);
-    for (size_t i = 0; i < COUNT_OF(whole_types); i++) {
-        if (status == CONVOY_INVALID && strstr(convoy_last_error(), "takes float32") &&
-            convert_to_floats(job, whole_types[i])) {
-            status =
-                open_runner(path, job->dispatcher, job->inputs, job->input_count, &job->runner);
+/* People save pixels and indices in whichever integer type is at hand, so each integer input is
+ * converted to the type that the model takes there. */
+static convoy_status open_for_inputs(const struct arguments *arguments, struct job *job) {
+    for (size_t conversions = 0;; conversions++) {
+        const convoy_status status = open_runner(operand(arguments, 0), job->dispatcher,
+                                                 job->inputs, job->input_count, &job->runner);
+        size_t index;
+        convoy_type wanted;
+        if (status != CONVOY_INVALID || conversions == job->input_count ||
+            !find_mistyped_input(job, &index, &wanted) ||
+            job->inputs[index].type == CONVOY_FLOAT32) {
+            return status;
         }
+        TRY(blame(option_value_at(arguments, "input", index),
+                  convert_integers(&job->files[index], wanted)));
+        const char *name = job->inputs[index].name;
+        job->inputs[index] = *job->files[index];
+        job->inputs[index].name = name;
     }
-    return status;
 }
 
-/* Adds to `list`, or prints if that is null. */
-static convoy_status save_output(const struct runner *runner, const char *folder, size_t index,
-                                 json_t *list) {
-    const convoy_tensor *output = convoy_model_output(runner->model, index);
-    char path[PATH_MAX], dims[DIMS_TEXT_BYTES];
-    TRY(format_path(path, "%s%soutput_%zu.npy", folder,
-                    folder[strlen(folder) - 1] == '/' ? "" : "/", index));
-    TRY(save_npy(path, output, runner->outputs[index]));
-    if (!list) {
+static convoy_status output_path(const char *folder, size_t index, char path[PATH_MAX]) {
+    return format_path(path, "%s%soutput_%zu.npy", folder,
+                       folder[strlen(folder) - 1] == '/' ? "" : "/", index);
+}
+
+static convoy_status save_outputs(const struct runner *runner, const char *folder) {
+    TRY(make_folders(folder));
+    const size_t count = convoy_model_output_count(runner->model);
+    struct output_file *files = convoy_allocate(count, sizeof *files);
+    convoy_status status = files ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
+    char path[PATH_MAX];
+    size_t begun = 0;
+    while (status == CONVOY_OK && begun < count &&
+           (status = output_path(folder, begun, path)) == CONVOY_OK &&
+           (status = begin_output(path, &files[begun])) == CONVOY_OK) {
+        write_npy(files[begun].stream, convoy_model_output(runner->model, begun),
+                  runner->outputs[begun]);
+        status = close_output(&files[begun++]);
+    }
+    status = finish_outputs(files, begun, status);
+    convoy_release(files);
+    TRY(status);
+    if (output_path(folder, count, path) == CONVOY_OK && access(path, F_OK) == 0) {
+        report_warning("%s is not from this run: the model has %zu output%s", path, count,
+                       count == 1 ? "" : "s");
+    }
+    return CONVOY_OK;
+}
+
+static void print_outputs(const struct runner *runner, const char *folder) {
+    print_runner(runner);
+    for (size_t i = 0; i < convoy_model_output_count(runner->model); i++) {
+        const convoy_tensor *output = convoy_model_output(runner->model, i);
+        char path[PATH_MAX], dims[DIMS_TEXT_BYTES];
+        output_path(folder, i, path);
         print_text("%s: %s, %s %s\n", path, output->name, tensor_type_name(output->type),
                    format_dims(output, dims));
-        return CONVOY_OK;
     }
-    json_t *shape = json_array();
-    for (size_t axis = 0; axis < output->rank; axis++) {
-        json_array_append_new(shape, json_integer((json_int_t)output->dims[axis]));
-    }
-    json_array_append_new(list, json_pack("{so so ss so}", "name", json_text(output->name), "file",
-                                          json_text(path), "type", tensor_type_name(output->type),
-                                          "shape", shape));
-    return CONVOY_OK;
 }
 
-static convoy_status save_outputs(const struct runner *runner, const char *folder, json_t *list) {
-    TRY(make_folders(folder));
-    for (size_t i = 0; i < convoy_model_output_count(runner->model); i++) {
-        TRY(save_output(runner, folder, i, list));
-    }
-    return CONVOY_OK;
-}
-
-static convoy_status save_with_json(const struct runner *runner, const char *folder) {
+static json_t *outputs_json(const struct runner *runner, const char *folder) {
     json_t *list = json_array();
-    const convoy_status status = list ? save_outputs(runner, folder, list) : FAIL_OUT_OF_MEMORY();
-    if (status != CONVOY_OK) {
-        json_decref(list);
-        return status;
+    for (size_t i = 0; i < convoy_model_output_count(runner->model); i++) {
+        const convoy_tensor *output = convoy_model_output(runner->model, i);
+        char path[PATH_MAX];
+        output_path(folder, i, path);
+        json_t *shape = json_array();
+        for (size_t axis = 0; axis < output->rank; axis++) {
+            json_array_append_new(shape, json_integer((json_int_t)output->dims[axis]));
+        }
+        json_array_append_new(list, json_pack("{so so ss so}", "name", json_text(output->name),
+                                              "file", json_text(path), "type",
+                                              tensor_type_name(output->type), "shape", shape));
     }
-    json_t *document = describe_runner(runner);
-    json_object_set_new(document, "outputs", list);
-    json_object_set_new(document, "layers", layers_json(runner->model));
-    return print_json(document);
+    return list;
 }
 
 static convoy_status do_job(const struct arguments *arguments, struct job *job) {
     const char *folder = option_value(arguments, "output-dir");
     TRY(open_dispatcher(arguments, MEASURE_ON_FIRST_USE, &job->dispatcher));
     TRY(load_inputs(arguments, job));
-    TRY(open_for_inputs(operand(arguments, 0), job));
+    TRY(open_for_inputs(arguments, job));
     TRY(require_inputs(&job->runner));
     TRY(run_once(&job->runner));
-    if (has_option(arguments, "json")) {
-        return save_with_json(&job->runner, folder);
+    TRY(save_outputs(&job->runner, folder));
+    if (!has_option(arguments, "json")) {
+        print_outputs(&job->runner, folder);
+        return CONVOY_OK;
     }
-    print_runner(&job->runner);
-    return save_outputs(&job->runner, folder, NULL);
+    json_t *document = describe_runner(&job->runner);
+    json_object_set_new(document, "outputs", outputs_json(&job->runner, folder));
+    json_object_set_new(document, "layers", layers_json(job->runner.model));
+    return print_json(document);
 }
 
 static enum exit_code run(const struct arguments *arguments) {
@@ -176,7 +200,7 @@ const struct command run_model_command = {
     .summary = "Run an ONNX model on tensors from files",
     .description =
         "Files without a NAME go to the model's other inputs in order. Their shapes fix any\n"
-        "symbolic dimensions. Whole numbers become floats unscaled where floats are wanted.",
+        "symbolic dimensions. Integers are converted, unscaled, to the type that the model takes.",
     .min_operands = 1,
     .max_operands = 1,
     .options =

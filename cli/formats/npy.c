@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "frame/output.h"
 
 #include <math.h>
 
@@ -140,10 +141,14 @@ static void write_header(FILE *stream, const convoy_tensor *tensor) {
     fprintf(stream, NPY_MAGIC "%c%c%c%c%-*s\n", 1, 0, padded & 255, padded >> 8, padded - 1, text);
 }
 
+void write_npy(FILE *stream, const convoy_tensor *tensor, const void *data) {
+    write_header(stream, tensor);
+    fwrite(data, 1, tensor_bytes(tensor), stream);
+}
+
 convoy_status save_npy(const char *path, const convoy_tensor *tensor, const void *data) {
     struct output_file file;
     TRY(begin_output(path, &file));
-    write_header(file.stream, tensor);
-    fwrite(data, 1, tensor_bytes(tensor), file.stream);
+    write_npy(file.stream, tensor, data);
     return finish_output(&file, CONVOY_OK);
 }

@@ -13,6 +13,9 @@ bool is_npy(struct bytes file);
  * whole numbers int32 or int64, with their values unchanged. Free with convoy_release. */
 convoy_status decode_npy(struct bytes file, convoy_tensor **tensor);
 
+/* The stream's owner checks for write errors. */
+void write_npy(FILE *stream, const convoy_tensor *tensor, const void *data);
+
 convoy_status save_npy(const char *path, const convoy_tensor *tensor, const void *data);
 
 #endif

@@ -12,13 +12,13 @@ target_compile_definitions(convoy_cli_test_support PRIVATE
 target_link_libraries(convoy_cli_test_support PUBLIC convoy_cli_commands PkgConfig::CMOCKA)
 add_dependencies(convoy_cli_test_support convoy)
 
-foreach(name demo eval get_mnist8 idx mnist npy out_of_memory picture_files predict
-    preparation run time usage verify zoo)
+foreach(name demo eval get_mnist8 idx mnist node_tests npy out_of_memory output
+    picture_files predict preparation run time usage verify zoo)
   convoy_test(${name} convoy_cli_test_support)
 endforeach()
 
 # The same programs, over all of their data instead of a sample.
-foreach(name mnist zoo)
-  add_test(NAME cli/${name}_in_full COMMAND test_cli_${name} full)
+foreach(name mnist node_tests zoo)
+  convoy_register_test(cli/${name}_in_full test_cli_${name} full)
   set_tests_properties(cli/${name}_in_full PROPERTIES LABELS slow)
 endforeach()

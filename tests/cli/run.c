@@ -51,6 +51,49 @@ static void whole_numbers_become_floats_unscaled(void **state) {
     assert_difference_written("out/output_0.npy");
 }
 
+static void save_pair(const char *path, const char *type, int64_t first, int64_t second) {
+    struct buffer file = npy_header(1, type, false, "(2,)");
+    put_number(&file, (uint64_t)first, (size_t)(type[2] - '0'), false);
+    put_number(&file, (uint64_t)second, (size_t)(type[2] - '0'), false);
+    save_bytes(path, bytes_of(&file));
+}
+
+static void each_integer_input_takes_the_models_type(void **state) {
+    (void)state;
+    static const convoy_type model_types[] = {CONVOY_FLOAT32, CONVOY_INT32, CONVOY_INT64};
+    static const char *const file_types[] = {"<i2", "<i8"};
+    for (size_t kind = 0; kind < 12; kind++) {
+        const convoy_type data_type = model_types[kind % 3];
+        save_model("gather.onnx", (struct one_node){.op_type = "Gather",
+                                                    .a_shape = "2",
+                                                    .b_shape = "2",
+                                                    .a_type = data_type,
+                                                    .b_type = model_types[1 + kind / 6]});
+        save_pair("a.npy", file_types[kind / 3 % 2], -7, 300);
+        save_pair("b.npy", file_types[kind / 3 % 2], 1, 0);
+        expect_exit(0, "convoy run gather.onnx --input %s --output-dir out",
+                    kind % 2 ? "a.npy b.npy" : "b=b.npy a.npy");
+        convoy_tensor *output;
+        assert_ok(load_tensor("out/output_0.npy", &output));
+        assert_int_equal(output->type, data_type);
+        assert_true(tensor_value(output, output->data, 0) == 300);
+        assert_true(tensor_value(output, output->data, 1) == -7);
+        convoy_release(output);
+    }
+}
+
+static void a_value_that_the_models_type_cannot_hold_is_named(void **state) {
+    (void)state;
+    save_model("int32.onnx",
+               (struct one_node){.op_type = "Identity", .a_shape = "2", .a_type = CONVOY_INT32});
+    save_pair("large.npy", "<u4", INT32_MAX, (int64_t)INT32_MAX + 1);
+    expect_refusal("large.npy: element 1, 2147483648, does not fit int32",
+                   "convoy run int32.onnx --input large.npy --output-dir none");
+    save_tensor_proto("floats.pb", "", "2", (float[]){1, 2});
+    expect_refusal("takes int32, not float32",
+                   "convoy run int32.onnx --input floats.pb --output-dir none");
+}
+
 static void a_bad_model_is_named_and_nothing_is_written(void **state) {
     (void)state;
     save_subtraction();
@@ -104,13 +147,24 @@ static void a_failed_write_keeps_the_old_file(void **state) {
     assert_string_equal(printed(), "old\n");
 }
 
+static void a_leftover_output_of_another_model_is_pointed_out(void **state) {
+    (void)state;
+    save_subtraction();
+    expect_exit(0, "mkdir used; : >used/output_1.npy; convoy run sub.onnx --input a.pb a.pb "
+                   "--output-dir used");
+    assert_contains(reported(), "used/output_1.npy is not from this run");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inputs_go_by_name_or_in_order),
         cmocka_unit_test(whole_numbers_become_floats_unscaled),
+        cmocka_unit_test(each_integer_input_takes_the_models_type),
+        cmocka_unit_test(a_value_that_the_models_type_cannot_hold_is_named),
         cmocka_unit_test(a_bad_model_is_named_and_nothing_is_written),
         cmocka_unit_test(a_bad_input_is_named),
         cmocka_unit_test(a_failed_write_keeps_the_old_file),
+        cmocka_unit_test(a_leftover_output_of_another_model_is_pointed_out),
     };
     return run_in_scratch_folder(tests);
 }

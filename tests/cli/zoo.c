@@ -1,4 +1,4 @@
-/* Other people's models and ONNX's own node tests, through `convoy verify`. */
+/* Other people's models, through `convoy verify`. */
 #include "core/size.h"
 #include "tests/cli/support/shell.h"
 
@@ -31,26 +31,11 @@ static void a_model_with_retired_operators_is_refused_by_name(void **state) {
     assert_contains(printed(), "ImageScaler");
 }
 
-static void no_node_test_gives_a_wrong_answer(void **state) {
-    (void)state;
-    skip_without("node-tests");
-    const char *isas[4];
-    const size_t isa_count = usable_isas(isas);
-    for (size_t isa = in_full ? 0 : isa_count - 1; isa < isa_count; isa++) {
-        expect_exit(
-            0, "CONVOY_TUNING=off CONVOY_ISA=%s convoy verify node-tests --allow-refused --json",
-            isas[isa]);
-        assert_int_equal(number_in(printed_json(), "failed"), 0);
-        assert_true(number_in(printed_json(), "passed") >= 170);
-    }
-}
-
 int main(int argc, char **argv) {
     in_full = argc > 1 && strcmp(argv[1], "full") == 0;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(real_models_pass_under_every_family_and_instruction_set),
         cmocka_unit_test(a_model_with_retired_operators_is_refused_by_name),
-        cmocka_unit_test(no_node_test_gives_a_wrong_answer),
     };
     return run_in_scratch_folder(tests);
 }

@@ -33,7 +33,7 @@ foreach(name IN LISTS tests)
     COMPILER="${compiler}" LIBRARIES="${libraries}" EMULATOR="${emulator}")
 endforeach()
 
-add_test(NAME compile/matching_in_full COMMAND test_compile_matching full)
+convoy_register_test(compile/matching_in_full test_compile_matching full)
 set_tests_properties(compile/matching_in_full PROPERTIES LABELS slow)
 if(shipping IN_LIST tests)
   add_dependencies(test_compile_shipping convoy_dispatch_shared)
