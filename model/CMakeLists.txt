@@ -11,10 +11,12 @@ target_include_directories(convoy_model SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DI
 convoy_sources(model ${reader}.c ${reader}.h
   heap.c load.c model.c
   read/constant.c read/files.c read/protobuf.c read/tensor_proto.c
-  graph/graph.c graph/inputs.c graph/shape.c
-  passes/fuse.c passes/infer.c
+  graph/build.c graph/graph.c graph/inputs.c graph/shape.c graph/types.c
+  passes/fuse.c passes/infer.c passes/passes.c passes/pattern.c passes/pool_first.c passes/prune.c
+  passes/rewrite.c passes/swish.c
   ops/activation.c ops/arithmetic.c ops/constant.c ops/conv.c ops/conv_transpose.c ops/dense.c
-  ops/op.c ops/pad.c ops/pool.c ops/reduce.c ops/reshape.c ops/resize.c ops/slice.c ops/window.c
+  ops/integer.c ops/op.c ops/pad.c ops/pool.c ops/reduce.c ops/reshape.c ops/resize.c ops/slice.c
+  ops/window.c
   plan/arena.c plan/lower.c plan/plan.c plan/planner.c plan/view.c)
 
 if(CONVOY_BUILD_COMMAND)

@@ -1,9 +1,10 @@
-/* file -> graph -> inference and folding -> fusion -> plan */
+/* file -> graph -> passes -> plan */
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
 #include "dispatch/dispatcher.h"
 #include "model/model.h"
+#include "model/passes/passes.h"
 #include "model/plan/planner.h"
 #include "model/read/files.h"
 
@@ -76,8 +77,7 @@ static convoy_status build(struct graph *graph, const void *bytes, size_t size,
     const ConvoyOnnx__Model *proto = NULL;
     TRY(unpack(graph, bytes, size, &proto));
     TRY(convoy_graph_build(graph, proto));
-    TRY(convoy_graph_infer(graph, options));
-    TRY(convoy_graph_fuse(graph));
+    TRY(convoy_run_passes(graph));
     TRY(convoy_plan_graph(graph, options->dispatcher, &model->plan));
     TRY(check_forced_names(&graph->heap, &model->plan, options->dispatcher));
     model->isa = options->dispatcher->isa;
@@ -93,7 +93,7 @@ static convoy_status load(const char *path, const void *bytes, size_t size,
         TRY(convoy_dispatcher_create(NULL, &own_dispatcher));
         options.dispatcher = own_dispatcher;
     }
-    struct graph graph = {.path = path};
+    struct graph graph = {.path = path, .options = &options};
     convoy_model *model = convoy_allocate(1, sizeof *model);
     const convoy_status status =
         model ? build(&graph, bytes, size, &options, model) : FAIL_OUT_OF_MEMORY();

@@ -21,6 +21,8 @@ ALWAYS_INLINE vec combine(enum binary_op op, vec a, vec b) {
         return SLEEF_POW(a, b);
     case BINARY_PRELU:
         return vec_fma(vec_negative_part(a), b, vec_positive_part(a));
+    case BINARY_REAL_POW: /* integers only */
+        break;
     }
     return a;
 }

@@ -3,6 +3,7 @@
 #include "kernels/tensor/cursor.h"
 
 #include <math.h>
+#include <sleef.h>
 
 static int64_t load_integer(const void *from, ptrdiff_t index, bool wide) {
     return wide ? ((const int64_t *)from)[index] : ((const int32_t *)from)[index];
@@ -14,6 +15,35 @@ static void store_integer(void *to, ptrdiff_t index, bool wide, int64_t value) {
     } else {
         ((int32_t *)to)[index] = (int32_t)value;
     }
+}
+
+static int64_t truncated(double value) {
+    if (fabs(value) < 0x1p63) {
+        return (int64_t)value;
+    }
+    if (isnan(value)) {
+        return 0;
+    }
+    return value < 0 ? INT64_MIN : INT64_MAX;
+}
+
+/* A task is one element. */
+/* A negative power is a fraction, which is rounded towards zero. */
+static int64_t power(int64_t base, int64_t exponent) {
+    if (exponent < 0 && base != 1 && base != -1) {
+        return 0;
+    }
+    uint64_t result = 1, square = (uint64_t)base;
+    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, square *= square) {
+        result *= bits & 1 ? square : 1;
+    }
+    return (int64_t)result;
+}
+
+static int64_t real_power(int64_t base, float exponent) {
+    const int64_t whole = truncated(exponent);
+    return (float)whole == exponent ? power(base, whole)
+                                    : truncated(Sleef_powd1_u10purec((double)base, exponent));
 }
 
 static int64_t combine(enum binary_op op, int64_t a, int64_t b) {
@@ -31,6 +61,10 @@ static int64_t combine(enum binary_op op, int64_t a, int64_t b) {
         return b ? a / b : 0;
     case BINARY_MAX:
         return a > b ? a : b;
+    case BINARY_POW:
+        return power(a, b);
+    case BINARY_PRELU:
+        return a < 0 ? (int64_t)((uint64_t)a * (uint64_t)b) : a;
     default:
         return a < b ? a : b;
     }
@@ -44,9 +78,11 @@ void SIMD_NAME(convoy_integer_binary)(const void *params, const struct operands 
     struct walk walk = p->walk;
     struct cursor at = narrow_walk(&walk, first, end);
     do {
+        const int64_t left = load_integer(a, at.offsets[A], p->wide);
         store_integer(out, at.offsets[OUT], p->wide,
-                      combine(p->op, load_integer(a, at.offsets[A], p->wide),
-                              load_integer(b, at.offsets[B], p->wide)));
+                      p->op == BINARY_REAL_POW
+                          ? real_power(left, ((const float *)b)[at.offsets[B]])
+                          : combine(p->op, left, load_integer(b, at.offsets[B], p->wide)));
     } while (advance(&at, &walk, walk.rank));
 }
 
@@ -56,17 +92,34 @@ struct tensor_needs SIMD_NAME(convoy_integer_binary_needs)(const void *params) {
                                  .cycles = walk_count(&p->walk) * SCALAR_CYCLES};
 }
 
-static int64_t truncated(float value) {
-    if (fabsf(value) < 0x1p63f) {
-        return (int64_t)value;
+static int64_t reduce_line(const struct integer_reduce_params *p, const void *from, size_t first) {
+    const int64_t lowest = p->wide ? INT64_MIN : INT32_MIN;
+    int64_t result = p->maximum ? lowest : 0;
+    for (size_t i = 0; i < p->axis.size; i++) {
+        result = combine(p->maximum ? BINARY_MAX : BINARY_ADD, result,
+                         load_integer(from, (ptrdiff_t)(first + i * p->axis.inner), p->wide));
     }
-    if (isnan(value)) {
-        return 0;
-    }
-    return value < 0 ? INT64_MIN : INT64_MAX;
+    return p->mean ? combine(BINARY_DIV, result, (int64_t)p->axis.size) : result;
 }
 
-/* A task is one element. */
+void SIMD_NAME(convoy_integer_reduce)(const void *params, const struct operands *operands,
+                                      size_t first, size_t end) {
+    const struct integer_reduce_params *p = params;
+    const size_t inner = p->axis.inner;
+    for (size_t i = first; i < end; i++) {
+        const size_t start = i / inner * p->axis.size * inner + i % inner;
+        store_integer(operands->output, (ptrdiff_t)i, p->wide,
+                      reduce_line(p, operands->inputs[0], start));
+    }
+}
+
+struct tensor_needs SIMD_NAME(convoy_integer_reduce_needs)(const void *params) {
+    const struct along axis = ((const struct integer_reduce_params *)params)->axis;
+    const size_t results = axis.outer * axis.inner;
+    return (struct tensor_needs){.tasks = results,
+                                 .cycles = (double)(results * axis.size) * SCALAR_CYCLES};
+}
+
 void SIMD_NAME(convoy_cast)(const void *params, const struct operands *operands, size_t first,
                             size_t end) {
     const void *a = operands->inputs[0];

@@ -82,8 +82,9 @@ enum binary_op {
     BINARY_DIV,
     BINARY_MAX,
     BINARY_MIN,
-    BINARY_POW,  /* floats only */
-    BINARY_PRELU /* floats only */
+    BINARY_POW,
+    BINARY_PRELU,
+    BINARY_REAL_POW /* an integer to the power of a float */
 };
 
 /* The output is dense, in the walk's order. */
@@ -152,6 +153,15 @@ struct reduce_params {
     float divisor; /* of a sum: 1, or for a mean the number of values */
 };
 DECLARE_TENSOR_KERNEL(reduce)
+
+/* A sum wraps, and a mean is rounded towards zero. */
+struct integer_reduce_params {
+    struct along axis;
+    bool maximum, mean;
+    bool wide; /* int64 rather than int32 */
+    char unused[sizeof(size_t) - 3];
+};
+DECLARE_TENSOR_KERNEL(integer_reduce)
 
 struct softmax_params {
     struct along axis;

@@ -4,12 +4,17 @@
 #define CONVOY_MODEL_GRAPH_GRAPH_H
 
 #include "model/graph/shape.h"
+#include "model/graph/types.h"
 #include "model/heap.h"
 #include "model/plan/view.h"
 #include "model/read/protobuf.h"
 
 /* The data of an empty tensor, which is a constant like any other. */
 #define NO_ELEMENTS ((const void *)"")
+
+enum {
+    NEWEST_OPSET = 29
+};
 
 /* Whether some node needs a value's data while the model is loading. */
 enum demand {
@@ -18,19 +23,28 @@ enum demand {
     DEMAND_DIRECT
 };
 
+/* One place where a value is read. */
+struct use {
+    struct value *value; /* null while it reads nothing */
+    struct node *node;   /* null for an output of the graph */
+    struct use *next, **link;
+};
+
 struct value {
     const char *name;
     struct node *producer; /* null for an input or an initializer */
+    struct use *uses;
+    size_t readers; /* the length of that list */
 
     bool known; /* whether the type and the shape are; false below a node that was refused */
     convoy_type type;
-    int foreign_type; /* ONNX's number, if the file's type is not a convoy_type */
+    int foreign_type; /* ONNX's number, if the constant is held as another type: see types.h */
     struct shape shape;
     const void *data; /* a constant's elements, row-major; null if it is computed at run time */
 
+    const ConvoyOnnx__Tensor *initializer; /* read only if something uses it */
+    bool sparse;                           /* that initializer is */
     enum demand demand;
-    size_t readers;      /* being an output of the graph counts as one */
-    struct node *reader; /* one of them, unless it is the graph */
 
     /* Set by planning. Taken in row-major sequence, its elements are the value's; but after a
      * Reshape its shape may be another. */
@@ -42,6 +56,16 @@ static inline size_t value_bytes(const struct value *value) {
     return shape_count(&value->shape) * type_bytes(value->type);
 }
 
+/* The type that the model gives the value, by ONNX's number. */
+static inline int onnx_type(const struct value *value) {
+    return value->foreign_type ? value->foreign_type : (int)value->type;
+}
+
+/* Null unless one node reads the value, once, and it is not an output of the graph. */
+static inline struct node *only_reader(const struct value *value) {
+    return value->readers == 1 ? value->uses->node : NULL;
+}
+
 struct node {
     const ConvoyOnnx__Node *proto;
     const char *name;    /* its first output's, if the file gives it none */
@@ -50,7 +74,10 @@ struct node {
     struct value **inputs; /* null where an optional one is left out */
     struct value **outputs;
     size_t input_count, output_count;
-    size_t position;       /* in the graph's schedule */
+    struct use *uses; /* one for each input, and a last one for a fused residual */
+
+    bool scheduled;
+    struct node *previous, *next;
     struct fusion *fusion; /* what it took over from its neighbours, or null */
 };
 
@@ -64,27 +91,51 @@ struct input {
 
 struct graph {
     struct heap heap;
-    const char *path; /* null for a model from memory */
+    const char *path;                    /* null for a model from memory */
+    const convoy_model_options *options; /* with a dispatcher */
+    int64_t opset;
+
+    /* What the file defines. Passes add others, and take nodes off the schedule. */
+    struct value *values;
+    struct node *nodes;
+    size_t value_count, node_count;
+
     struct input *inputs;
     struct value **outputs;
     size_t input_count, output_count;
-    /* Each node comes after those it reads from. Passes leave null where they remove one. */
-    struct node **schedule;
-    size_t node_count;
+
+    /* The schedule: each node comes after those that it reads from. */
+    struct node *first, *last;
 };
 
-/* Links the nodes by their values' names and schedules them. Initializers become constants. */
+/* Links the nodes by their values' names, and schedules them. */
 convoy_status convoy_graph_build(struct graph *graph, const ConvoyOnnx__Model *model);
 
 /* Gives the inputs their types and shapes, and data to those that are needed while loading. */
-convoy_status convoy_graph_bind_inputs(struct graph *graph, const convoy_tensor *given,
-                                       size_t given_count);
+convoy_status convoy_graph_bind_inputs(struct graph *graph);
 
-/* Finds each node's operator, binds the inputs, infers every shape and folds constants.
- * CONVOY_UNSUPPORTED lists all the nodes that cannot run. */
-convoy_status convoy_graph_infer(struct graph *graph, const convoy_model_options *options);
+/* The edits below keep the use lists and the schedule true. Most passes need only the larger
+ * steps in model/passes/rewrite.h. */
 
-/* Drops the nodes that no output needs, and fuses what it can of the rest. */
-convoy_status convoy_graph_fuse(struct graph *graph);
+/* Gives a zeroed node its arrays, which start null. */
+convoy_status convoy_init_node(struct graph *graph, struct node *node, size_t input_count,
+                               size_t output_count);
+
+/* Makes `use` read `value`, or nothing if that is null. */
+void convoy_set_use(struct use *use, struct value *value);
+
+void convoy_set_input(struct node *node, size_t index, struct value *value);
+
+/* Gives each of the graph's outputs a use. */
+convoy_status convoy_use_outputs(struct graph *graph);
+
+/* Schedules the node just before `next`, or last if that is null. Moves it if it was scheduled. */
+void convoy_schedule(struct graph *graph, struct node *node, struct node *next);
+
+/* The node stops reading its inputs, and leaves the schedule. Its arrays stay as they were. */
+void convoy_remove_node(struct graph *graph, struct node *node);
+
+/* Whether anything reads a result that the node still produces. */
+bool convoy_is_read(const struct node *node);
 
 #endif

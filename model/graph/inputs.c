@@ -128,8 +128,10 @@ static bool find_symbol(const struct input *const *given, const char *symbol, si
 static convoy_status take_declared_shape(const struct input *input,
                                          const struct input *const *given) {
     const ConvoyOnnx__Shape *declared = input->declared->shape;
+    const bool used = input->value->readers > 0; /* otherwise any shape will do */
     if (!declared) {
-        return FAIL(CONVOY_INVALID, "the model leaves its shape open, so it must be given");
+        return used ? FAIL(CONVOY_INVALID, "the model leaves its shape open, so it must be given")
+                    : CONVOY_OK;
     }
     TRY(convoy_check_rank(declared->n_dim));
     struct shape *shape = &input->value->shape;
@@ -138,7 +140,7 @@ static convoy_status take_declared_shape(const struct input *input,
         const ConvoyOnnx__Dimension *dim = declared->dim[axis];
         shape->dims[axis] = is_fixed(dim) ? (size_t)dim->dim_value : 1;
         if (!is_fixed(dim) && !find_symbol(given, text_of(dim->dim_param), &shape->dims[axis]) &&
-            axis > 0) {
+            axis > 0 && used) {
             return FAIL(CONVOY_INVALID, "its shape %s has symbolic dimensions, so it must be given",
                         declared_text(declared).text);
         }
@@ -171,13 +173,28 @@ static convoy_status bind(const struct input *input, const struct input *const *
     return CONVOY_OK;
 }
 
-/* An input of a type that convoy lacks stays unknown; it is reported with the refused nodes. */
+static bool has_working_type(const struct input *input) {
+    return input->declared && is_working_type(input->declared->elem_type);
+}
+
+/* A caller could not pass an input of a type that convoy lacks. If nothing reads it, the model
+ * simply does without it. */
+static void drop_unused_foreign_inputs(struct graph *graph) {
+    size_t kept = 0;
+    for (size_t i = 0; i < graph->input_count; i++) {
+        if (graph->inputs[i].value->readers || has_working_type(&graph->inputs[i])) {
+            graph->inputs[kept++] = graph->inputs[i];
+        }
+    }
+    graph->input_count = kept;
+}
+
+/* Any other input of such a type stays unknown; it is reported with the refused nodes. */
 static convoy_status bind_each(struct graph *graph, bool with_given, const struct input **given) {
     size_t bound = 0;
     for (size_t i = 0; i < graph->input_count; i++) {
         const struct input *input = &graph->inputs[i];
-        if (!input->declared || !is_working_type(input->declared->elem_type) ||
-            (input->given != NULL) != with_given) {
+        if (!has_working_type(input) || (input->given != NULL) != with_given) {
             continue;
         }
         const convoy_status status = bind(input, given);
@@ -191,11 +208,13 @@ static convoy_status bind_each(struct graph *graph, bool with_given, const struc
     return CONVOY_OK;
 }
 
-convoy_status convoy_graph_bind_inputs(struct graph *graph, const convoy_tensor *given,
-                                       size_t given_count) {
+convoy_status convoy_graph_bind_inputs(struct graph *graph) {
+    const convoy_tensor *given = graph->options->inputs;
+    const size_t given_count = graph->options->input_count;
     if (given_count && !given) {
         return FAIL(CONVOY_INVALID, "input_count is %zu, but inputs is null", given_count);
     }
+    drop_unused_foreign_inputs(graph);
     TRY(match(graph, given, given_count));
     for (struct input *input = graph->inputs; input < graph->inputs + graph->input_count; input++) {
         input->given_index = input->given ? (size_t)(input->given - given) : 0;

@@ -48,12 +48,3 @@ convoy_status convoy_broadcast(const struct shape *a, const struct shape *b, str
     *result = shape;
     return CONVOY_OK;
 }
-
-const char *convoy_type_name(int64_t type) {
-    static const char *const names[] = {
-        "undefined", "float32", "uint8",     "int8",       "uint16",   "int16",
-        "int32",     "int64",   "string",    "bool",       "float16",  "float64",
-        "uint32",    "uint64",  "complex64", "complex128", "bfloat16",
-    };
-    return (uint64_t)type < COUNT_OF(names) ? names[type] : "a narrow or unknown type";
-}

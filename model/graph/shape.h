@@ -1,4 +1,4 @@
-/* The shapes and element types of tensors. */
+/* The shapes of tensors. */
 #ifndef CONVOY_MODEL_GRAPH_SHAPE_H
 #define CONVOY_MODEL_GRAPH_SHAPE_H
 
@@ -54,13 +54,5 @@ convoy_status convoy_check_size(const struct shape *shape, convoy_type type);
 
 /* NumPy's rule. `result` may be one of the operands. */
 convoy_status convoy_broadcast(const struct shape *a, const struct shape *b, struct shape *result);
-
-/* Whether an ONNX element type is a convoy_type. */
-static inline bool is_working_type(int64_t type) {
-    return type == CONVOY_FLOAT32 || type == CONVOY_INT32 || type == CONVOY_INT64;
-}
-
-/* "float16", for any of ONNX's element types. */
-const char *convoy_type_name(int64_t type);
 
 #endif

@@ -1,5 +1,6 @@
 /* Functions of each element by itself. They work in whatever order their input is in. */
 #include "model/ops/op.h"
+#include "model/passes/rewrite.h"
 
 /* An absent limit is no limit, so that infinities pass through. */
 static float clip_limit(const struct node *node, const char *name, size_t index, float absent) {
@@ -31,20 +32,30 @@ static convoy_status infer_clip(struct graph *graph, struct node *node) {
             return FAIL(CONVOY_INVALID, "its limit \"%s\" is not a scalar", node->inputs[i]->name);
         }
     }
+    TRY(convoy_check_same_types(node));
     return convoy_infer_same(graph, node);
 }
 
+/* The kernel's swish has no factor. */
+static convoy_status expand_swish(struct graph *graph, struct node *node) {
+    const float alpha = convoy_float_attribute(node, "alpha", 1);
+    if (alpha == 1) {
+        return CONVOY_OK;
+    }
+    struct value *x = node->inputs[0], *gate;
+    TRY(convoy_add_scalar(graph, x->type, alpha, &gate));
+    TRY(convoy_add_node(graph, node, NODE("Mul", {x, gate}), &gate));
+    TRY(convoy_add_node(graph, node, NODE("Sigmoid", {gate}), &gate));
+    return convoy_replace_node(graph, node, NODE("Mul", {x, gate}));
+}
+
 static convoy_status lower(struct planner *planner, struct node *node) {
-    const struct fusion fusion = fusion_of(node);
-    struct value *input = fusion.input;
-    struct view view, *out = &fusion.result->view;
+    struct value *input = node->inputs[0], *output = node->outputs[0];
+    struct view view, *out = &output->view;
     TRY(convoy_packed_view(planner, input, &view));
     TRY(convoy_elementwise_view(planner, input, &view.shape, convoy_memory_order(&view), out));
-    fusion.result->exclusive = true;
+    output->exclusive = true;
     struct unary_params params = params_of(node);
-    if (fusion.gate) {
-        params.op = params.op == UNARY_SIGMOID ? UNARY_SWISH : UNARY_HARD_SWISH;
-    }
     params.count = shape_count(&input->shape);
     return convoy_emit(planner, (struct call){.kernel = KERNEL(unary),
                                               PARAMS(params),
@@ -68,26 +79,22 @@ bool convoy_is_rising(const struct node *node) {
             params_of(node).alpha > 0);
 }
 
-static unsigned absorbs_gate(const struct node *node) {
-    (void)node;
-    return FUSE_GATE;
-}
-
-#define GATE(name, attributes, op)                                                                 \
-    OP(name, convoy_infer_same, lower, 1, 1, attributes, .floats = ALL_OPERANDS, .variant = (op),  \
-       .absorbs = absorbs_gate)
+#define ALSO_INTEGERS(name, op)                                                                    \
+    OP(name, convoy_infer_same, lower, 1, 1, "", .variant = (op), .expand = convoy_expand_integers)
 #define UNARY(name, attributes, op)                                                                \
     OP(name, convoy_infer_same, lower, 1, 1, attributes, .floats = ALL_OPERANDS, .variant = (op))
 
 const struct op convoy_activation_ops[] = {
-    UNARY("Relu", "", UNARY_CLAMP),
-    OP("Clip", infer_clip, lower, 1, 3, "min:f max:f", .floats = ALL_OPERANDS,
+    ALSO_INTEGERS("Relu", UNARY_CLAMP),
+    OP("Clip", infer_clip, lower, 1, 3, "min:f max:f", .expand = convoy_expand_integers,
        .fixed = OPERANDS_FROM(1), .variant = UNARY_CLAMP),
     UNARY("LeakyRelu", "alpha:f", UNARY_LEAKY_RELU),
     UNARY("Elu", "alpha:f", UNARY_ELU),
-    GATE("HardSigmoid", "alpha:f beta:f", UNARY_HARD_SIGMOID),
+    UNARY("HardSigmoid", "alpha:f beta:f", UNARY_HARD_SIGMOID),
     UNARY("HardSwish", "", UNARY_HARD_SWISH),
-    GATE("Sigmoid", "", UNARY_SIGMOID),
+    UNARY("Sigmoid", "", UNARY_SIGMOID),
+    OP("Swish", convoy_infer_same, lower, 1, 1, "alpha:f", .floats = ALL_OPERANDS,
+       .variant = UNARY_SWISH, .expand = expand_swish),
     UNARY("Tanh", "", UNARY_TANH),
     UNARY("Softplus", "", UNARY_SOFTPLUS),
     UNARY("Exp", "", UNARY_EXP),
@@ -95,8 +102,8 @@ const struct op convoy_activation_ops[] = {
     UNARY("Erf", "", UNARY_ERF),
     UNARY("Sqrt", "", UNARY_SQRT),
     UNARY("Reciprocal", "", UNARY_RECIPROCAL),
-    UNARY("Neg", "", UNARY_NEG),
-    UNARY("Abs", "", UNARY_ABS),
+    ALSO_INTEGERS("Neg", UNARY_NEG),
+    ALSO_INTEGERS("Abs", UNARY_ABS),
     UNARY("Floor", "", UNARY_FLOOR),
     UNARY("Ceil", "", UNARY_CEIL),
     {0},

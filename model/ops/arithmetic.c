@@ -1,16 +1,15 @@
 /* Broadcast arithmetic, and BatchNormalization, which is a multiplication and an addition. */
 #include "model/ops/op.h"
+#include "model/passes/rewrite.h"
 
 static convoy_status infer(struct graph *graph, struct node *node) {
     (void)graph;
     struct value *output = node->outputs[0];
+    if (node->op->variant != BINARY_POW) {
+        TRY(convoy_check_same_types(node));
+    }
     for (size_t i = 0; i < node->input_count; i++) {
-        const struct value *input = node->inputs[i];
-        if (input->type != output->type && node->op->variant != BINARY_POW) {
-            return FAIL(CONVOY_INVALID, "it mixes %s with %s", convoy_type_name(output->type),
-                        convoy_type_name(input->type));
-        }
-        TRY(convoy_broadcast(&output->shape, &input->shape, &output->shape));
+        TRY(convoy_broadcast(&output->shape, &node->inputs[i]->shape, &output->shape));
     }
     return CONVOY_OK;
 }
@@ -21,7 +20,7 @@ static convoy_status result_view(struct planner *planner, const struct value *a,
                                  struct view *out) {
     const bool a_leads = same_shape(&a->shape, shape) && !(a->data && same_shape(&b->shape, shape));
     const struct value *leader = a_leads ? a : b;
-    return same_shape(&leader->shape, shape)
+    return same_shape(&leader->shape, shape) && leader->type == a->type
                ? convoy_elementwise_view(planner, leader, shape, convoy_natural_order(leader), out)
                : convoy_new_view(planner, a->type, shape, convoy_row_major(), out);
 }
@@ -83,17 +82,38 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     return CONVOY_OK;
 }
 
-static convoy_status lower_pow(struct planner *planner, struct node *node) {
-    struct value *base = node->inputs[0], *exponent = node->inputs[1], *output = node->outputs[0];
-    struct value converted = {.type = CONVOY_FLOAT32, .shape = exponent->shape};
-    if (exponent->type != CONVOY_FLOAT32) {
-        TRY(convoy_plan_cast(planner, exponent, CONVOY_FLOAT32, &converted.view));
-        exponent = &converted;
+static convoy_status infer_pow(struct graph *graph, struct node *node) {
+    const struct value *base = node->inputs[0];
+    if (base->foreign_type) {
+        return FAIL(CONVOY_UNSUPPORTED, "its input \"%s\" is %s, which is not supported here",
+                    base->name, convoy_type_name(base->foreign_type));
     }
-    const bool squares =
-        exponent->data && shape_count(&exponent->shape) == 1 && *(const float *)exponent->data == 2;
-    return convoy_plan_binary(planner, squares ? BINARY_MUL : BINARY_POW, base,
-                              squares ? base : exponent, NO_CLAMP, &output->view);
+    return infer(graph, node);
+}
+
+/* The kernels take an exponent of float32, or of the base's type. */
+static convoy_status expand_pow(struct graph *graph, struct node *node) {
+    struct value *base = node->inputs[0], *exponent = node->inputs[1];
+    const bool real = exponent->type == CONVOY_FLOAT32 || exponent->foreign_type == ONNX_FLOAT64;
+    const int type = real ? CONVOY_FLOAT32 : (int)base->type;
+    if (onnx_type(exponent) == type) {
+        return CONVOY_OK;
+    }
+    TRY(convoy_add_node(graph, node,
+                        NODE("Cast", {exponent}, .attributes = {INT_ATTRIBUTE("to", type)}),
+                        &exponent));
+    return convoy_replace_node(graph, node, NODE("Pow", {base, exponent}));
+}
+
+static convoy_status lower_pow(struct planner *planner, struct node *node) {
+    struct value *base = node->inputs[0], *exponent = node->inputs[1];
+    struct view *out = &node->outputs[0]->view;
+    if (exponent->data && shape_count(&exponent->shape) == 1 &&
+        convoy_element((int)exponent->type, exponent->data, 0) == 2) {
+        return convoy_plan_binary(planner, BINARY_MUL, base, base, NO_CLAMP, out);
+    }
+    return convoy_plan_binary(planner, base->type == exponent->type ? BINARY_POW : BINARY_REAL_POW,
+                              base, exponent, NO_CLAMP, out);
 }
 
 static const char *refuses_prelu(const struct node *node) {
@@ -112,7 +132,11 @@ enum norm_operand {
 };
 
 static const char *refuses_norm(const struct node *node) {
-    if (convoy_int_attribute(node, "training_mode", 0) || node->output_count > 1 ||
+    bool gives_statistics = false;
+    for (size_t i = 1; i < node->output_count; i++) {
+        gives_statistics |= *node->outputs[i]->name != '\0';
+    }
+    if (convoy_int_attribute(node, "training_mode", 0) || gives_statistics ||
         (node->opset < 7 && !convoy_int_attribute(node, "is_test", 0))) {
         return "training mode is not supported";
     }
@@ -220,20 +244,21 @@ struct affine convoy_affine_at(const struct node *node, const struct value *inpu
     }
 }
 
-#define ARITHMETIC(name, min_inputs, max_inputs, op)                                               \
-    OP(name, infer, lower, min_inputs, max_inputs, "", .variant = (op), .absorbs = absorbs)
+#define ARITHMETIC(name, min_inputs, max_inputs, op, traits_)                                      \
+    OP(name, infer, lower, min_inputs, max_inputs, "", .variant = (op), .traits = (traits_),       \
+       .absorbs = absorbs)
 
 const struct op convoy_arithmetic_ops[] = {
-    ARITHMETIC("Add", 2, 2, BINARY_ADD),
-    ARITHMETIC("Sub", 2, 2, BINARY_SUB),
-    ARITHMETIC("Mul", 2, 2, BINARY_MUL),
-    ARITHMETIC("Div", 2, 2, BINARY_DIV),
-    ARITHMETIC("Sum", 1, VARIADIC, BINARY_ADD),
-    ARITHMETIC("Max", 1, VARIADIC, BINARY_MAX),
-    ARITHMETIC("Min", 1, VARIADIC, BINARY_MIN),
-    OP("Pow", infer, lower_pow, 2, 2, "", .floats = OPERAND(0), .variant = BINARY_POW),
-    OP("PRelu", infer, lower, 2, 2, "", .floats = ALL_OPERANDS, .variant = BINARY_PRELU,
-       .refuses = refuses_prelu),
+    ARITHMETIC("Add", 2, 2, BINARY_ADD, COMMUTES),
+    ARITHMETIC("Sub", 2, 2, BINARY_SUB, 0),
+    ARITHMETIC("Mul", 2, 2, BINARY_MUL, COMMUTES),
+    ARITHMETIC("Div", 2, 2, BINARY_DIV, 0),
+    ARITHMETIC("Sum", 1, VARIADIC, BINARY_ADD, COMMUTES),
+    ARITHMETIC("Max", 1, VARIADIC, BINARY_MAX, COMMUTES),
+    ARITHMETIC("Min", 1, VARIADIC, BINARY_MIN, COMMUTES),
+    OP("Pow", infer_pow, lower_pow, 2, 2, "", .variant = BINARY_POW, .traits = READS_ANY_TYPE,
+       .expand = expand_pow),
+    OP("PRelu", infer, lower, 2, 2, "", .variant = BINARY_PRELU, .refuses = refuses_prelu),
     OP("BatchNormalization", infer_norm, lower_norm, 5, 5,
        "epsilon:f momentum:f spatial:i training_mode:i is_test:i", .floats = ALL_OPERANDS,
        .fixed = OPERANDS_FROM(1), .refuses = refuses_norm, .absorbs = absorbs),

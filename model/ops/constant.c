@@ -37,7 +37,7 @@ static convoy_status infer_filled(struct graph *graph, struct node *node) {
     if (convoy_attribute(node, "value")) {
         TRY(read_tensor(graph, convoy_attribute(node, "value"), &fill));
     }
-    if (fill.foreign_type) {
+    if (!fill.data) {
         return FAIL(CONVOY_UNSUPPORTED, "its value is %s, which is not supported here",
                     convoy_type_name(fill.foreign_type));
     }
@@ -45,6 +45,7 @@ static convoy_status infer_filled(struct graph *graph, struct node *node) {
         return FAIL(CONVOY_INVALID, "its value must be one element");
     }
     output->type = fill.type;
+    output->foreign_type = fill.foreign_type;
     TRY(convoy_read_dims(node, 0, &output->shape));
     TRY(convoy_check_size(&output->shape, output->type));
     const size_t bytes = value_bytes(output), element = type_bytes(fill.type);
@@ -88,10 +89,25 @@ static convoy_status infer_size(struct graph *graph, struct node *node) {
     return give_integers(graph, node->outputs[0], &count);
 }
 
+#define ONLY_WORKING_CASTS "only casts to float32, int32 and int64 are supported"
+
 static const char *refuses_cast(const struct node *node) {
-    return is_working_type(convoy_int_attribute(node, "to", CONVOY_FLOAT32))
+    return convoy_can_convert_to(convoy_int_attribute(node, "to", CONVOY_FLOAT32))
                ? NULL
-               : "only casts to float32, int32 and int64 are supported";
+               : ONLY_WORKING_CASTS;
+}
+
+static convoy_status convert_constant(struct graph *graph, const struct value *input,
+                                      struct value *output) {
+    TRY(convoy_check_size(&output->shape, output->type));
+    void *elements = convoy_heap_allocate(&graph->heap, value_bytes(output), 1);
+    const size_t count = shape_count(&output->shape);
+    for (size_t i = 0; elements && i < count; i++) {
+        convoy_set_element(onnx_type(output), convoy_element(onnx_type(input), input->data, i),
+                           elements, i);
+    }
+    output->data = elements;
+    return elements ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
 static convoy_status infer_cast(struct graph *graph, struct node *node) {
@@ -104,9 +120,17 @@ static convoy_status infer_cast(struct graph *graph, struct node *node) {
         return FAIL(CONVOY_UNSUPPORTED, "a cast from %s is not supported",
                     convoy_type_name(input->foreign_type));
     }
-    output->type = (convoy_type)convoy_int_attribute(node, "to", 0);
+    const int type = (int)convoy_int_attribute(node, "to", 0);
+    output->type = convoy_holding_type(type);
+    output->foreign_type = is_working_type(type) ? 0 : type;
+    output->shape = input->shape;
+    /* The kernel knows only the working types, and would misread a float64's or a uint64's bits. */
+    if (output->foreign_type || convoy_type_bits(input->foreign_type) == 64) {
+        return input->data ? convert_constant(graph, input, output)
+                           : FAIL(CONVOY_UNSUPPORTED, ONLY_WORKING_CASTS);
+    }
     output->data = output->type == input->type ? input->data : NULL;
-    return convoy_infer_same(graph, node);
+    return CONVOY_OK;
 }
 
 static enum element_type element_type(convoy_type type) {
@@ -116,8 +140,10 @@ static enum element_type element_type(convoy_type type) {
     return type == CONVOY_INT32 ? ELEMENT_INT32 : ELEMENT_INT64;
 }
 
-convoy_status convoy_plan_cast(struct planner *planner, struct value *value, convoy_type type,
-                               struct view *out) {
+static convoy_status lower_cast(struct planner *planner, struct node *node) {
+    struct value *value = node->inputs[0];
+    const convoy_type type = node->outputs[0]->type;
+    struct view *out = &node->outputs[0]->view;
     if (type == value->type) {
         return convoy_stored_view(planner, value, out);
     }
@@ -128,11 +154,6 @@ convoy_status convoy_plan_cast(struct planner *planner, struct value *value, con
                                        element_type(type)};
     return convoy_emit(
         planner, (struct call){.kernel = KERNEL(cast), PARAMS(params), .a = &view, .out = out});
-}
-
-static convoy_status lower_cast(struct planner *planner, struct node *node) {
-    struct value *output = node->outputs[0];
-    return convoy_plan_cast(planner, node->inputs[0], output->type, &output->view);
 }
 
 const struct op convoy_constant_ops[] = {

@@ -37,7 +37,7 @@ static convoy_status describe(const struct node *node, struct windows *windows, 
     TRY(convoy_check_bias(node, weights->shape.dims[1] * *groups));
     size_t extra_y = 0, extra_x = 0, height = 0, width = 0;
     TRY(convoy_read_pair(node, "output_padding", 0, &extra_y, &extra_x));
-    TRY(convoy_read_pair(node, "output_shape", 1, &height, &width));
+    TRY(convoy_read_output_shape(node, &height, &width));
     TRY(size_axis(&windows->y, windows->auto_pad, extra_y, height));
     return size_axis(&windows->x, windows->auto_pad, extra_x, width);
 }

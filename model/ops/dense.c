@@ -26,7 +26,7 @@ static struct shape leading_axes(const struct shape *shape) {
 static convoy_status describe(const struct node *node, struct product *p) {
     const struct shape *a = &node->inputs[0]->shape, *b = &node->inputs[1]->shape;
     *p = (struct product){
-        .turn_a = convoy_int_attribute(node, "transA", 0) != 0,
+        .turn_a = convoy_int_attribute(node, "transA", 0) != 0 && a->rank > 1,
         .turn_b = convoy_int_attribute(node, "transB", 0) != 0 || b->rank == 1,
         .scale = convoy_float_attribute(node, "alpha", 1),
         .bias_scale = convoy_float_attribute(node, "beta", 1),
@@ -34,8 +34,9 @@ static convoy_status describe(const struct node *node, struct product *p) {
     p->rows = dim_from_end(a, !p->turn_a);
     p->depth = dim_from_end(a, p->turn_a);
     p->columns = dim_from_end(b, p->turn_b);
+    const bool gemm = is_op(node, "Gemm"), a_is_matrix = gemm && node->opset < 29;
     const bool ranks_fit =
-        is_op(node, "Gemm") ? a->rank == 2 && b->rank == 2 : a->rank > 0 && b->rank > 0;
+        (a_is_matrix ? a->rank == 2 : a->rank > 0) && (gemm ? b->rank == 2 : b->rank > 0);
     if (!ranks_fit || dim_from_end(b, !p->turn_b) != p->depth) {
         return FAIL(CONVOY_INVALID, "matrices of %s and %s cannot be multiplied",
                     convoy_shape_text(a).text, convoy_shape_text(b).text);
@@ -48,6 +49,7 @@ static convoy_status infer(struct graph *graph, struct node *node) {
     (void)graph;
     struct product p;
     TRY(describe(node, &p));
+    TRY(convoy_check_same_types(node));
     struct shape *shape = &node->outputs[0]->shape, widened;
     *shape = p.batch;
     if (node->inputs[0]->shape.rank > 1) {
@@ -73,7 +75,8 @@ static bool has_constant_weights(const struct node *node) {
 /* Whether C is the same for every row, so that it can be packed with the weights. */
 static bool packs_whole(const struct node *node) {
     const struct value *c = operand(node, 2);
-    return has_constant_weights(node) && (!c || (c->data && dim_from_end(&c->shape, 1) == 1));
+    return has_constant_weights(node) &&
+           (!c || (c->data && shape_count(&c->shape) == dim_from_end(&c->shape, 0)));
 }
 
 static convoy_status left_matrix(struct planner *planner, const struct node *node,
@@ -83,7 +86,9 @@ static convoy_status left_matrix(struct planner *planner, const struct node *nod
                   : convoy_stored_view(planner, node->inputs[0], &view));
     *a = *node->inputs[0];
     if (p->turn_a) {
-        view = convoy_view_transpose(&view, (struct order){{1, 0}});
+        struct order turned = convoy_row_major();
+        convoy_order_move(&turned, view.shape.rank - 1, view.shape.rank - 2);
+        view = convoy_view_transpose(&view, turned);
         *a = temporary(&view);
     }
     return CONVOY_OK;
@@ -297,9 +302,13 @@ static unsigned absorbs(const struct node *node) {
     return packs_whole(node) ? FUSE_COLUMNS | FUSE_CLAMP : 0;
 }
 
+static unsigned ignores(const struct node *node) {
+    return convoy_float_attribute(node, "beta", 1) == 0 ? OPERAND(2) : 0;
+}
+
 const struct op convoy_dense_ops[] = {
     OP("Gemm", infer, lower, 2, 3, "alpha:f beta:f transA:i transB:i broadcast:i",
-       .floats = ALL_OPERANDS, .absorbs = absorbs),
-    OP("MatMul", infer, lower, 2, 2, "", .floats = ALL_OPERANDS, .absorbs = absorbs),
+       .ignores = ignores, .expand = convoy_expand_integers, .absorbs = absorbs),
+    OP("MatMul", infer, lower, 2, 2, "", .expand = convoy_expand_integers, .absorbs = absorbs),
     {0},
 };

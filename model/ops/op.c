@@ -1,6 +1,11 @@
 /* Finding a node's operator, and reading its attributes. */
 #include "model/ops/op.h"
 
+/* Older models run where their nodes have the same form. */
+enum {
+    OLDEST_OPSET = 7
+};
+
 static const struct op *const families[] = {
     convoy_conv_ops,   convoy_activation_ops, convoy_arithmetic_ops, convoy_pool_ops,
     convoy_dense_ops,  convoy_reshape_ops,    convoy_slice_ops,      convoy_constant_ops,
@@ -18,10 +23,11 @@ const struct op *convoy_op_at(size_t index) {
     return NULL;
 }
 
-static const struct op *op_named(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
+const struct op *convoy_op_of(const ConvoyOnnx__Node *proto) {
+    const char *name = text_of(proto->op_type);
+    for (size_t i = 0; is_default_domain(proto->domain) && i < COUNT_OF(families); i++) {
         for (const struct op *op = families[i]; op->name; op++) {
-            if (strcmp(op->name, name) == 0) {
+            if (*op->name == *name && strcmp(op->name, name) == 0) {
                 return op;
             }
         }
@@ -84,15 +90,22 @@ convoy_status convoy_find_op(struct node *node) {
         return FAIL(CONVOY_UNSUPPORTED, "operators of the domain \"%s\" are not supported",
                     node->proto->domain);
     }
-    const struct op *op = op_named(text_of(node->proto->op_type));
+    const struct op *op = convoy_op_of(node->proto);
     if (!op) {
         return FAIL(CONVOY_UNSUPPORTED, "unknown or unsupported operator");
     }
     if (node->opset < 1) {
         return FAIL(CONVOY_INVALID, "the model imports no opset for it");
     }
-    TRY(check_attributes(op, node->proto));
-    TRY(check_arity(op, node));
+    convoy_status status = check_attributes(op, node->proto);
+    if (status == CONVOY_OK) {
+        status = check_arity(op, node);
+    }
+    if (status == CONVOY_INVALID && node->opset < OLDEST_OPSET) {
+        return FAIL(CONVOY_UNSUPPORTED, "its form in opset %" PRId64 " is not supported: %s",
+                    node->opset, convoy_last_error());
+    }
+    TRY(status);
     node->op = op;
     const char *reason = op->refuses ? op->refuses(node) : NULL;
     if (reason) {
@@ -155,7 +168,7 @@ convoy_status convoy_read_ints(const struct node *node, const char *name, size_t
     if (ints->given || !value) {
         return CONVOY_OK;
     }
-    if (value->type == CONVOY_FLOAT32) {
+    if (value->type == CONVOY_FLOAT32 || value->foreign_type) {
         return FAIL(CONVOY_INVALID, "its %s must be integers", name);
     }
     *ints = (struct ints){.given = true,
@@ -197,6 +210,17 @@ convoy_status convoy_resolve_axes(struct ints ints, size_t rank, struct axes *ax
         }
         axes->has[axis] = true;
         axes->at[axes->count++] = axis;
+    }
+    return CONVOY_OK;
+}
+
+convoy_status convoy_check_same_types(const struct node *node) {
+    const int type = onnx_type(node->inputs[0]);
+    for (size_t i = 1; i < node->input_count; i++) {
+        if (node->inputs[i] && onnx_type(node->inputs[i]) != type) {
+            return FAIL(CONVOY_INVALID, "it mixes %s with %s", convoy_type_name(type),
+                        convoy_type_name(onnx_type(node->inputs[i])));
+        }
     }
     return CONVOY_OK;
 }

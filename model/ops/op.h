@@ -18,7 +18,9 @@
 enum op_trait {
     MANY_OUTPUTS = 1 << 0, /* otherwise only the first can be read */
     READS_ANY_TYPE = 1 << 1,
-    READS_ONLY_SHAPE = 1 << 2
+    READS_ONLY_SHAPE = 1 << 2,
+    MOVES_ELEMENTS = 1 << 3, /* and never computes with them, so it folds constants of any type */
+    COMMUTES = 1 << 4        /* patterns match its two operands in either order */
 };
 
 /* A row starts {name, infer, lower, min_inputs, max_inputs, attributes}, and names the rest. */
@@ -46,6 +48,12 @@ struct op {
     /* Null, or why the node's attributes alone rule it out. This works even where no shapes are
      * known, so that one message can list everything. */
     const char *(*refuses)(const struct node *node);
+    /* The operands that cannot affect the result, going by the attributes alone. They count as
+     * left out. Null means none. */
+    unsigned (*ignores)(const struct node *node);
+    /* Called after `infer`, if it is not null. May replace the node with others that compute the
+     * same: see model/passes/rewrite.h. */
+    convoy_status (*expand)(struct graph *graph, struct node *node);
     /* The fusion_kind bits that `lower` honours for this node. Null means none. */
     unsigned (*absorbs)(const struct node *node);
 };
@@ -58,6 +66,9 @@ extern const struct op convoy_activation_ops[], convoy_arithmetic_ops[], convoy_
 
 /* Walks all the tables. Null past the end. */
 const struct op *convoy_op_at(size_t index);
+
+/* Null for an operator that convoy lacks. */
+const struct op *convoy_op_of(const ConvoyOnnx__Node *proto);
 
 /* Sets node->op, if the operator is known and the node is well formed for it. */
 convoy_status convoy_find_op(struct node *node);
@@ -124,13 +135,16 @@ convoy_status convoy_resolve_axes(struct ints ints, size_t rank, struct axes *ax
 /* For an output like the first input. */
 convoy_status convoy_infer_same(struct graph *graph, struct node *node);
 
+/* For inputs that must all have the first one's type. */
+convoy_status convoy_check_same_types(const struct node *node);
+
+/* The `expand` of operators whose kernels take only floats, but which ONNX allows on integers. */
+convoy_status convoy_expand_integers(struct graph *graph, struct node *node);
+
 /* Steps that several families use. Each makes `out`. */
 
 convoy_status convoy_plan_binary(struct planner *planner, enum binary_op op, struct value *a,
                                  struct value *b, struct clamp clamp, struct view *out);
-
-convoy_status convoy_plan_cast(struct planner *planner, struct value *value, convoy_type type,
-                               struct view *out);
 
 /* Picks slices along one axis. `indices` is dense. */
 convoy_status convoy_plan_gather(struct planner *planner, struct value *value, size_t axis,

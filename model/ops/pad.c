@@ -24,10 +24,14 @@ static const char *refuses(const struct node *node) {
     return mode_of(node) < 0 ? "its mode is unknown" : NULL;
 }
 
+static unsigned ignores(const struct node *node) {
+    return mode_of(node) == PAD_CONSTANT ? 0 : OPERAND(2);
+}
+
 static convoy_status read_fill(const struct node *node, struct padding *padding) {
     const struct value *fill = operand(node, 2);
     if (fill && value_bytes(fill)) {
-        if (fill->type != node->inputs[0]->type || shape_count(&fill->shape) != 1) {
+        if (onnx_type(fill) != onnx_type(node->inputs[0]) || shape_count(&fill->shape) != 1) {
             return FAIL(CONVOY_INVALID, "its constant must be one element of its input's type");
         }
         memcpy(&padding->fill, fill->data, value_bytes(fill));
@@ -49,14 +53,23 @@ static size_t negative_part(int64_t value) {
 static convoy_status pad_axis(struct padding *padding, size_t axis, int64_t before, int64_t after) {
     const size_t cropped = size_add(negative_part(before), negative_part(after));
     size_t *size = &padding->kept.dims[axis];
-    if (cropped > *size) {
-        return FAIL(CONVOY_INVALID, "it crops more than the %zu of axis %zu", *size, axis);
-    }
-    *size -= cropped;
-    padding->cropped[axis] = negative_part(before);
     padding->before[axis] = positive_part(before);
     padding->after[axis] = positive_part(after);
-    if (*size == 0 && padding->mode != PAD_CONSTANT && (before > 0 || after > 0)) {
+    if (cropped <= *size) {
+        padding->cropped[axis] = negative_part(before);
+        *size -= cropped;
+    } else {
+        /* The crop passes the far edge, and goes on into the padding there. */
+        size_t *far_padding = before > 0 ? &padding->before[axis] : &padding->after[axis];
+        if (cropped - *size > *far_padding) {
+            return FAIL(CONVOY_INVALID, "it crops more than the %zu of axis %zu",
+                        *size + *far_padding, axis);
+        }
+        *far_padding -= cropped - *size;
+        *size = 0;
+    }
+    if (*size == 0 && padding->mode != PAD_CONSTANT &&
+        padding->before[axis] + padding->after[axis] > 0) {
         return FAIL(CONVOY_INVALID, "axis %zu is empty, so it has nothing to repeat", axis);
     }
     return CONVOY_OK;
@@ -185,6 +198,6 @@ bool convoy_as_zero_margins(const struct node *node, struct margins *margins) {
 
 const struct op convoy_pad_ops[] = {
     OP("Pad", infer, lower, 1, 4, "mode:s pads:I value:f", .fixed = OPERANDS_FROM(1),
-       .refuses = refuses),
+       .traits = MOVES_ELEMENTS, .refuses = refuses, .ignores = ignores),
     {0},
 };

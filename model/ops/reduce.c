@@ -76,7 +76,18 @@ static convoy_status lower_reduce(struct planner *planner, struct node *node) {
     struct view view, *out = &node->outputs[0]->view;
     TRY(params.axis.size ? convoy_ordered_view(planner, input, order, &view)
                          : convoy_stored_view(planner, input, &view));
-    TRY(convoy_new_view(planner, CONVOY_FLOAT32, &kept, order, out));
+    TRY(convoy_new_view(planner, input->type, &kept, order, out));
+    if (input->type != CONVOY_FLOAT32) {
+        const struct integer_reduce_params integers = {.axis = params.axis,
+                                                       .maximum = params.maximum,
+                                                       .mean = node->op->variant == REDUCE_MEAN,
+                                                       .wide = input->type == CONVOY_INT64};
+        return convoy_emit(planner, (struct call){.kernel = KERNEL(integer_reduce),
+                                                  PARAMS(integers),
+                                                  .a = &view,
+                                                  .out = out,
+                                                  .operations = shape_count(&input->shape)});
+    }
     return convoy_emit(planner, (struct call){.kernel = KERNEL(reduce),
                                               PARAMS(params),
                                               .a = &view,
@@ -137,7 +148,7 @@ static convoy_status lower_softmax(struct planner *planner, struct node *node) {
 
 #define REDUCE(name, reduction)                                                                    \
     OP(name, infer_reduce, lower_reduce, 1, 2, "axes:I keepdims:i noop_with_empty_axes:i",         \
-       .floats = OPERAND(0), .fixed = OPERAND(1), .variant = (reduction))
+       .fixed = OPERAND(1), .variant = (reduction))
 #define GLOBAL_POOL(name, reduction)                                                               \
     OP(name, infer_reduce, lower_reduce, 1, 1, "", .floats = OPERAND(0), .variant = (reduction))
 #define SOFTMAX(name, logarithm)                                                                   \

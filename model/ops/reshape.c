@@ -28,12 +28,14 @@ static const char *refuses_dropout(const struct node *node) {
                : NULL;
 }
 
+static unsigned ignores_ratio(const struct node *node) {
+    (void)node;
+    return OPERAND(1);
+}
+
 static convoy_status infer_dropout(struct graph *graph, struct node *node) {
     const struct value *training = operand(node, 2);
-    if (node->inputs[0]->foreign_type) {
-        return FAIL(CONVOY_UNSUPPORTED, "its input is %s, which is not supported here",
-                    convoy_type_name(node->inputs[0]->foreign_type));
-    }
+    node->outputs[0]->foreign_type = node->inputs[0]->foreign_type;
     if (training && value_bytes(training) && memcmp(training->data, &(int32_t){0}, 4) != 0) {
         return FAIL(CONVOY_UNSUPPORTED, "training mode is not supported");
     }
@@ -219,17 +221,20 @@ static convoy_status lower_shuffle(struct planner *planner, struct node *node) {
     return CONVOY_OK;
 }
 
+#define MOVE(...) OP(__VA_ARGS__, .traits = MOVES_ELEMENTS)
+
 const struct op convoy_reshape_ops[] = {
-    OP("Identity", infer_identity, lower_same_view, 1, 1, ""),
+    MOVE("Identity", infer_identity, lower_same_view, 1, 1, ""),
     OP("Dropout", infer_dropout, lower_same_view, 1, 3, "ratio:f seed:i is_test:i",
-       .fixed = OPERAND(2), .traits = READS_ANY_TYPE, .refuses = refuses_dropout),
-    OP("Reshape", infer_reshape, lower_same_view, 2, 2, "allowzero:i", .fixed = OPERAND(1)),
-    OP("Flatten", infer_flatten, lower_same_view, 1, 1, "axis:i"),
-    OP("Squeeze", infer_squeeze, lower_same_view, 1, 2, "axes:I", .fixed = OPERAND(1)),
-    OP("Unsqueeze", infer_unsqueeze, lower_same_view, 1, 2, "axes:I", .fixed = OPERAND(1)),
-    OP("Transpose", infer_transpose, lower_transpose, 1, 1, "perm:I"),
-    OP("Expand", infer_expand, lower_expand, 2, 2, "", .fixed = OPERAND(1)),
-    OP("DepthToSpace", infer_shuffle, lower_shuffle, 1, 1, "blocksize:i mode:s"),
-    OP("SpaceToDepth", infer_shuffle, lower_shuffle, 1, 1, "blocksize:i mode:s"),
+       .fixed = OPERAND(2), .traits = READS_ANY_TYPE, .refuses = refuses_dropout,
+       .ignores = ignores_ratio),
+    MOVE("Reshape", infer_reshape, lower_same_view, 2, 2, "allowzero:i", .fixed = OPERAND(1)),
+    MOVE("Flatten", infer_flatten, lower_same_view, 1, 1, "axis:i"),
+    MOVE("Squeeze", infer_squeeze, lower_same_view, 1, 2, "axes:I", .fixed = OPERAND(1)),
+    MOVE("Unsqueeze", infer_unsqueeze, lower_same_view, 1, 2, "axes:I", .fixed = OPERAND(1)),
+    MOVE("Transpose", infer_transpose, lower_transpose, 1, 1, "perm:I"),
+    MOVE("Expand", infer_expand, lower_expand, 2, 2, "", .fixed = OPERAND(1)),
+    MOVE("DepthToSpace", infer_shuffle, lower_shuffle, 1, 1, "blocksize:i mode:s"),
+    MOVE("SpaceToDepth", infer_shuffle, lower_shuffle, 1, 1, "blocksize:i mode:s"),
     {0},
 };

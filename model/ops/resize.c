@@ -73,10 +73,21 @@ static const char *refuses(const struct node *node) {
                : NULL;
 }
 
+/* The region of interest is for tf_crop_and_resize alone. */
+static unsigned ignores(const struct node *node) {
+    return node->opset < 11 ? 0 : OPERAND(1);
+}
+
+/* Given sizes make a scale an exact fraction. */
+struct ratio {
+    int64_t to, from; /* zero where the model gives a scale */
+};
+
 struct resizing {
     struct settings settings;
     struct shape shape;
     float scales[MAX_RANK];
+    struct ratio ratios[MAX_RANK];
 };
 
 static convoy_status scale_axis(struct resizing *resizing, size_t axis, float scale) {
@@ -102,24 +113,28 @@ static convoy_status scale_axis(struct resizing *resizing, size_t axis, float sc
 static convoy_status apply_sizes(struct resizing *resizing, const struct axes *axes,
                                  struct ints sizes) {
     const int aspect = resizing->settings.aspect;
-    float common = aspect == NOT_LARGER ? INFINITY : 0;
+    struct ratio common = {0};
     for (size_t i = 0; i < axes->count; i++) {
         const size_t axis = axes->at[i];
-        if (int_at(sizes, i) < 0 || int_at(sizes, i) > INT32_MAX || !resizing->shape.dims[axis]) {
-            return FAIL(CONVOY_INVALID, "axis %zu cannot go from %zu to %" PRId64, axis,
-                        resizing->shape.dims[axis], int_at(sizes, i));
+        const struct ratio ratio = {int_at(sizes, i), (int64_t)resizing->shape.dims[axis]};
+        if (ratio.to < 0 || ratio.to > INT32_MAX || (ratio.to && !ratio.from)) {
+            return FAIL(CONVOY_INVALID, "axis %zu cannot go from %" PRId64 " to %" PRId64, axis,
+                        ratio.from, ratio.to);
         }
-        const float scale = (float)int_at(sizes, i) / (float)resizing->shape.dims[axis];
-        resizing->scales[axis] = scale;
-        common = aspect == NOT_LARGER ? fminf(common, scale) : fmaxf(common, scale);
+        resizing->ratios[axis] = ratio;
+        if (!common.from ||
+            (ratio.to * common.from < common.to * ratio.from) == (aspect == NOT_LARGER)) {
+            common = ratio;
+        }
     }
     for (size_t i = 0; i < axes->count; i++) {
-        size_t *dim = &resizing->shape.dims[axes->at[i]];
-        if (aspect == STRETCH) {
-            *dim = (size_t)int_at(sizes, i);
-        } else {
-            *dim = (size_t)roundf(common * (float)*dim);
-            resizing->scales[axes->at[i]] = common;
+        const size_t axis = axes->at[i];
+        const struct ratio ratio = aspect == STRETCH ? resizing->ratios[axis] : common;
+        if (ratio.from) {
+            size_t *dim = &resizing->shape.dims[axis];
+            *dim = (size_t)((2 * ratio.to * (int64_t)*dim + ratio.from) / (2 * ratio.from));
+            resizing->ratios[axis] = ratio;
+            resizing->scales[axis] = (float)ratio.to / (float)ratio.from;
         }
     }
     return CONVOY_OK;
@@ -158,6 +173,10 @@ static convoy_status infer(struct graph *graph, struct node *node) {
     (void)graph;
     struct resizing resizing;
     TRY(describe(node, &resizing));
+    if (resizing.settings.mode != NEAREST && onnx_type(node->inputs[0]) != CONVOY_FLOAT32) {
+        return FAIL(CONVOY_UNSUPPORTED, "only float32 can be interpolated, not %s",
+                    convoy_type_name(onnx_type(node->inputs[0])));
+    }
     node->outputs[0]->shape = resizing.shape;
     return CONVOY_OK;
 }
@@ -166,10 +185,32 @@ struct line {
     const struct settings *settings;
     size_t size, out_size;
     float scale;
+    struct ratio ratio;
 };
 
+/* One division of whole numbers, so a position that lies on a pixel or halfway is exactly that. */
+static long double position_by_ratio(const struct line *line, size_t out) {
+    const long double x = out, size = line->size, out_size = line->out_size;
+    const long double to = line->ratio.to, from = line->ratio.from;
+    const long double centred = (2 * x + 1) * from - to;
+    switch (line->settings->mapping) {
+    case HALF_PIXEL_SYMMETRIC:
+        return (centred + size * to - out_size * from) / (2 * to);
+    case PYTORCH_HALF_PIXEL:
+        return line->out_size > 1 ? centred / (2 * to) : 0;
+    case ALIGN_CORNERS:
+        return line->out_size > 1 ? x * (size - 1) / (out_size - 1) : 0;
+    case ASYMMETRIC:
+        return x * from / to;
+    case TF_HALF_PIXEL:
+        return (centred + to) / (2 * to);
+    default:
+        return centred / (2 * to);
+    }
+}
+
 /* In single precision, so that ties fall as they do in the runtimes that models were made with. */
-static float source_position(const struct line *line, size_t out) {
+static float position_by_scale(const struct line *line, size_t out) {
     const float x = (float)out, size = (float)line->size, out_size = (float)line->out_size;
     const float centred = (x + 0.5f) / line->scale - 0.5f;
     switch (line->settings->mapping) {
@@ -188,23 +229,26 @@ static float source_position(const struct line *line, size_t out) {
     }
 }
 
+static double source_position(const struct line *line, size_t out) {
+    return line->ratio.from ? (double)position_by_ratio(line, out) : position_by_scale(line, out);
+}
+
 static uint32_t inside(const struct line *line, double position) {
     return (uint32_t)fmin(fmax(position, 0), (double)line->size - 1);
 }
 
-/* A position that rounding errors have moved just off a half is still a tie. */
-#define TIE_WIDTH 1e-6
-
 static uint32_t nearest(const struct line *line, size_t out) {
+    /* With a scale, a position that rounding errors have moved just off a half is still a tie. */
+    const double tie_width = line->ratio.from ? 0 : 1e-6;
     const double position = source_position(line, out);
     int rounding = line->settings->rounding;
     if (line->settings->legacy) {
         rounding = line->scale < 1 ? UP : DOWN;
     }
     if (rounding == HALF_DOWN || rounding == UP) {
-        return inside(line, ceil(rounding == UP ? position : position - 0.5 - TIE_WIDTH));
+        return inside(line, ceil(rounding == UP ? position : position - 0.5 - tie_width));
     }
-    return inside(line, floor(rounding == DOWN ? position : position + 0.5 + TIE_WIDTH));
+    return inside(line, floor(rounding == DOWN ? position : position + 0.5 + tie_width));
 }
 
 static convoy_status pick_nearest(struct planner *planner, struct value *value, size_t axis,
@@ -280,7 +324,7 @@ static convoy_status interpolate(struct planner *planner, struct value *value, s
 static struct line line_of(const struct resizing *resizing, const struct value *input,
                            size_t axis) {
     return (struct line){&resizing->settings, input->shape.dims[axis], resizing->shape.dims[axis],
-                         resizing->scales[axis]};
+                         resizing->scales[axis], resizing->ratios[axis]};
 }
 
 static bool is_unchanged(const struct line *line) {
@@ -336,8 +380,8 @@ const struct op convoy_resize_ops[] = {
     OP("Resize", infer, lower, 1, 4,
        "antialias:i axes:I coordinate_transformation_mode:s cubic_coeff_a:f exclude_outside:i "
        "extrapolation_value:f keep_aspect_ratio_policy:s mode:s nearest_mode:s",
-       .floats = OPERAND(0), .fixed = OPERANDS_FROM(1), .refuses = refuses),
-    OP("Upsample", infer, lower, 1, 2, "mode:s scales:F", .floats = OPERAND(0),
-       .fixed = OPERANDS_FROM(1), .refuses = refuses),
+       .fixed = OPERANDS_FROM(1), .refuses = refuses, .ignores = ignores),
+    OP("Upsample", infer, lower, 1, 2, "mode:s scales:F", .fixed = OPERANDS_FROM(1),
+       .refuses = refuses),
     {0},
 };

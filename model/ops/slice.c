@@ -103,6 +103,12 @@ static convoy_status lower_split(struct planner *planner, struct node *node) {
     return CONVOY_OK;
 }
 
+static const char *refuses_concat(const struct node *node) {
+    return node->opset < 4 && !convoy_attribute(node, "axis")
+               ? "the default axis of opsets before 4 is not supported"
+               : NULL;
+}
+
 static convoy_status infer_concat(struct graph *graph, struct node *node) {
     (void)graph;
     if (!convoy_attribute(node, "axis")) {
@@ -116,10 +122,10 @@ static convoy_status infer_concat(struct graph *graph, struct node *node) {
         const struct value *part = node->inputs[i];
         struct shape others = part->shape;
         others.dims[axis] = output->shape.dims[axis];
-        if (part->type != output->type || !same_shape(&others, &output->shape)) {
+        if (onnx_type(part) != onnx_type(output) || !same_shape(&others, &output->shape)) {
             return FAIL(CONVOY_INVALID, "%s %s does not join %s %s along axis %zu",
-                        convoy_type_name(part->type), convoy_shape_text(&part->shape).text,
-                        convoy_type_name(output->type),
+                        convoy_type_name(onnx_type(part)), convoy_shape_text(&part->shape).text,
+                        convoy_type_name(onnx_type(output)),
                         convoy_shape_text(&node->inputs[0]->shape).text, axis);
         }
         output->shape.dims[axis] += part->shape.dims[axis];
@@ -163,7 +169,7 @@ static convoy_status infer_gather(struct graph *graph, struct node *node) {
     size_t axis;
     TRY(read_axis(node, &axis));
     TRY(convoy_check_rank(data->rank - 1 + picks->rank));
-    if (node->inputs[1]->type == CONVOY_FLOAT32) {
+    if (node->inputs[1]->type == CONVOY_FLOAT32 || node->inputs[1]->foreign_type) {
         return FAIL(CONVOY_INVALID, "its indices must be integers");
     }
     const int64_t size = (int64_t)data->dims[axis];
@@ -222,11 +228,12 @@ static convoy_status lower_gather(struct planner *planner, struct node *node) {
 }
 
 const struct op convoy_slice_ops[] = {
-    OP("Slice", infer_slice, lower_slice, 1, 5, "starts:I ends:I axes:I",
-       .fixed = OPERANDS_FROM(1)),
+    OP("Slice", infer_slice, lower_slice, 1, 5, "starts:I ends:I axes:I", .fixed = OPERANDS_FROM(1),
+       .traits = MOVES_ELEMENTS),
     OP("Split", infer_split, lower_split, 1, 2, "axis:i split:I num_outputs:i", .fixed = OPERAND(1),
-       .traits = MANY_OUTPUTS),
-    OP("Concat", infer_concat, lower_concat, 1, VARIADIC, "axis:i"),
-    OP("Gather", infer_gather, lower_gather, 2, 2, "axis:i"),
+       .traits = MANY_OUTPUTS | MOVES_ELEMENTS),
+    OP("Concat", infer_concat, lower_concat, 1, VARIADIC, "axis:i", .traits = MOVES_ELEMENTS,
+       .refuses = refuses_concat),
+    OP("Gather", infer_gather, lower_gather, 2, 2, "axis:i", .traits = MOVES_ELEMENTS),
     {0},
 };

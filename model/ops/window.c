@@ -33,6 +33,16 @@ convoy_status convoy_read_pair(const struct node *node, const char *name, int64_
     return read_numbers(node, name, least, numbers + is_line(node), 2 - is_line(node));
 }
 
+convoy_status convoy_read_output_shape(const struct node *node, size_t *height, size_t *width) {
+    const size_t rank = node->inputs[0]->shape.rank;
+    if (convoy_ints_attribute(node, "output_shape").count != rank) {
+        return convoy_read_pair(node, "output_shape", 1, height, width);
+    }
+    size_t unused; /* the input and the weights decide the batch and the channels */
+    size_t *const numbers[] = {&unused, &unused, is_line(node) ? width : height, width};
+    return read_numbers(node, "output_shape", 1, numbers, rank);
+}
+
 static convoy_status read_padding(const struct node *node, struct windows *windows) {
     static const char *const modes[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
     const int mode = convoy_choice_attribute(node, "auto_pad", modes);
@@ -61,7 +71,7 @@ static convoy_status read_taps(const struct node *node, const struct value *weig
     const struct shape *shape = &weights->shape;
     const size_t height = is_line(node) ? 1 : dim_from_end(shape, 1),
                  width = dim_from_end(shape, 0);
-    if (shape->rank != node->inputs[0]->shape.rank || shape_count(shape) == 0 ||
+    if (shape->rank != node->inputs[0]->shape.rank ||
         (stated && (height != windows->y.taps || width != windows->x.taps))) {
         return FAIL(CONVOY_INVALID,
                     "weights of %s fit neither its input of %s nor its kernel_shape",
@@ -78,9 +88,12 @@ convoy_status convoy_read_windows(const struct node *node, const struct value *w
     if (input->rank > 4) {
         return FAIL(CONVOY_UNSUPPORTED, NO_VOLUMES);
     }
-    if (input->rank < 3 || dims_product(input, 2, input->rank) == 0) {
+    if (input->rank < 3) {
         return FAIL(CONVOY_INVALID, "its input of %s is not an image",
                     convoy_shape_text(input).text);
+    }
+    if (dims_product(input, 2, input->rank) == 0 || (weights && !shape_count(&weights->shape))) {
+        return FAIL(CONVOY_UNSUPPORTED, "images and filters without elements are not supported");
     }
     const struct window unit = {.size = 1, .taps = 1, .stride = 1, .dilation = 1};
     *windows = (struct windows){.y = unit, .x = unit};

@@ -29,6 +29,9 @@ const char *convoy_refuses_volumes(const struct node *node);
 convoy_status convoy_read_pair(const struct node *node, const char *name, int64_t least, size_t *y,
                                size_t *x);
 
+/* The same for ConvTranspose's `output_shape`, which may start with the batch and the channels. */
+convoy_status convoy_read_output_shape(const struct node *node, size_t *height, size_t *width);
+
 /* Reads all but the output's size. `weights` gives the taps, and is null for a pool. */
 convoy_status convoy_read_windows(const struct node *node, const struct value *weights,
                                   struct windows *windows);

@@ -1,38 +1,13 @@
 /* A node absorbs the chain of nodes after it, for as long as each value has no other reader. It
  * then runs where the last of them did, by when a residual has been computed too. */
 #include "model/ops/op.h"
+#include "model/passes/passes.h"
 
 #include <stdio.h>
 
 enum {
     LONGEST_CHAIN = 16 /* far more than any real one; bounds the text and the work */
 };
-
-/* Recounts the readers, now that folding has removed some. */
-static void drop_dead_nodes(struct graph *graph) {
-    for (size_t i = 0; i < graph->node_count; i++) {
-        for (size_t j = 0; graph->schedule[i] && j < graph->schedule[i]->output_count; j++) {
-            graph->schedule[i]->outputs[j]->readers = 0;
-        }
-    }
-    for (size_t i = 0; i < graph->output_count; i++) {
-        graph->outputs[i]->readers++;
-    }
-    for (size_t i = graph->node_count; i-- > 0;) {
-        struct node *node = graph->schedule[i];
-        bool read = false;
-        for (size_t j = 0; node && j < node->output_count; j++) {
-            read |= node->outputs[j]->readers > 0;
-        }
-        graph->schedule[i] = read ? node : NULL;
-        for (size_t j = 0; read && j < node->input_count; j++) {
-            if (node->inputs[j]) {
-                node->inputs[j]->readers++;
-                node->inputs[j]->reader = node;
-            }
-        }
-    }
-}
 
 struct chain {
     struct graph *graph;
@@ -49,8 +24,8 @@ static void name_operator(struct chain *chain, const struct node *node) {
     chain->length++;
 }
 
-static bool is_scheduled(const struct graph *graph, const struct node *node) {
-    return node && graph->schedule[node->position] == node && !node->fusion;
+static bool is_unfused(const struct node *node) {
+    return node && node->scheduled && !node->fusion;
 }
 
 static convoy_status absorb_affine(struct chain *chain, const struct node *next, size_t axis,
@@ -107,15 +82,6 @@ static bool absorb_clamp(struct fusion *fusion, const struct node *next) {
     return true;
 }
 
-static bool absorb_gate(struct fusion *fusion, const struct node *next) {
-    if (!is_op(next, "Mul") || next->inputs[next->inputs[0] == fusion->result] != fusion->input) {
-        return false;
-    }
-    fusion->input->readers--;
-    fusion->gate = true;
-    return true;
-}
-
 /* A clamp commutes with a max-pool, so those two may come in either order. */
 static convoy_status absorb(struct chain *chain, const struct node *next, bool *absorbed) {
     struct fusion *fusion = &chain->fusion;
@@ -132,8 +98,6 @@ static convoy_status absorb(struct chain *chain, const struct node *next, bool *
         chain->open &= FUSE_CLAMP;
     } else if (chain->open & FUSE_CLAMP && absorb_clamp(fusion, next)) {
         chain->open &= FUSE_CLAMP | FUSE_POOL;
-    } else if (chain->open & FUSE_GATE && absorb_gate(fusion, next)) {
-        chain->open = 0;
     } else if (!is_op(next, "Identity") && !is_op(next, "Dropout")) {
         return CONVOY_OK;
     }
@@ -141,43 +105,41 @@ static convoy_status absorb(struct chain *chain, const struct node *next, bool *
     return CONVOY_OK;
 }
 
-/* A Pad with other readers stays for them. */
-static const struct node *absorb_pad(struct chain *chain) {
-    struct value *padded = chain->fusion.input;
-    const struct node *pad = padded->producer;
-    if (!(chain->open & FUSE_PAD) || !is_scheduled(chain->graph, pad) ||
+/* A Pad with other readers stays for them. The node's first input remains the padded value, for
+ * its shape, but the node no longer reads that. */
+static void absorb_pad(struct chain *chain, struct node *node) {
+    struct node *pad = node->inputs[0]->producer;
+    if (!(chain->open & FUSE_PAD) || !is_unfused(pad) ||
         !convoy_as_zero_margins(pad, &chain->fusion.pad)) {
-        return NULL;
+        return;
     }
+    name_operator(chain, pad);
     chain->fusion.input = pad->inputs[0];
-    pad->inputs[0]->readers++;
-    if (--padded->readers == 0) {
-        chain->graph->schedule[pad->position] = NULL;
+    convoy_set_use(&node->uses[0], pad->inputs[0]);
+    if (!convoy_is_read(pad)) {
+        convoy_remove_node(chain->graph, pad);
     }
-    return pad;
 }
 
 static convoy_status fuse_from(struct graph *graph, struct node *node) {
     struct chain chain = {graph, fusion_of(node), node->op->absorbs(node), 0, ""};
-    const struct node *pad = absorb_pad(&chain);
-    if (pad) {
-        name_operator(&chain, pad);
-    }
+    absorb_pad(&chain, node);
     name_operator(&chain, node);
     for (bool absorbed = true; absorbed && chain.length < LONGEST_CHAIN;) {
-        struct node *next = chain.fusion.result->reader;
-        if (chain.fusion.result->readers != 1 || !is_scheduled(graph, next)) {
+        struct node *next = only_reader(chain.fusion.result);
+        if (!is_unfused(next)) {
             break;
         }
         TRY(absorb(&chain, next, &absorbed));
         if (absorbed) {
             name_operator(&chain, next);
             chain.fusion.result = next->outputs[0];
-            graph->schedule[node->position] = NULL;
-            node->position = next->position;
-            graph->schedule[node->position] = node;
+            chain.fusion.result->producer = node;
+            convoy_schedule(graph, node, next);
+            convoy_remove_node(graph, next);
         }
     }
+    convoy_set_use(&node->uses[node->input_count], chain.fusion.residual);
     if (chain.length == 1) {
         return CONVOY_OK;
     }
@@ -186,43 +148,24 @@ static convoy_status fuse_from(struct graph *graph, struct node *node) {
     return chain.fusion.operators && node->fusion ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
-/* max(f(x)) = f(max(x)) for a rising f. With the pool first, f has less to do, and a convolution
- * can absorb the pool. */
-static void pool_first(struct graph *graph, struct node *pool) {
-    size_t height, width;
-    if (!convoy_as_tiling_pool(pool, &height, &width)) {
-        return;
+convoy_status convoy_fuse(struct graph *graph) {
+    /* Fusing moves and removes nodes, so the candidates are listed first. */
+    size_t count = 0;
+    for (const struct node *node = graph->first; node; node = node->next) {
+        count++;
     }
-    struct value *middle = pool->inputs[0], *last = pool->outputs[0];
-    struct node *function = middle->producer;
-    if (middle->readers != 1 || !is_scheduled(graph, function) || !convoy_is_rising(function)) {
-        return;
+    struct node **nodes = convoy_heap_allocate(&graph->heap, count, sizeof *nodes);
+    if (!nodes) {
+        return CONVOY_OUT_OF_MEMORY;
     }
-    struct value *first = pool->inputs[0] = function->inputs[0];
-    first->reader = middle->producer = pool;
-    pool->outputs[0] = function->inputs[0] = middle;
-    middle->shape = last->shape;
-    middle->reader = last->producer = function;
-    function->outputs[0] = last;
-
-    const size_t earlier = function->position;
-    function->position = pool->position;
-    pool->position = earlier;
-    graph->schedule[function->position] = function;
-    graph->schedule[pool->position] = pool;
-}
-
-convoy_status convoy_graph_fuse(struct graph *graph) {
-    drop_dead_nodes(graph);
-    for (size_t i = 0; i < graph->node_count; i++) {
-        if (graph->schedule[i]) {
-            pool_first(graph, graph->schedule[i]);
-        }
+    count = 0;
+    for (struct node *node = graph->first; node; node = node->next) {
+        nodes[count] = node;
+        count += node->op->absorbs != NULL;
     }
-    for (size_t i = 0; i < graph->node_count; i++) {
-        struct node *node = graph->schedule[i];
-        if (node && !node->fusion && node->op->absorbs) {
-            TRY(fuse_from(graph, node));
+    for (size_t i = 0; i < count; i++) {
+        if (nodes[i]->scheduled) {
+            TRY(fuse_from(graph, nodes[i]));
         }
     }
     return CONVOY_OK;

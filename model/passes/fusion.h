@@ -14,8 +14,7 @@ enum fusion_kind {
     FUSE_COLUMNS = 1 << 2,  /* the same along the last axis */
     FUSE_RESIDUAL = 1 << 3,
     FUSE_CLAMP = 1 << 4,
-    FUSE_POOL = 1 << 5,
-    FUSE_GATE = 1 << 6 /* input * node(input), which is how exporters write a swish */
+    FUSE_POOL = 1 << 5
 };
 
 #define NO_CLAMP ((struct clamp){-INFINITY, INFINITY})
@@ -32,8 +31,7 @@ struct fusion {
     struct value *residual;
     struct clamp clamp;
     size_t pool_height, pool_width; /* zero without a pool */
-    bool gate;
-    const char *operators; /* "Conv+Add+Relu" */
+    const char *operators;          /* "Conv+Add+Relu" */
 };
 
 static inline bool limits_anything(struct clamp clamp) {

@@ -1,5 +1,7 @@
 /* Shape inference and constant folding. Refusals are collected, so that one message lists all. */
 #include "model/ops/op.h"
+#include "model/passes/passes.h"
+#include "model/read/constant.h"
 
 struct refusal {
     const char *text;
@@ -45,6 +47,9 @@ static convoy_status report(struct graph *graph, const struct refusals *refusals
 }
 
 static convoy_status check_input_type(const struct input *input) {
+    if (!input->value->readers) {
+        return CONVOY_OK;
+    }
     if (!input->declared) {
         return FAIL(CONVOY_UNSUPPORTED, "input \"%s\": it is not a tensor", input->value->name);
     }
@@ -56,7 +61,7 @@ static convoy_status check_input_type(const struct input *input) {
 }
 
 static convoy_status check_output_type(const struct value *output) {
-    if (output->foreign_type) {
+    if (output->known && output->foreign_type) {
         return FAIL(CONVOY_UNSUPPORTED, "output \"%s\": it is %s, not float32, int32 or int64",
                     output->name, convoy_type_name(output->foreign_type));
     }
@@ -78,12 +83,31 @@ static void pass_demand_back(const struct node *node) {
     }
 }
 
-static convoy_status check_operand(const struct op *op, const struct value *input, size_t index) {
-    const bool foreign = input->foreign_type && !(op->traits & READS_ANY_TYPE);
-    if (foreign || (in_set(op->floats, index) && input->type != CONVOY_FLOAT32)) {
+static bool all_constant(struct value *const *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (values[i] && !values[i]->data) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An operator that only moves elements can fold a foreign constant in the type that holds it. */
+static bool takes_foreign_type(const struct node *node, const struct value *input) {
+    if (node->op->traits & MOVES_ELEMENTS) {
+        return input->foreign_type == node->inputs[0]->foreign_type &&
+               all_constant(node->inputs, node->input_count);
+    }
+    return node->op->traits & READS_ANY_TYPE;
+}
+
+static convoy_status check_operand(const struct node *node, size_t index) {
+    const struct op *op = node->op;
+    const struct value *input = node->inputs[index];
+    if ((input->foreign_type && !takes_foreign_type(node, input)) ||
+        (in_set(op->floats, index) && onnx_type(input) != CONVOY_FLOAT32)) {
         return FAIL(CONVOY_UNSUPPORTED, "its input \"%s\" is %s, which is not supported here",
-                    input->name,
-                    convoy_type_name(foreign ? input->foreign_type : (int)input->type));
+                    input->name, convoy_type_name(onnx_type(input)));
     }
     if (in_set(op->fixed, index) && !input->data) {
         return FAIL(CONVOY_UNSUPPORTED,
@@ -100,12 +124,16 @@ static size_t results(const struct node *node) {
 static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i]) {
-            TRY(check_operand(node->op, node->inputs[i], i));
+            TRY(check_operand(node, i));
         }
     }
     const struct value *first = operand(node, 0);
     for (size_t i = 0; i < results(node); i++) {
-        node->outputs[i]->type = first ? first->type : CONVOY_FLOAT32;
+        struct value *output = node->outputs[i];
+        output->known = false;
+        output->shape = (struct shape){0};
+        output->type = first ? first->type : CONVOY_FLOAT32;
+        output->foreign_type = first && node->op->traits & MOVES_ELEMENTS ? first->foreign_type : 0;
     }
     TRY(node->op->infer(graph, node));
     for (size_t i = 0; i < results(node); i++) {
@@ -120,36 +148,42 @@ static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     return CONVOY_OK;
 }
 
-static bool all_constant(struct value *const *values, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (values[i] && !values[i]->data) {
-            return false;
-        }
+/* A node leaves the schedule once its results are constants, or other nodes give them. */
+static convoy_status simplify(struct graph *graph, struct node *node) {
+    if (node->op->expand && !all_constant(node->outputs, results(node))) {
+        TRY(node->op->expand(graph, node));
     }
-    return true;
+    if (node->scheduled && node->op->lower && !all_constant(node->outputs, results(node))) {
+        if (!all_constant(node->inputs, node->input_count)) {
+            return CONVOY_OK;
+        }
+        TRY(convoy_fold(&graph->heap, node, graph->options->dispatcher));
+    }
+    convoy_remove_node(graph, node);
+    return CONVOY_OK;
 }
 
-/* A node leaves the schedule once its results are constants. */
-static convoy_status infer_node(struct graph *graph, struct node *node,
-                                convoy_dispatcher *dispatcher) {
+convoy_status convoy_infer_node(struct graph *graph, struct node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i] && !node->inputs[i]->known) {
             return CONVOY_OK;
         }
     }
     TRY(infer_outputs(graph, node));
-    if (node->op->lower && !all_constant(node->outputs, results(node))) {
-        if (!all_constant(node->inputs, node->input_count)) {
-            return CONVOY_OK;
-        }
-        const convoy_status status = convoy_fold(&graph->heap, node, dispatcher);
-        for (size_t i = 0; status != CONVOY_OK && i < node->output_count; i++) {
-            node->outputs[i]->known = false;
-        }
-        TRY(status);
+    const convoy_status status = simplify(graph, node);
+    for (size_t i = 0; status != CONVOY_OK && i < node->output_count; i++) {
+        node->outputs[i]->known = false;
     }
-    graph->schedule[node->position] = NULL;
-    return CONVOY_OK;
+    return status;
+}
+
+static convoy_status read_initializer(struct graph *graph, struct value *value) {
+    const convoy_status status =
+        value->sparse ? FAIL(CONVOY_UNSUPPORTED, "sparse tensors are not supported")
+                      : convoy_read_constant(&graph->heap, graph->path, value->initializer, value);
+    value->known = status == CONVOY_OK;
+    return value->known ? CONVOY_OK
+                        : FAIL(status, "initializer \"%s\": %s", value->name, convoy_last_error());
 }
 
 static convoy_status blamed(const struct node *node, convoy_status status) {
@@ -160,26 +194,28 @@ static convoy_status find_ops(struct graph *graph, struct refusals *refusals) {
     for (size_t i = 0; i < graph->input_count; i++) {
         TRY(collect(graph, refusals, check_input_type(&graph->inputs[i])));
     }
-    for (size_t i = 0; i < graph->node_count; i++) {
-        struct node *node = graph->schedule[i];
+    for (struct node *node = graph->first; node; node = node->next) {
         TRY(collect(graph, refusals, blamed(node, convoy_find_op(node))));
     }
-    for (size_t i = graph->node_count; i-- > 0;) {
-        if (graph->schedule[i]->op) {
-            pass_demand_back(graph->schedule[i]);
+    for (const struct node *node = graph->last; node; node = node->previous) {
+        if (node->op) {
+            pass_demand_back(node);
         }
     }
     return CONVOY_OK;
 }
 
-static convoy_status infer_nodes(struct graph *graph, const convoy_model_options *options,
-                                 struct refusals *refusals) {
-    TRY(convoy_graph_bind_inputs(graph, options->inputs, options->input_count));
-    for (size_t i = 0; i < graph->node_count; i++) {
-        struct node *node = graph->schedule[i];
+static convoy_status infer_nodes(struct graph *graph, struct refusals *refusals) {
+    for (struct value *value = graph->values; value < graph->values + graph->value_count; value++) {
+        if (value->initializer && value->readers) {
+            TRY(collect(graph, refusals, read_initializer(graph, value)));
+        }
+    }
+    TRY(convoy_graph_bind_inputs(graph));
+    for (struct node *node = graph->first, *next; node; node = next) {
+        next = node->next;
         if (node->op) {
-            TRY(collect(graph, refusals,
-                        blamed(node, infer_node(graph, node, options->dispatcher))));
+            TRY(collect(graph, refusals, blamed(node, convoy_infer_node(graph, node))));
         }
     }
     for (size_t i = 0; i < graph->output_count; i++) {
@@ -188,10 +224,10 @@ static convoy_status infer_nodes(struct graph *graph, const convoy_model_options
     return CONVOY_OK;
 }
 
-convoy_status convoy_graph_infer(struct graph *graph, const convoy_model_options *options) {
+convoy_status convoy_infer(struct graph *graph) {
     struct refusals refusals = {0};
     TRY(find_ops(graph, &refusals));
-    const convoy_status status = infer_nodes(graph, options, &refusals);
-    /* Nobody wants to mend a model's inputs first, only to learn that it cannot run anyway. */
+    const convoy_status status = infer_nodes(graph, &refusals);
+    /* Refusals come first: fixing the inputs would not help a model that cannot run. */
     return refusals.count && status != CONVOY_OUT_OF_MEMORY ? report(graph, &refusals) : status;
 }

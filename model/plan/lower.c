@@ -47,9 +47,8 @@ static convoy_status lower_graph(struct planner *planner, const struct graph *gr
             TRY(outside_view(planner, value, REGION_INPUT, i, &value->view));
         }
     }
-    for (size_t i = 0; i < graph->node_count; i++) {
-        struct node *node = graph->schedule[i];
-        const convoy_status status = node ? lower_node(planner, node) : CONVOY_OK;
+    for (struct node *node = graph->first; node; node = node->next) {
+        const convoy_status status = lower_node(planner, node);
         if (status != CONVOY_OK) {
             return convoy_blame_node(node, status);
         }

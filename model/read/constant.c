@@ -4,36 +4,16 @@
 #include "model/read/files.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX's raw data is little-endian");
 
-enum onnx_type {
-    UINT8 = 2,
-    INT8 = 3,
-    UINT16 = 4,
-    INT16 = 5,
-    BOOL = 9,
-    FLOAT16 = 10,
-    FLOAT64 = 11,
-    BFLOAT16 = 16
-};
-
-/* Zero for a type that cannot be read. */
-static size_t stored_bytes(int type) {
-    static const uint8_t bytes[] = {
-        [CONVOY_FLOAT32] = 4, [CONVOY_INT32] = 4, [CONVOY_INT64] = 8, [UINT8] = 1,
-        [INT8] = 1,           [BOOL] = 1,         [UINT16] = 2,       [INT16] = 2,
-        [FLOAT16] = 2,        [BFLOAT16] = 2,     [FLOAT64] = 8,
-    };
-    return (size_t)type < COUNT_OF(bytes) ? bytes[type] : 0;
-}
-
-/* Elements `stride` bytes apart. Outside raw data, a small type takes an int32 each. */
+/* Where a tensor's elements are. Raw data is a stream of bits. In a typed field, each number holds
+ * one element, or one byte's worth of narrow ones. */
 struct stored {
     const void *data;
-    size_t bytes, stride;
+    size_t bytes;
+    size_t number_bytes; /* of a typed field; zero for raw data */
 };
 
 static convoy_status read_shape(const ConvoyOnnx__Tensor *proto, struct value *value) {
@@ -97,73 +77,54 @@ static convoy_status read_external(struct heap *heap, const char *model_path,
 
 static struct stored find_inside(const ConvoyOnnx__Tensor *proto) {
     if (proto->raw_data.len) {
-        return (struct stored){proto->raw_data.data, proto->raw_data.len,
-                               stored_bytes(proto->data_type)};
+        return (struct stored){proto->raw_data.data, proto->raw_data.len, 0};
     }
     switch (proto->data_type) {
     case CONVOY_FLOAT32:
         return (struct stored){proto->float_data, proto->n_float_data * 4, 4};
     case CONVOY_INT64:
         return (struct stored){proto->int64_data, proto->n_int64_data * 8, 8};
-    case FLOAT64:
+    case ONNX_FLOAT64:
         return (struct stored){proto->double_data, proto->n_double_data * 8, 8};
+    case ONNX_UINT32:
+    case ONNX_UINT64:
+        return (struct stored){proto->uint64_data, proto->n_uint64_data * 8, 8};
     default:
         return (struct stored){proto->int32_data, proto->n_int32_data * 4, 4};
     }
 }
 
-static float from_float16(uint16_t bits) {
-    const int exponent = bits >> 10 & 0x1F, fraction = bits & 0x3FF;
-    float magnitude = fraction ? NAN : INFINITY;
-    if (exponent < 0x1F) {
-        magnitude = exponent ? ldexpf((float)(fraction + 0x400), exponent - 25)
-                             : ldexpf((float)fraction, -24);
-    }
-    return bits >> 15 ? -magnitude : magnitude;
+static size_t elements_per_number(size_t bits) {
+    return size_max(8 / bits, 1);
 }
 
-union word {
-    float real;
-    int32_t integer;
-    uint32_t bits;
-};
-
-static union word convert(int type, const void *element) {
-    union {
-        uint8_t byte;
-        uint16_t half;
-        double real;
-    } stored;
-    memcpy(&stored, element, stored_bytes(type));
-    switch (type) {
-    case FLOAT64:
-        return (union word){.real = (float)stored.real};
-    case FLOAT16:
-        return (union word){.real = from_float16(stored.half)};
-    case BFLOAT16:
-        return (union word){.bits = (uint32_t)stored.half << 16};
-    case INT16:
-        return (union word){.integer = (int16_t)stored.half};
-    case UINT16:
-        return (union word){.integer = stored.half};
-    case INT8:
-        return (union word){.integer = (stored.byte ^ 0x80) - 0x80};
-    default:
-        return (union word){.integer = stored.byte};
-    }
+static size_t bytes_needed(struct stored stored, size_t bits, size_t count) {
+    return stored.number_bytes ? divide_up(count, elements_per_number(bits)) * stored.number_bytes
+                               : divide_up(count * bits, 8);
 }
 
-static convoy_status convert_all(struct heap *heap, struct stored stored, struct value *value) {
-    const size_t count = shape_count(&value->shape);
-    union word *words = convoy_heap_allocate(heap, count, sizeof *words);
-    if (!words) {
-        return CONVOY_OUT_OF_MEMORY;
+/* The element is in the low bits. */
+static uint64_t stored_bits(struct stored stored, size_t bits, size_t index) {
+    size_t first = index * bits;
+    if (stored.number_bytes && bits >= 8) {
+        first = index * stored.number_bytes * 8;
+    } else if (stored.number_bytes) {
+        const size_t packed = elements_per_number(bits);
+        first = index / packed * stored.number_bytes * 8 + index % packed * bits;
     }
-    for (size_t i = 0; i < count; i++) {
-        words[i] = convert(value->foreign_type, (const char *)stored.data + i * stored.stride);
+    uint64_t word = 0;
+    memcpy(&word, (const char *)stored.data + first / 8, divide_up(first % 8 + bits, 8));
+    return word >> first % 8;
+}
+
+static convoy_status decode(struct heap *heap, struct stored stored, struct value *value) {
+    const size_t count = shape_count(&value->shape), bits = convoy_type_bits(value->foreign_type);
+    void *elements = convoy_heap_allocate(heap, value_bytes(value), 1);
+    for (size_t i = 0; elements && i < count; i++) {
+        convoy_decode_element(value->foreign_type, stored_bits(stored, bits, i), elements, i);
     }
-    value->data = words;
-    return CONVOY_OK;
+    value->data = elements;
+    return elements ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
 convoy_status convoy_read_constant(struct heap *heap, const char *model_path,
@@ -175,29 +136,23 @@ convoy_status convoy_read_constant(struct heap *heap, const char *model_path,
     if (type <= 0) {
         return FAIL(CONVOY_INVALID, "it has no element type");
     }
-    if (is_working_type(type)) {
-        value->type = (convoy_type)type;
-    } else {
-        const bool real = type == FLOAT16 || type == BFLOAT16 || type == FLOAT64;
-        value->type = real ? CONVOY_FLOAT32 : CONVOY_INT32;
-        value->foreign_type = type;
-    }
+    value->type = convoy_holding_type(type);
+    value->foreign_type = is_working_type(type) ? 0 : type;
     TRY(read_shape(proto, value));
-    value->known = true;
-    if (!stored_bytes(type)) {
+    const size_t count = shape_count(&value->shape), bits = convoy_type_bits(type);
+    if (!bits) {
         return CONVOY_OK;
     }
-
-    const size_t count = shape_count(&value->shape);
     struct stored stored = find_inside(proto);
     if (proto->data_location == EXTERNAL) {
-        stored = (struct stored){NULL, count * stored_bytes(type), stored_bytes(type)};
+        stored = (struct stored){.bytes = divide_up(count * bits, 8)};
         TRY(read_external(heap, model_path, proto, &stored));
     }
-    if (stored.bytes != count * stored.stride) {
+    if (stored.bytes != bytes_needed(stored, bits, count)) {
         return FAIL(CONVOY_INVALID, "it holds %zu bytes of data, but its shape %s needs %zu",
-                    stored.bytes, convoy_shape_text(&value->shape).text, count * stored.stride);
+                    stored.bytes, convoy_shape_text(&value->shape).text,
+                    bytes_needed(stored, bits, count));
     }
     value->data = count ? stored.data : NO_ELEMENTS;
-    return value->foreign_type ? convert_all(heap, stored, value) : CONVOY_OK;
+    return value->foreign_type ? decode(heap, stored, value) : CONVOY_OK;
 }

@@ -4,9 +4,8 @@
 
 #include "model/graph/graph.h"
 
-/* The value may refer to the data inside `proto`. Small integers become int32 and other floats
- * float32, for a Cast to read; any other foreign type leaves the value without data. External
- * data is refused when `model_path` is null. */
+/* The value may refer to the data inside `proto`. A type that is not a real number leaves it
+ * without data. External data is refused when `model_path` is null. */
 convoy_status convoy_read_constant(struct heap *heap, const char *model_path,
                                    const ConvoyOnnx__Tensor *proto, struct value *value);
 

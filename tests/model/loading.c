@@ -101,6 +101,42 @@ static void odd_files_stay_on_the_fast_path(void **state) {
     release_text_model(&text);
 }
 
+static void an_unused_input_needs_no_shape_and_no_working_type(void **state) {
+    (void)state;
+    struct text_model text =
+        text_model("input mask u8/1:1; input x 1:2; input spare : NxW; Neg x -> y; output y");
+    convoy_model *model;
+    assert_ok(load_with(&text, NULL, 0, &model));
+    assert_int_equal(convoy_model_input_count(model), 2);
+    assert_dims(convoy_model_input(model, 1), SHAPED("spare", 1, 1));
+    convoy_model_destroy(model);
+    release_text_model(&text);
+}
+
+static void keep_warning(void *context, convoy_log_level level, const char *message) {
+    if (level == CONVOY_LOG_WARNING) {
+        snprintf(context, 256, "%s", message);
+    }
+}
+
+static void only_a_newer_opset_gets_a_warning(void **state) {
+    (void)state;
+    for (int opset = 29; opset <= 30; opset++) {
+        char warning[256] = "";
+        const convoy_dispatcher_options settings = {
+            .size = sizeof settings, .log = keep_warning, .log_context = warning};
+        convoy_model_options options = {.size = sizeof options};
+        assert_ok(convoy_dispatcher_create(&settings, &options.dispatcher));
+        struct text_model text = text_model("opset %d; input x 1:2; Neg x -> y; output y", opset);
+        convoy_model *model;
+        assert_ok(convoy_model_load_memory(text.file.data, text.file.size, &options, &model));
+        assert_true(opset == 30 ? strstr(warning, "opset 30") != NULL : !*warning);
+        convoy_model_destroy(model);
+        convoy_dispatcher_destroy(options.dispatcher);
+        release_text_model(&text);
+    }
+}
+
 /* Returns the allocations that loading took. */
 static size_t load_chain(size_t length) {
     char *nodes = calloc(length, 48);
@@ -165,6 +201,8 @@ static void each_allocation_may_fail(void **state) {
         "input x 1x2x2:~; Resize x - 3:1,1,2 -> a mode=linear; Resize a - 3:1,1.5,1 -> b;"
         "Pad b i64/6:0,0,1,0,0,0 -> c mode=edge; Pad c i64/6:0,0,1,0,0,0 -> d; Shape d -> s;"
         "ConstantOfShape s -> z; Cast f16/:0 -> h to=1; Add z h -> k; Add d k -> y; output y",
+        "input x i32/2x2:#; Gemm x x x -> a transA=1; Clip a i32/:0 -> b; Abs b -> c;"
+        "Cast c -> d to=1; Swish d -> e alpha=2.; Sigmoid e -> f; Mul e f -> y; output y",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct text_model text = text_model("%s", texts[i]);
@@ -179,6 +217,8 @@ int main(void) {
         cmocka_unit_test(an_input_that_decides_a_shape_is_fixed),
         cmocka_unit_test(weights_may_be_inputs_and_nodes_out_of_order),
         cmocka_unit_test(odd_files_stay_on_the_fast_path),
+        cmocka_unit_test(an_unused_input_needs_no_shape_and_no_working_type),
+        cmocka_unit_test(only_a_newer_opset_gets_a_warning),
         cmocka_unit_test(a_long_chain_loads_in_proportion),
         cmocka_unit_test(a_tensor_file_is_read),
         cmocka_unit_test(each_allocation_may_fail),

@@ -30,6 +30,8 @@ static const char *const cases[] = {
                "output y 1x1x4:1,10,102,20",
     ON_LINE(2) "ConvTranspose x 1x1x3:1,10,100 -> y strides=[2] output_shape=[4];"
                "output y 1x1x4:10,102,20,200",
+    ON_LINE(2) "ConvTranspose x 1x1x3:1,10,100 -> y strides=[2] output_shape=[1,1,4];"
+               "output y 1x1x4:10,102,20,200",
 
     /* Pools. No window starts outside the image. */
     "input x 1x1x5x5:#; MaxPool x -> y kernel_shape=[2,2] strides=[2,2] pads=[1,1,1,1] ceil_mode=1;"
@@ -57,6 +59,38 @@ static const char *const cases[] = {
     ON_2X3 "MatMul x 3:1,0,1 -> y; output y 2:4,10",
     ON_2X3 "MatMul 2:1,10 x -> y; output y 3:41,52,63",
     "input x 2x0:; MatMul x 0x1: -> y; output y 2x1:0,0",
+    ON_2X3 "Gemm x 3x1:1,1,1 1:nan -> y beta=0.; output y 2x1:6,15",
+    "opset 29; input x 3:#; Gemm x 3x2:# 2:10,20 -> y transA=1; output y 2:32,48",
+    "opset 29; input x 2x2x1:#; Gemm x 2x1:1,10 2x1x1:100,200 -> y transA=1;"
+    "output y 2x1x1:121,243",
+
+    /* Integers. 2^53 + 1 would not survive a detour through floats. */
+    "input x i64/2:-9007199254740993,2; Neg x -> a; Abs x -> b; Relu x -> c;"
+    "Sub a i64/2:9007199254740992,0 -> y; Sub b a -> z;"
+    "output y i64/2:1,-2; output z i64/2:0,4; output c i64/2:0,2",
+    "input x i32/3:-5,1,9; Clip x i32/:0 i32/1:6 -> a; Clip x - i32/:2 -> b; Clip x -> c;"
+    "PRelu x i32/:3 -> d; output a i32/3:0,1,6; output b i32/3:-5,1,2; output c i32/3:-5,1,9;"
+    "output d i32/3:-15,1,9",
+    "input x i64/4:3,-1,2,196; Pow x i32/4:20,-3,-1,0 -> a; Pow x 4:20,3,1.5,0.5 -> b;"
+    "output a i64/4:3486784401,-1,0,1; output b i64/4:3486784401,-1,2,14",
+    "input x i32/1:2; input e 2:3,5; Neg e -> f; Neg f -> g; Pow x g -> y; output y i32/2:8,32",
+    "input x i64/2x3:-1,-2,-4,4,5,6; ReduceSum x i64/1:0 -> a keepdims=0; ReduceMean x i64/1:1 -> "
+    "b;"
+    "ReduceMax x i64/1:1 -> c; output a i64/3:3,3,2; output b i64/2x1:-2,5; output c i64/2x1:-1,6",
+    "input x i32/2x3:#; MatMul x i32/3:1,0,1 -> a; MatMul i32/2:1,10 x -> b;"
+    "Gemm x x i32/2:1,2 -> c transB=1 alpha=2. beta=-1.;"
+    "output a i32/2:4,10; output b i32/3:41,52,63; output c i32/2x2:27,62,63,152",
+    "input x i64/2:#; Resize x - - i64/1:3 -> y; output y i64/3:1,1,2",
+
+    /* What nothing uses. */
+    "input x 1:2; constant odd 1:@missing; sparse s 1:1; Wibble x odd s -> a; Neg x -> y;"
+    "output y 1:-2",
+    "input x 1:2; Wibble x -> a; Resize x a 1:2 -> b; Pad b i64/2:1,0 a -> c mode=edge;"
+    "Dropout c a -> y; output y 3:2,2,2",
+    "input x 1x1x2:#; MaxPool x -> y where kernel_shape=[2]; Neg where -> z; output y 1x1x1:2",
+    "opset 11; input x 1x1:2; BatchNormalization x 1:2 1:1 1:0 1:1 -> y - - - - epsilon=0.;"
+    "output y 1x1:5",
+    "input x 1:2; Neg x - -> y; output y 1:-2",
 
     /* Arithmetic. */
     ON_2X3 "Add x 2x1:10,20 -> y; output y 2x3:11,12,13,24,25,26",
@@ -91,6 +125,8 @@ static const char *const cases[] = {
     UNARY("HardSigmoid x -> y", "-3,0,1,3", "0,0.5,0.7,1"),
     UNARY("HardSwish x -> y", "-4,-1.5,1.5,4", "0,-0.375,1.125,4"),
     UNARY("Sigmoid x -> y", "-1000,0,1.098612,1000", "0,0.5,0.75,1"),
+    UNARY("Swish x -> y", "-1000,0,1.0986123,1000", "0,0,0.8239592,1000"),
+    UNARY("Swish x -> y alpha=2.", "-1000,0,0.54930614,1000", "0,0,0.4119796,1000"),
     UNARY("Tanh x -> y", "-1000,0,0.549306,1000", "-1,0,0.5,1"),
     UNARY("Softplus x -> y", "-200,0,1,200", "0,0.693147,1.313262,200"),
     UNARY("Exp x -> y", "-inf,0,1,1000", "0,1,2.718282,inf"),
@@ -111,6 +147,8 @@ static const char *const cases[] = {
     "opset 13; input x 2x3x4:#; Sub x x -> a; Softmax a -> b; ReduceMax b -> y keepdims=0;"
     "output y :0.25",
     "opset 13; input x 1x2x2:0,0,1.098612,0; Softmax x -> y axis=1; output y 1x2x2:.25,.5,.75,.5",
+    "opset 11; opset 13; opset 12; input x 1x2x2:0,0,0,0; Softmax x -> y axis=1;"
+    "output y 1x2x2:.5,.5,.5,.5",
     "input x 1x2:-1000,0; LogSoftmax x -> y; output y 1x2:-1000,0",
     "opset 13; " ON_2X3 "ReduceMean x -> y axes=[-1] keepdims=0; output y 2:2,5",
     ON_2X3 "ReduceMean x i64/1:0 -> y; output y 1x3:2.5,3.5,4.5",
@@ -158,6 +196,7 @@ static const char *const cases[] = {
     "input x 3:#; Pad x i64/2:3,2 -> y mode=reflect; output y 8:2,3,2,1,2,3,2,1",
     "input x 3:#; Pad x i64/2:1,2 -> y mode=edge; output y 6:1,1,2,3,3,3",
     "input x 3:#; Pad x i64/2:1,2 -> y mode=wrap; output y 6:3,1,2,3,1,2",
+    "input x 4:#; Pad x i64/2:-5,3 :7 -> y; Pad x i64/2:4,-7 -> z; output y 2:7,7; output z 1:0",
     "input x 0:; Pad x i64/2:1,1 :4 -> y; output y 2:4,4",
 
     /* Resizing. */
@@ -196,6 +235,20 @@ static const char *const cases[] = {
     "to=7;"
     "Cast f64!/1:1.5 -> d to=1; output a 4:1,-2.5,inf,0; output b 2:-2,3; output c i64/1:200;"
     "output d 1:1.5",
+    "Identity f64/3:16777217,2.99999999,-1e300 -> a; Cast a -> y to=7;"
+    "output y i64/3:16777217,2,-9223372036854775808",
+    "Transpose f64/2x1:16777217,1 -> a; Concat a f64/1x1:5 -> b axis=1;"
+    "Gather b i64/2:2,0 -> c axis=1; Cast c -> y to=6; output y i32/1x2:5,16777217",
+    "Cast u32!/1:4294967295 -> a to=7; Cast u64/1:18446744073709551615 -> b to=1;"
+    "Cast bf16/1:0xC020 -> c to=1; Cast e4m3/4:0x7E,0x7F,0x81,0x38 -> d to=1;"
+    "Cast i4/3:0xF7,0x08 -> e to=6; Cast i4!/3:0xF7,0x08 -> f to=6; output a i64/1:4294967295;"
+    "output b 1:18446744073709551616; output c 1:-2.5; output d 4:448,nan,-0.001953125,1;"
+    "output e i32/3:7,-1,-8; output f i32/3:7,-1,-8",
+    "Cast 3:2049,2051,65520 -> a to=10; Cast a -> y to=7; Cast i32/2:300,0 -> b to=2;"
+    "Cast b -> c to=6; Cast b -> d to=9; Cast d -> e to=6; Sub y i64/3:0,0,9223372036854775807 -> "
+    "z;"
+    "output z i64/3:2048,2052,0; output c i32/2:44,0; output e i32/2:1,0",
+    "input x 2:4,9; Pow x f64/:0.5 -> y; Pow x u8/:3 -> z; output y 2:2,3; output z 2:64,729",
     "Identity f32!/2:1,2 -> a; Identity i64!/2:-1,2 -> b; output a 2:1,2; output b i64/2:-1,2",
 };
 
@@ -221,6 +274,28 @@ static void each_case_folds_to_its_result(void **state) {
         }
         strncat(text, rest, sizeof text - strlen(text) - 1);
         check_text(text);
+    }
+}
+
+/* floor(i * size / out_size), which single precision misses for many pairs of sizes. */
+static void nearest_resizing_to_given_sizes_is_exact(void **state) {
+    (void)state;
+    for (size_t size = 1; size <= 48; size++) {
+        for (size_t out_size = 1; out_size <= 96; out_size++) {
+            struct text_model text =
+                text_model("input x %zu:#; Resize x - - i64/1:%zu -> y nearest_mode=floor"
+                           " coordinate_transformation_mode=asymmetric; output y",
+                           size, out_size);
+            convoy_model *model;
+            assert_ok(load_text_model(&text, NULL, &model));
+            struct tensors outputs = run_model(model, &text.inputs);
+            for (size_t i = 0; i < out_size; i++) {
+                assert_int_equal((size_t)element_at(&outputs.at[0], i), 1 + i * size / out_size);
+            }
+            release_outputs(&outputs);
+            convoy_model_destroy(model);
+            release_text_model(&text);
+        }
     }
 }
 
@@ -250,6 +325,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_case_gives_its_result),
         cmocka_unit_test(each_case_folds_to_its_result),
+        cmocka_unit_test(nearest_resizing_to_given_sizes_is_exact),
         cmocka_unit_test(every_operator_has_a_case_and_is_documented),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,7 +30,11 @@ static const struct {
     {"input x 9:~; Add x x -> a; Relu a -> y", "Add+Relu"},
 
     {IMAGE CONV("x", "a") "Sigmoid a -> b; Mul a b -> c; HardSigmoid c -> d; Mul d c -> y",
-     "Conv Sigmoid+Mul HardSigmoid+Mul Output"},
+     "Conv Swish HardSwish Output"},
+    {"input x 99:~; Mul x :9 -> a; Add :3 a -> b; Clip b :0 :6 -> c; Mul c a -> d; Div d :6 -> y",
+     "Mul HardSwish"},
+    {"input x 9:~; Add x :3 -> b; Clip b :0 :6 -> c; Mul c :0.16666667 -> d; Mul x d -> y",
+     "HardSwish"},
     {IMAGE CONV("x", "a") "LeakyRelu a -> b;" POOL("b", "y"), "Conv+MaxPool LeakyRelu Output"},
 
     /* What must not fuse, or be overwritten. */
@@ -38,7 +42,14 @@ static const struct {
      "Conv LeakyRelu MaxPool Output"},
     {"input x 1:~; Exp 9:~ -> a; Add a 9:~ -> b; Mul b x -> y", "Mul"},
     {"input x 9:~; Exp x -> a; Sigmoid a -> b; Mul b x -> y", "Exp Sigmoid Mul"},
-    {"input x 9:~; Exp x -> a; Sigmoid a -> b; Mul a b -> c; Sub c a -> y", "Exp Sigmoid+Mul Sub"},
+    {"input x 9:~; Exp x -> a; Sigmoid a -> b; Mul a b -> c; Sub c a -> y", "Exp Swish Sub"},
+    {"input x 9:~; Sigmoid x -> a; Mul x a -> b; Sub b a -> y", "Sigmoid Mul Sub"},
+    {"input x 9:~; Add x :3 -> b; Clip b :0 :3 -> c; Mul c x -> d; Div d :6 -> y",
+     "Add+Clip Mul Div"},
+    {"input x 9:~; Add x :3 -> b; Clip b :0 :6 -> c; Mul c x -> d; Div :6 d -> y",
+     "Add+Clip Mul Div"},
+    {"input x 9:~; Add x 1x1:3 -> b; Clip b :0 :6 -> c; Mul c x -> d; Div d :6 -> y",
+     "Add+Clip Mul Div"},
     {"input x 9:~; Exp x -> a; Identity a -> b; Neg b -> c; Div c a -> y", "Exp Neg Div"},
     {"input x 9:~; Exp x -> a; Concat a x -> b axis=0; Neg b -> c; Concat c a -> y axis=0",
      "Exp Concat Neg Concat"},

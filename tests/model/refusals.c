@@ -58,6 +58,13 @@ static const struct {
     {CONVOY_UNSUPPORTED, "cast from string", "Cast str/1: -> y to=1" Y},
     {CONVOY_UNSUPPORTED, "input \"x\": it is uint8", "input x u8/1:1; Cast x -> y to=1" Y},
     {CONVOY_UNSUPPORTED, "output \"y\": it is float64", "constant y f64/:1" Y},
+    {CONVOY_UNSUPPORTED, "only casts to", X "Cast x -> y to=10" Y},
+    {CONVOY_UNSUPPORTED, "\"w\": sparse", X "sparse w 1:1; Add x w -> y" Y},
+    {CONVOY_UNSUPPORTED, "form in opset 1", "opset 1;" X "Cast x -> y to=FLOAT" Y},
+    {CONVOY_UNSUPPORTED, "without elements", X "Conv x 0x2x1x1: -> y" Y},
+    {CONVOY_UNSUPPORTED, "is float16", "input i i64/1:0; Gather f16/1:0 i -> y" Y},
+    {CONVOY_UNSUPPORTED, "must be whole", "input x i32/1x1:1; Gemm x x -> y alpha=.5" Y},
+    {CONVOY_UNSUPPORTED, "interpolated", "input x i32/1:1; Resize x - 1:2 -> y mode=linear" Y},
     {CONVOY_UNSUPPORTED, "ambiguous",
      X "Resize x - 4:1,1,1,.6 -> y coordinate_transformation_mode=align_corners" Y},
     {CONVOY_UNSUPPORTED, "loaded from a file", X "Add x 1:@weights -> y" Y},
@@ -110,7 +117,7 @@ static void each_case_names_its_cause(void **state) {
 static void one_message_lists_every_unsupported_node(void **state) {
     (void)state;
     struct text_model text = text_model("input x 1x4: 1xW; Wibble x -> a; Relu a -> b;"
-                                        "Cast b -> c to=10; Wobble c -> y; output y");
+                                        "Cast b -> c to=8; Wobble c -> y; output y");
     convoy_model *model;
     assert_int_equal(convoy_model_load_memory(text.file.data, text.file.size, NULL, &model),
                      CONVOY_UNSUPPORTED);

@@ -100,9 +100,11 @@ struct type {
 };
 
 static struct type read_type(const char *text) {
-    static const struct type types[] = {{"f32", 1, 4, 4},  {"i32", 6, 5, 4},   {"i64", 7, 7, 8},
-                                        {"u8", 2, 5, 1},   {"i8", 3, 5, 1},    {"bool", 9, 5, 1},
-                                        {"f16", 10, 5, 2}, {"f64", 11, 10, 8}, {"str", 8, 6, 1}};
+    static const struct type types[] = {{"f32", 1, 4, 4},   {"i32", 6, 5, 4},   {"i64", 7, 7, 8},
+                                        {"u8", 2, 5, 1},    {"i8", 3, 5, 1},    {"bool", 9, 5, 1},
+                                        {"f16", 10, 5, 2},  {"f64", 11, 10, 8}, {"str", 8, 6, 1},
+                                        {"u32", 12, 11, 4}, {"u64", 13, 11, 8}, {"bf16", 16, 5, 2},
+                                        {"e4m3", 17, 5, 1}, {"i4", 22, 5, 1}};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strncmp(text, types[i].name, strlen(types[i].name)) == 0) {
             return types[i];
@@ -118,7 +120,7 @@ static void append_element(struct type type, const char *text, struct bytes *raw
     } else if (strcmp(type.name, "f64") == 0) {
         append(raw, &(double){strtod(text, NULL)}, sizeof(double));
     } else {
-        const int64_t value = strtoll(text, NULL, 0);
+        const int64_t value = (int64_t)strtoull(text, NULL, 0);
         append(raw, &value, type.bytes);
         put_varint(varints, (uint64_t)value);
     }
@@ -276,8 +278,14 @@ static const char *next_word(char **rest, const char *absent) {
     return word ? word : absent;
 }
 
+static void put_import(struct bytes *imports, const char *version) {
+    struct bytes import = {0};
+    put_integer(&import, 2, strtoll(version, NULL, 10));
+    put_message(imports, 8, import);
+}
+
 static void put_statement(struct text_model *model, struct bytes *graph, char *statement,
-                          int64_t *opset) {
+                          struct bytes *imports) {
     char *rest;
     const char *keyword = strtok_r(statement, " ", &rest);
     if (!keyword) {
@@ -289,7 +297,11 @@ static void put_statement(struct text_model *model, struct bytes *graph, char *s
     }
     const char *name = next_word(&rest, ""), *tensor = next_word(&rest, ":");
     if (strcmp(keyword, "opset") == 0) {
-        *opset = strtoll(name, NULL, 10);
+        put_import(imports, name);
+    } else if (strcmp(keyword, "sparse") == 0) {
+        struct bytes sparse = {0};
+        put_message(&sparse, 1, read_tensor(model, name, tensor, NULL));
+        put_message(graph, 15, sparse);
     } else if (strcmp(keyword, "constant") == 0) {
         put_message(graph, 5, read_tensor(model, name, tensor, &model->constants));
     } else {
@@ -310,17 +322,19 @@ struct text_model text_model(const char *format, ...) {
     assert_true(length >= 0);
 
     struct text_model model = {0};
-    struct bytes graph = {0}, import = {0};
-    int64_t opset = 21;
+    struct bytes graph = {0}, imports = {0};
     for (char *statement = strtok_r(text, ";", &rest); statement;
          statement = strtok_r(NULL, ";", &rest)) {
-        put_statement(&model, &graph, statement, &opset);
+        put_statement(&model, &graph, statement, &imports);
     }
     free(text);
-    put_integer(&import, 2, opset);
+    if (!imports.size) {
+        put_import(&imports, "21");
+    }
     put_integer(&model.file, 1, 9);
     put_message(&model.file, 7, graph);
-    put_message(&model.file, 8, import);
+    append(&model.file, imports.data, imports.size);
+    free(imports.data);
     return model;
 }
 

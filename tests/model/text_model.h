@@ -2,10 +2,13 @@
  *
  *     opset 13; input x 1x2:-1,2; Add x :1 -> sum; Relu sum -> y; output y 1x2:0,3
  *
- * A tensor is [TYPE/]DIMS:VALUES. TYPE is f32 unless it is i32, i64, u8, i8, bool, f16 (as bits),
- * f64 or str; with ! after it the values go in ONNX's typed field instead of its raw one. VALUES is
- * a list, # for 1, 2, 3..., ~ for random ones, or @FILE[,OFFSET[,LENGTH]] for external data.
+ * A tensor is [TYPE/]DIMS:VALUES. TYPE is f32 unless it is i32, i64, u8, i8, u32, u64, bool, f64,
+ * str, or f16, bf16, e4m3 or i4 (these as their stored bits); with ! after it the values go in
+ * ONNX's typed field instead of its raw one. VALUES is a list, # for 1, 2, 3..., ~ for random ones,
+ * or @FILE[,OFFSET[,LENGTH]] for external data.
  *
+ *     opset NUMBER                 21 if there is none
+ *     sparse NAME TENSOR           a sparse initializer
  *     input NAME TENSOR [DIMS]     DIMS is what the file declares, such as Nx3
  *     constant NAME TENSOR         an initializer
  *     output NAME [TENSOR]         with the values that it should have

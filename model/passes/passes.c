@@ -1,0 +1,33 @@
+#include "model/passes/passes.h"
+
+#include "core/error.h"
+
+static const struct pass {
+    convoy_status (*whole_graph)(struct graph *graph);
+    convoy_status (*each_node)(struct graph *graph, struct node *node);
+} passes[] = {
+    {.whole_graph = convoy_prune}, /* so that what nothing uses cannot be refused */
+    {.whole_graph = convoy_infer},
+    {.whole_graph = convoy_prune}, /* folding leaves nodes that only a Shape read */
+    {.each_node = convoy_find_swish},
+    {.each_node = convoy_pool_first},
+    {.whole_graph = convoy_fuse}, /* last: a fused node does more than its operator says */
+};
+
+static convoy_status run_pass(struct graph *graph, const struct pass *pass) {
+    if (pass->whole_graph) {
+        return pass->whole_graph(graph);
+    }
+    for (struct node *node = graph->first, *next; node; node = next) {
+        next = node->next;
+        TRY(pass->each_node(graph, node));
+    }
+    return CONVOY_OK;
+}
+
+convoy_status convoy_run_passes(struct graph *graph) {
+    for (size_t i = 0; i < COUNT_OF(passes); i++) {
+        TRY(run_pass(graph, &passes[i]));
+    }
+    return CONVOY_OK;
+}

@@ -1,0 +1,56 @@
+/* Adding and replacing nodes. A new node's shape is inferred at once, and it folds if its inputs
+ * are constants.
+ *
+ *     struct value *negated;
+ *     TRY(convoy_add_node(graph, node, NODE("Neg", {x}), &negated));
+ *     return convoy_replace_node(graph, node, NODE("Max", {x, negated})); */
+#ifndef CONVOY_MODEL_PASSES_REWRITE_H
+#define CONVOY_MODEL_PASSES_REWRITE_H
+
+#include "model/graph/graph.h"
+
+enum {
+    NEW_NODE_INPUTS = 8,
+    NEW_NODE_ATTRIBUTES = 4
+};
+
+/* A node with one output, in the meaning of the newest opset. */
+struct new_node {
+    const char *op;
+    struct value *inputs[NEW_NODE_INPUTS]; /* null leaves one out */
+    ConvoyOnnx__Attribute attributes[NEW_NODE_ATTRIBUTES];
+    const struct node *like; /* instead of `op` and `attributes`, that node's, with its opset */
+    const char *name;        /* null: that of the node which it serves or replaces */
+};
+
+/* NODE("Elu", {x}, .attributes = {FLOAT_ATTRIBUTE("alpha", 2)}) */
+#define NODE(op_, ...) (&(const struct new_node){.op = (op_), .inputs = __VA_ARGS__})
+#define NODE_LIKE(node, ...) (&(const struct new_node){.like = (node), .inputs = __VA_ARGS__})
+
+/* Names and texts are not copied, so they must be literals. Lists are copied. */
+#define FLOAT_ATTRIBUTE(name_, value)                                                              \
+    { .name = (name_), .f = (value) }
+#define INT_ATTRIBUTE(name_, value)                                                                \
+    { .name = (name_), .i = (value) }
+#define TEXT_ATTRIBUTE(name_, value)                                                               \
+    { .name = (name_), .s = (value) }
+#define INTS_ATTRIBUTE(name_, values, count)                                                       \
+    { .name = (name_), .ints = (values), .n_ints = (count) }
+
+/* Schedules the new node just before `user`, the node that it will help to replace. */
+convoy_status convoy_add_node(struct graph *graph, struct node *user, const struct new_node *added,
+                              struct value **result);
+
+/* The new node takes over the first output of `node`, whose type and shape it must give. Then
+ * `node` is removed, and so is every node that only it needed. */
+convoy_status convoy_replace_node(struct graph *graph, struct node *node,
+                                  const struct new_node *replacement);
+
+/* Copies the elements. */
+convoy_status convoy_add_constant(struct graph *graph, convoy_type type, const struct shape *shape,
+                                  const void *elements, struct value **constant);
+
+convoy_status convoy_add_scalar(struct graph *graph, convoy_type type, double number,
+                                struct value **constant);
+
+#endif
