@@ -56,6 +56,7 @@ add_library(convoy_cli_commands STATIC
   profile/take.c
   profile/trace.c
   time/sampling.c
+  run/inputs.c
   tune/race.c
   verify/test_case.c)
 target_link_libraries(convoy_cli_commands PUBLIC convoy_c_writer convoy_cli_digits)

@@ -10,6 +10,9 @@
 /* The usual choice: time a layer on first use, and remember the winner. */
 #define MEASURE_ON_FIRST_USE ((convoy_dispatcher_options){.measure = CONVOY_MEASURE_UNKNOWN})
 
+/* For a command that runs a model once, where measuring could never pay. */
+#define REMEMBERED_OR_BY_RULE ((convoy_dispatcher_options){.measure = CONVOY_MEASURE_NEVER})
+
 #define PLUGIN_OPTION                                                                              \
     {                                                                                              \
         .name = "plugin", .value = "FILE.so", .repeat = OPTION_REPEATED,                           \

@@ -96,7 +96,7 @@ static void verify_folder(struct verification *all, const char *folder, size_t d
 }
 
 static convoy_status verify_all(const struct arguments *arguments, struct verification *all) {
-    TRY(open_dispatcher(arguments, MEASURE_ON_FIRST_USE, &all->dispatcher));
+    TRY(open_dispatcher(arguments, REMEMBERED_OR_BY_RULE, &all->dispatcher));
     if (has_option(arguments, "json") && (all->results = json_array()) == NULL) {
         return FAIL_OUT_OF_MEMORY();
     }

@@ -1,3 +1,4 @@
+#include "tests/cli/support/onnx.h"
 #include "tests/cli/support/shell.h"
 
 static void the_demo_is_plain_in_a_pipe(void **state) {
@@ -53,6 +54,18 @@ static void first_use_is_remembered_unless_tuning_is_off(void **state) {
     expect_exit(0, "convoy time --iterations 1 && test -s cache/convoy/tuning.txt");
 }
 
+static void run_uses_what_is_remembered_and_measures_nothing(void **state) {
+    (void)state;
+    static const float blank[28 * 28];
+    save_tensor_proto("blank.pb", "", "1x1x28x28", blank);
+    const char *run =
+        "CONVOY_VERBOSE=1 convoy run " BUILTIN_MODEL " --input blank.pb --output-dir o";
+    expect_exit(0, "rm -rf cache; %s && test ! -e cache", run);
+    assert_contains(reported(), "(rule;");
+    expect_exit(0, "convoy tune && %s", run);
+    assert_contains(reported(), "(remembered;");
+}
+
 static void an_unwritable_cache_costs_only_a_warning(void **state) {
     (void)state;
     expect_exit(0, "touch file; XDG_CACHE_HOME=$PWD/file convoy time --iterations 1 --json");
@@ -66,6 +79,7 @@ int main(void) {
         cmocka_unit_test(the_demo_reads_the_digit_asked_for_with_the_model_given),
         cmocka_unit_test(tuning_ranks_the_candidates_and_is_remembered),
         cmocka_unit_test(first_use_is_remembered_unless_tuning_is_off),
+        cmocka_unit_test(run_uses_what_is_remembered_and_measures_nothing),
         cmocka_unit_test(an_unwritable_cache_costs_only_a_warning),
     };
     return run_in_scratch_folder(tests);
