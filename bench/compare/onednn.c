@@ -26,21 +26,18 @@ static const int argument_ids[ARGUMENT_COUNT] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS,
 
 struct setup {
     const char *name;
-    dnnl_alg_kind_t algorithm;
     dnnl_format_tag_t input_layout, output_layout;
 };
 
 /* `any` is what oneDNN recommends, but another layout sometimes reaches a faster kernel. */
 static const struct setup setups[] = {
-    {"any", dnnl_convolution_direct, dnnl_format_tag_any, dnnl_format_tag_any},
-    {"any, auto", dnnl_convolution_auto, dnnl_format_tag_any, dnnl_format_tag_any},
-    {"any, winograd", dnnl_convolution_winograd, dnnl_format_tag_any, dnnl_format_tag_any},
-    {"nhwc", dnnl_convolution_direct, dnnl_nhwc, dnnl_nhwc},
-    {"nChw16c", dnnl_convolution_direct, dnnl_nChw16c, dnnl_nChw16c},
-    {"nChw8c", dnnl_convolution_direct, dnnl_nChw8c, dnnl_nChw8c},
-    {"nchw to nChw16c", dnnl_convolution_direct, dnnl_nchw, dnnl_nChw16c},
-    {"nchw to nChw8c", dnnl_convolution_direct, dnnl_nchw, dnnl_nChw8c},
-    {"nchw", dnnl_convolution_direct, dnnl_nchw, dnnl_nchw},
+    {"any", dnnl_format_tag_any, dnnl_format_tag_any},
+    {"nhwc", dnnl_nhwc, dnnl_nhwc},
+    {"nChw16c", dnnl_nChw16c, dnnl_nChw16c},
+    {"nChw8c", dnnl_nChw8c, dnnl_nChw8c},
+    {"nchw to nChw16c", dnnl_nchw, dnnl_nChw16c},
+    {"nchw to nChw8c", dnnl_nchw, dnnl_nChw8c},
+    {"nchw", dnnl_nchw, dnnl_nchw},
 };
 
 struct onednn_conv {
@@ -128,7 +125,7 @@ static convoy_status plan_conv(struct onednn_conv *conv, const struct setup *set
         [OUTPUT] = describe(conv->data, OUTPUT, setup->output_layout),
     };
     const dnnl_status_t status = dnnl_convolution_forward_primitive_desc_create(
-        &conv->plan, engine, dnnl_forward_inference, setup->algorithm, wanted[INPUT],
+        &conv->plan, engine, dnnl_forward_inference, dnnl_convolution_direct, wanted[INPUT],
         wanted[WEIGHTS], wanted[BIAS], wanted[OUTPUT], strides, gaps, before, after,
         own_scratchpad);
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {

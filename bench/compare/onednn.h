@@ -20,12 +20,11 @@ const char *onednn_version(void);
 struct onednn_conv;
 
 enum onednn_choice {
-    ONEDNN_FASTEST, /* races its layouts and algorithms against each other */
+    ONEDNN_FASTEST, /* races its layouts against each other */
     ONEDNN_OWN      /* takes what it picks for the format `any` */
 };
 
-/* The input and
- * weights are reordered now, and its output stays in the layout that it likes. */
+/* Reorders the input and the weights. The output stays in the layout that oneDNN prefers. */
 convoy_status create_onednn_conv(const struct layer_data *data, const struct race_rules *rules,
                                  enum onednn_choice choice, struct onednn_conv **fastest);
 void destroy_onednn_conv(struct onednn_conv *conv);
