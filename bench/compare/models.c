@@ -227,8 +227,9 @@ int main(int argc, char **argv) {
         .name = "models",
         .usage = "[MODEL]... [OPTIONS]",
         .summary = "Race whole models against ONNX Runtime and OpenVINO, on one thread",
-        .description = "A MODEL is an ONNX file, a folder in ONNX's test layout, or the word "
-                       "resnet18; by default, MNIST-8.\nCONVOY_ISA limits convoy alone.",
+        .description =
+            "A MODEL is an ONNX file, a folder in ONNX's test layout, or the full name "
+            "of one\nof the networks; by default, MNIST-8. CONVOY_ISA limits convoy alone.",
         .min_operands = 1, /* the script supplies the default */
         .max_operands = SIZE_MAX,
         .options = (const struct option_spec[]){{.name = "onnxruntime",

@@ -1,5 +1,4 @@
-/* Another runtime that runs whole models, on one thread and with every instruction that it likes.
- */
+/* Another runtime that runs whole models, on one thread and with no instruction ceiling. */
 #ifndef CONVOY_BENCH_COMPARE_PEER_H
 #define CONVOY_BENCH_COMPARE_PEER_H
 

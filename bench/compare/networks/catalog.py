@@ -1,0 +1,39 @@
+"""The networks of the whole-model benchmark, as networks.tsv lists them."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+# The files of each form of a network, all in one folder.
+FILES = {
+    "onnx": ("model.onnx", "example.npz"),
+    "mnn": ("model.mnn",),
+    "ncnn": ("model.ncnn.param", "model.ncnn.bin"),
+    "litert": ("model.tflite",),
+}
+
+# The form that each peer reads.
+PEER_FORMS = {
+    "onnxruntime": "onnx",
+    "openvino": "onnx",
+    "mnn": "mnn",
+    "ncnn": "ncnn",
+    "xnnpack": "litert",
+}
+
+
+@dataclass(frozen=True)
+class Network:
+    name: str
+    source: str  # the package that defines it: torchvision, timm or ultralytics
+    size: int  # the picture's height and width
+
+    @property
+    def input_shape(self) -> tuple[int, int, int, int]:
+        return (1, 3, self.size, self.size)
+
+
+def read_networks() -> dict[str, Network]:
+    with Path(__file__).with_name("networks.tsv").open() as file:
+        rows = csv.DictReader(file, delimiter="\t")
+        return {row["name"]: Network(row["name"], row["source"], int(row["size"])) for row in rows}
