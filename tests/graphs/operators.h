@@ -1,0 +1,43 @@
+/* The ways in which a random graph can grow. To add an operator, write one function like these
+ * and name it in the list below. */
+#ifndef CONVOY_TESTS_GRAPHS_OPERATORS_H
+#define CONVOY_TESTS_GRAPHS_OPERATORS_H
+
+#include "tests/graphs/graph.h"
+
+/* Adds nodes that read `x` and returns the last result, or returns `x` if its shape doesn't suit.
+ */
+typedef struct tensor *grow_fn(struct random_graph *graph, struct tensor *x);
+
+/* X(function, how often it is chosen) */
+// clang-format off
+#define FOR_EACH_OPERATOR(X)     \
+    X(add_activation, 6)         \
+    X(add_swish, 1)              \
+    X(add_binary, 6)             \
+    X(add_per_channel, 2)        \
+    X(add_batch_normalization, 1) \
+    X(add_gemm, 2)               \
+    X(add_matmul, 2)             \
+    X(add_reduction, 2)          \
+    X(add_softmax, 1)            \
+    X(add_conv, 3)               \
+    X(add_conv_block, 8)         \
+    X(add_conv_transpose, 1)     \
+    X(add_pool, 2)               \
+    X(add_concat, 6)             \
+    X(add_split, 3)              \
+    X(add_slice, 3)              \
+    X(add_transpose, 4)          \
+    X(add_reshape, 3)            \
+    X(add_channel_shuffle, 1)    \
+    X(add_gather, 1)             \
+    X(add_expand, 1)             \
+    X(add_pad, 2)                \
+    X(add_upsampling, 1)
+// clang-format on
+
+#define DECLARE_OPERATOR(function, weight) grow_fn function;
+FOR_EACH_OPERATOR(DECLARE_OPERATOR)
+
+#endif
