@@ -14,7 +14,8 @@
 #define NOISE_MARGIN 5
 #define TOLERANCE 1e-5 /* beyond that: this much, and this share of the largest magnitude */
 
-static size_t first_seed = 0, seed_count = 500;
+static size_t first_seed = 0, seed_count = 1000;
+static size_t current_seed;
 
 static grow_fn *choose_operator(struct random_graph *graph) {
 #define ROW(function, weight) {function, weight},
@@ -157,12 +158,21 @@ static bool passes(size_t seed) {
 static void random_graphs_match_a_plain_evaluation(void **state) {
     (void)state;
     size_t failures = 0;
-    for (size_t seed = first_seed; seed < first_seed + seed_count; seed++) {
-        failures += !passes(seed);
+    for (current_seed = first_seed; current_seed < first_seed + seed_count; current_seed++) {
+        failures += !passes(current_seed);
     }
     if (failures) {
         fail_msg("%zu of %zu graphs failed", failures, seed_count);
     }
+}
+
+/* cmocka calls this after a crash too. */
+static int name_unfinished_seed(void **state) {
+    (void)state;
+    if (current_seed < first_seed + seed_count) {
+        fprintf(stderr, "Stopped in the graph of seed %zu\n", current_seed);
+    }
+    return 0;
 }
 
 int main(int argc, char **argv) {
@@ -171,12 +181,12 @@ int main(int argc, char **argv) {
         first_seed = strtoull(argv[1], NULL, 10);
         seed_count = strtoull(argv[2], NULL, 10);
     } else if (emulator && *emulator) {
-        seed_count /= 10;
+        seed_count /= 20;
     }
     if ((argc != 1 && argc != 3) || seed_count == 0) {
         fprintf(stderr, "Usage: %s [FIRST_SEED COUNT]\n", argv[0]);
         return 2;
     }
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_graphs_match_a_plain_evaluation)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, NULL, name_unfinished_seed);
 }
