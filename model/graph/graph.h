@@ -45,6 +45,7 @@ struct value {
     const ConvoyOnnx__Tensor *initializer; /* read only if something uses it */
     bool sparse;                           /* that initializer is */
     enum demand demand;
+    const void *note; /* for one pass's own use */
 
     /* Set by planning. Taken in row-major sequence, its elements are the value's; but after a
      * Reshape its shape may be another. */
@@ -78,6 +79,8 @@ struct node {
 
     bool scheduled;
     struct node *previous, *next;
+    const void *note;      /* for one pass's own use */
+    const char *why_exact; /* null unless its convolution must have an exact kernel */
     struct fusion *fusion; /* what it took over from its neighbours, or null */
 };
 

@@ -81,6 +81,9 @@ bool convoy_is_rising(const struct node *node) {
 
 #define ALSO_INTEGERS(name, op)                                                                    \
     OP(name, convoy_infer_same, lower, 1, 1, "", .variant = (op), .expand = convoy_expand_integers)
+#define ROUNDING(name, op)                                                                         \
+    OP(name, convoy_infer_same, lower, 1, 1, "", .floats = ALL_OPERANDS, .variant = (op),          \
+       .traits = JUMPS)
 #define UNARY(name, attributes, op)                                                                \
     OP(name, convoy_infer_same, lower, 1, 1, attributes, .floats = ALL_OPERANDS, .variant = (op))
 
@@ -104,7 +107,7 @@ const struct op convoy_activation_ops[] = {
     UNARY("Reciprocal", "", UNARY_RECIPROCAL),
     ALSO_INTEGERS("Neg", UNARY_NEG),
     ALSO_INTEGERS("Abs", UNARY_ABS),
-    UNARY("Floor", "", UNARY_FLOOR),
-    UNARY("Ceil", "", UNARY_CEIL),
+    ROUNDING("Floor", UNARY_FLOOR),
+    ROUNDING("Ceil", UNARY_CEIL),
     {0},
 };

@@ -20,7 +20,8 @@ enum op_trait {
     READS_ANY_TYPE = 1 << 1,
     READS_ONLY_SHAPE = 1 << 2,
     MOVES_ELEMENTS = 1 << 3, /* and never computes with them, so it folds constants of any type */
-    COMMUTES = 1 << 4        /* patterns match its two operands in either order */
+    JUMPS = 1 << 4,          /* a tiny change of an input can change the result by a whole step */
+    COMMUTES = 1 << 5        /* patterns match its two operands in either order */
 };
 
 /* A row starts {name, infer, lower, min_inputs, max_inputs, attributes}, and names the rest. */

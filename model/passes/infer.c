@@ -157,6 +157,7 @@ static convoy_status simplify(struct graph *graph, struct node *node) {
         if (!all_constant(node->inputs, node->input_count)) {
             return CONVOY_OK;
         }
+        node->why_exact = "its result is a constant, which anything may read";
         TRY(convoy_fold(&graph->heap, node, graph->options->dispatcher));
     }
     convoy_remove_node(graph, node);

@@ -31,6 +31,7 @@ static convoy_status store_outputs(struct planner *planner, struct value *const 
 
 static convoy_status lower_node(struct planner *planner, struct node *node) {
     struct heap *heap = &planner->plan->heap;
+    planner->node = node;
     planner->name = convoy_heap_print(heap, "%s", node->name);
     planner->operators =
         node->fusion ? convoy_heap_print(heap, "%s", node->fusion->operators) : node->op->name;

@@ -134,7 +134,8 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
     options.residual = residual != NULL;
     const size_t weight_bytes = weight_floats(shape) * sizeof(float);
     TRY(convoy_heap_charge(&plan->heap, weight_bytes));
-    TRY(convoy_conv_create(shape, weights, bias, &options, &owned->conv));
+    TRY(convoy_conv_create_exact(shape, weights, bias, &options, planner->node->why_exact,
+                                 &owned->conv));
 
     convoy_layer *layer = &draft->step.layer;
     layer->conv = owned->conv;

@@ -35,7 +35,8 @@ struct planner {
     enum isa isa;
     size_t threads;               /* the most that a step may use */
     struct heap heap;             /* for what planning alone needs */
-    const char *name, *operators; /* of the node being planned */
+    struct node *node;            /* the one being planned */
+    const char *name, *operators; /* for its steps */
     struct buffer *newest_buffer;
     struct draft *first_draft, *last_draft;
     size_t draft_count;

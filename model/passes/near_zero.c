@@ -1,0 +1,149 @@
+/* Follows the graph forwards to learn which values stay safely away from zero. That tells a
+ * normalisation or a softmax, whose root or divisor is harmless, from the root of a blur. */
+#include "model/ops/op.h"
+#include "model/passes/exact.h"
+
+#define UNKNOWN ((struct near_zero){-INFINITY, 1, false})
+#define ABOVE_NOISE 1e-3f
+
+enum {
+    MANY_SQUARES = 16,     /* a trained layer's channels are never all zero at once */
+    LARGEST_SCANNED = 4096 /* elements; an epsilon or a scale has few */
+};
+
+struct near_zero convoy_near_zero(const struct value *value) {
+    if (!value->data) {
+        return value->note ? *(const struct near_zero *)value->note : UNKNOWN;
+    }
+    const size_t count = shape_count(&value->shape);
+    float least = count <= LARGEST_SCANNED ? INFINITY : -INFINITY;
+    for (size_t i = 0; i < count && least > -INFINITY; i++) {
+        least = fminf(least, (float)convoy_element(onnx_type(value), value->data, i));
+    }
+    return (struct near_zero){least, INFINITY, false};
+}
+
+bool convoy_fixed_exponent(const struct node *node, float *exponent) {
+    if (!is_op(node, "Pow")) {
+        *exponent = is_op(node, "Sqrt") ? 0.5f : -1;
+        return is_op(node, "Sqrt") || is_op(node, "Reciprocal");
+    }
+    const struct value *given = node->inputs[1];
+    const bool fixed = given->data && shape_count(&given->shape) == 1;
+    *exponent = fixed ? (float)convoy_element(onnx_type(given), given->data, 0) : NAN;
+    return fixed;
+}
+
+static struct near_zero raised(struct near_zero x, float exponent) {
+    if (x.least < 0 && fmodf(exponent, 2) != 0) {
+        return UNKNOWN;
+    }
+    return exponent > 0
+               ? (struct near_zero){powf(fmaxf(x.least, 0), exponent), x.power * exponent, x.summed}
+               : (struct near_zero){0, INFINITY, x.summed};
+}
+
+static struct near_zero joined(struct near_zero a, struct near_zero b, float least) {
+    return (struct near_zero){least, fminf(a.power, b.power), a.summed || b.summed};
+}
+
+static struct near_zero arithmetic(const struct node *node, struct near_zero a,
+                                   struct near_zero b) {
+    const bool positive = a.least >= 0 && b.least >= 0;
+    if (is_op(node, "Add") || is_op(node, "Sum")) {
+        const struct near_zero sum = joined(a, b, a.least + b.least);
+        return positive ? sum : (struct near_zero){sum.least, 1, sum.summed};
+    }
+    if (is_op(node, "Max")) {
+        return joined(a, b, fmaxf(a.least, b.least));
+    }
+    if (is_op(node, "Mul") && node->inputs[0] == node->inputs[1]) {
+        return raised(a, 2);
+    }
+    if (is_op(node, "Mul") && positive) {
+        return joined(a, b, a.least * b.least);
+    }
+    if (is_op(node, "Div") && positive) {
+        return joined(a, raised(b, -1), 0);
+    }
+    /* A variance: the mean of the squares, less the square of the mean. */
+    if (is_op(node, "Sub") && positive && a.summed && b.summed && a.power >= 2 && b.power >= 2) {
+        return (struct near_zero){0, 2, true};
+    }
+    return is_op(node, "Min") || is_op(node, "Concat") ? joined(a, b, fminf(a.least, b.least))
+                                                       : UNKNOWN;
+}
+
+static bool is_one_of(const struct node *node, const char *const *names) {
+    while (*names && !is_op(node, *names)) {
+        names++;
+    }
+    return *names != NULL;
+}
+
+#define IS_ONE_OF(node, ...) is_one_of(node, (const char *const[]){__VA_ARGS__, NULL})
+
+static struct near_zero reduced(const struct node *node, struct near_zero x) {
+    if (x.least < 0) {
+        return (struct near_zero){-INFINITY, 1, true};
+    }
+    const bool many = shape_count(&node->inputs[0]->shape) >=
+                      MANY_SQUARES * shape_count(&node->outputs[0]->shape);
+    return (struct near_zero){x.least, many && x.power >= 2 ? INFINITY : x.power, true};
+}
+
+static struct near_zero result_of(const struct node *node) {
+    struct near_zero x = convoy_near_zero(node->inputs[0]);
+    struct clamp clamp;
+    float exponent;
+    if (convoy_fixed_exponent(node, &exponent)) {
+        return raised(x, exponent);
+    }
+    if (convoy_as_clamp(node, &clamp)) {
+        return (struct near_zero){fminf(fmaxf(x.least, clamp.min), clamp.max), x.power, x.summed};
+    }
+    if (IS_ONE_OF(node, "Exp", "Sigmoid", "Softmax", "Softplus")) {
+        return (struct near_zero){0, INFINITY, false};
+    }
+    if (IS_ONE_OF(node, "Abs", "HardSigmoid")) {
+        return (struct near_zero){0, 1, x.summed};
+    }
+    if (IS_ONE_OF(node, "Tanh", "Erf")) {
+        return (struct near_zero){-1, 1, false};
+    }
+    if (IS_ONE_OF(node, "ReduceSum", "ReduceMean", "ReduceMax", "GlobalAveragePool",
+                  "GlobalMaxPool")) {
+        return reduced(node, x);
+    }
+    if (IS_ONE_OF(node, "Pad", "AveragePool")) {
+        x.least = fminf(x.least, 0);
+        return x;
+    }
+    if (IS_ONE_OF(node, "Add", "Sum", "Sub", "Mul", "Div", "Max", "Min", "Concat")) {
+        for (size_t i = 1; i < node->input_count; i++) {
+            x = arithmetic(node, x, convoy_near_zero(node->inputs[i]));
+        }
+        return x;
+    }
+    return node->op->traits & MOVES_ELEMENTS || IS_ONE_OF(node, "MaxPool", "Cast", "Dropout")
+               ? x
+               : UNKNOWN;
+}
+
+convoy_status convoy_trace_near_zero(struct graph *graph) {
+    for (const struct node *node = graph->first; node; node = node->next) {
+        struct near_zero result = result_of(node);
+        /* Any epsilon will do in a normalisation: the network was trained with it. */
+        if (result.least >= ABOVE_NOISE || (result.least > 0 && result.summed)) {
+            result.power = INFINITY;
+        }
+        void *note = convoy_heap_copy(&graph->heap, &result, sizeof result);
+        if (!note) {
+            return CONVOY_OUT_OF_MEMORY;
+        }
+        for (size_t i = 0; i < node->output_count; i++) {
+            node->outputs[i]->note = note;
+        }
+    }
+    return CONVOY_OK;
+}

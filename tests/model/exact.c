@@ -1,0 +1,117 @@
+/* Which convolutions are kept on exact kernels, and the reason that verbose mode gives. */
+#include "tests/model/trial.h"
+
+#include <stdio.h>
+
+#define CONV(in, out) "Conv " in " 16x16x3x3:~ -> " out " pads=[1,1,1,1]; "
+#define LAYER(in, out) "Conv " in " 16x16x3x3:~ 16:~ -> " out " pads=[1,1,1,1]; "
+#define FIRST CONV("x", "first")
+#define FILTER(size, weights) "Conv p 1x1x" size ":" weights " -> first; Neg first -> y"
+#define MEAN(in, out) "ReduceMean " in " i64/1:3 -> " out "; "
+
+/* The reason for the convolution called "first", or null if it may have any kernel. */
+static const struct {
+    const char *reason, *graph;
+} cases[] = {
+    {"a root in node \"y\" (Sqrt)", FIRST "Sqrt first -> y"},
+    {"a root", FIRST "Relu first -> a; Add a :1e-12 -> b; Pow b :0.3 -> y"},
+    {"a root", FIRST "Abs first -> a; Sqrt a -> y"},
+    {"a root", FIRST "Mul first first -> a; Sqrt a -> b; Sqrt b -> y"},
+    {"a root", FIRST "Pow first x -> y"},
+    {"a logarithm", FIRST "Mul first first -> a; Add a :1e-10 -> b; Log b -> y"},
+    {"a logarithm", FIRST "Transpose first -> a; Split a -> b c; Log c -> y"},
+    {"a divisor", FIRST "Add first :1 -> a; Div x a -> y"},
+    {"a divisor", FIRST "MaxPool first -> a kernel_shape=[2,2]; Reciprocal a -> y"},
+    {"a divisor", FIRST "Pow first :-2 -> y"},
+    {"a rounding", FIRST "Sigmoid first -> a; Mul a :9 -> b; Floor b -> y"},
+    {"a rounding", FIRST CONV("first", "a") CONV("a", "b") CONV("b", "c") "Ceil c -> y"},
+    {"a cast", FIRST LAYER("first", "a") LAYER("a", "b") "Cast b -> y to=7"},
+
+    {"whole numbers", FILTER("3x3", "3,-7,12,5,1,0,9,2,-4")},
+    {"few distinct", FILTER("3x3", ".111,.111,.111,.111,.111,.111,.111,.111,.111")},
+    {"symmetric", FILTER("3x3", ".013,.107,.31,.57,.93,-.57,-.31,-.107,-.013")},
+    {"separable", FILTER("3x3", ".0143,.0377,.0923,.0341,.0899,.2201,.0803,.2117,.5183")},
+    {"simple proportions", FILTER("3x3", ".03,.21,.36,.15,.06,0,.27,.09,.12")},
+
+    /* Ordinary networks. */
+    {NULL, FILTER("3x3", "~")},
+    {NULL, FIRST "Div first x -> a; Pow a :3 -> y"},
+    {NULL, FIRST "Sqrt x -> a; Add a first -> y"},
+    {NULL, FIRST "Shape first -> s; Cast s -> f to=1; Sqrt f -> r; Floor r -> n;"
+                 "ReduceSum n -> m; Div first m -> y"},
+    {NULL, FIRST LAYER("first", "a") LAYER("a", "b") LAYER("b", "c") "Floor c -> y"},
+    /* A sigmoid, a softsign, a softplus, a softmax and its logarithm. */
+    {NULL, FIRST "Neg first -> a; Exp a -> b; Add :1 b -> c; Div :1 c -> y"},
+    {NULL, FIRST "Abs first -> a; Add a :1 -> b; Div first b -> y"},
+    {NULL, FIRST "Exp first -> a; Add a :1 -> b; Log b -> y"},
+    {NULL, FIRST "Exp first -> a; ReduceSum a i64/1:3 -> b; Div a b -> c; Log c -> y"},
+    {NULL, FIRST "Softmax first -> a; Log a -> y"},
+    /* Layer normalisation in two forms, L2 normalisation in two, and generalised mean pooling. */
+    {NULL, FIRST MEAN("first", "m") "Sub first m -> d; Pow d :2 -> q;" MEAN(
+               "q", "v") "Add v :1e-12 -> e; Sqrt e -> s; Div d s -> y"},
+    {NULL, FIRST MEAN("first", "m") "Mul first first -> q;" MEAN(
+               "q", "n") "Mul m m -> k; Sub n k -> v; Add v :1e-6 -> e; Pow e :-0.5 -> y"},
+    {NULL, FIRST "Mul first first -> q; ReduceSum q i64/1:3 -> s; Sqrt s -> n; Clip n :1e-12 -> c;"
+                 "Expand c i64/1:8 -> e; Div first e -> y"},
+    {NULL, FIRST "Pow first :2 -> q; ReduceSum q i64/1:1 -> s; Sqrt s -> n; Div first n -> y"},
+    {NULL,
+     FIRST "Clip first :1e-6 -> c; Pow c :3 -> q; GlobalAveragePool q -> m; Pow m :0.33333 -> y"},
+};
+
+static void keep_reason(void *context, convoy_log_level level, const char *message) {
+    (void)level;
+    if (strncmp(message, "first ", strlen("first ")) == 0 && strstr(message, "exact kernel")) {
+        snprintf(context, 512, "%s", message);
+    }
+}
+
+static void each_graph_gets_its_reason(void **state) {
+    (void)state;
+    char reason[512];
+    const convoy_dispatcher_options settings = {.size = sizeof settings,
+                                                .tuning_file = "off",
+                                                .verbose = true,
+                                                .log = keep_reason,
+                                                .log_context = reason};
+    convoy_model_options options = {.size = sizeof options};
+    assert_ok(convoy_dispatcher_create(&settings, &options.dispatcher));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct text_model text =
+            text_model("input x 1x16x8x8:; input p 1x1x8x8:; %s; output y", cases[i].graph);
+        reason[0] = '\0';
+        convoy_model *model;
+        assert_ok(convoy_model_load_memory(text.file.data, text.file.size, &options, &model));
+        if (cases[i].reason ? !strstr(reason, cases[i].reason) : *reason) {
+            fail_msg("%s\ngave the reason \"%s\"", cases[i].graph, reason);
+        }
+        convoy_model_destroy(model);
+        release_text_model(&text);
+    }
+    convoy_dispatcher_destroy(options.dispatcher);
+}
+
+/* Winograd is the fastest on this shape, and would get about a third of the counts wrong. */
+static void counts_are_whole(void **state) {
+    (void)state;
+    struct text_model text = text_model(
+        "input x 1x16x24x24:~; Ceil x -> bits; ConstantOfShape i64/4:16,16,3,3 -> w value=1:1;"
+        "Conv bits w -> y pads=[1,1,1,1]; output y");
+    convoy_model *model;
+    assert_ok(load_text_model(&text, NULL, &model));
+    struct tensors outputs = run_model(model, &text.inputs);
+    for (size_t i = 0; i < element_count(&outputs.at[0]); i++) {
+        const double count = element_at(&outputs.at[0], i);
+        assert_true(count > 0 && count == (double)(int)count);
+    }
+    release_outputs(&outputs);
+    convoy_model_destroy(model);
+    release_text_model(&text);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_graph_gets_its_reason),
+        cmocka_unit_test(counts_are_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
