@@ -10,7 +10,7 @@
 #include <string.h>
 
 struct heap_block {
-    struct heap_block *older;
+    struct heap_block *older, *newer;
     max_align_t memory[];
 };
 
@@ -34,8 +34,21 @@ void *convoy_heap_allocate(struct heap *heap, size_t count, size_t item_bytes) {
         return NULL;
     }
     block->older = heap->newest;
+    if (block->older) {
+        block->older->newer = block;
+    }
     heap->newest = block;
     return block->memory;
+}
+
+void convoy_heap_free(struct heap *heap, void *memory, size_t bytes) {
+    struct heap_block *block = (struct heap_block *)memory - 1;
+    *(block->newer ? &block->newer->older : &heap->newest) = block->older;
+    if (block->older) {
+        block->older->newer = block->newer;
+    }
+    heap->bytes -= sizeof *block + bytes;
+    convoy_release(block);
 }
 
 void *convoy_heap_allocate_aligned(struct heap *heap, size_t count, size_t item_bytes) {

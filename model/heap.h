@@ -24,6 +24,9 @@ void *convoy_heap_copy(struct heap *heap, const void *data, size_t bytes);
 __attribute__((format(printf, 2, 3))) char *convoy_heap_print(struct heap *heap, const char *format,
                                                               ...);
 
+/* Releases one block early. It came from convoy_heap_allocate, with this size. */
+void convoy_heap_free(struct heap *heap, void *memory, size_t bytes);
+
 /* Counts memory that is held elsewhere against the same limit. */
 convoy_status convoy_heap_charge(struct heap *heap, size_t bytes);
 

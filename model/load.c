@@ -6,7 +6,6 @@
 #include "model/model.h"
 #include "model/passes/passes.h"
 #include "model/plan/planner.h"
-#include "model/read/files.h"
 
 static convoy_status describe(struct heap *heap, const struct value *value, convoy_tensor *tensor) {
     *tensor = (convoy_tensor){
@@ -57,25 +56,14 @@ static convoy_status check_forced_names(struct heap *heap, const struct model_pl
     return convoy_dispatcher_check_names(dispatcher, names, count);
 }
 
-/* The file's bytes go as soon as they are unpacked, to keep the peak of memory low. */
-static convoy_status unpack(struct graph *graph, const void *bytes, size_t size,
-                            const ConvoyOnnx__Model **proto) {
-    if (!graph->path) {
-        return convoy_unpack_model(&graph->heap, bytes, size, proto);
+static convoy_status build(struct graph *graph, convoy_model *model) {
+    const convoy_model_options *options = graph->options;
+    struct files *files = &graph->files;
+    if (files->path) {
+        TRY(convoy_read_model_file(&graph->heap, files));
     }
-    void *file;
-    convoy_status status = convoy_read_model_file(graph->path, &file, &size);
-    if (status == CONVOY_OK) {
-        status = convoy_unpack_model(&graph->heap, file, size, proto);
-    }
-    convoy_release(file);
-    return status;
-}
-
-static convoy_status build(struct graph *graph, const void *bytes, size_t size,
-                           const convoy_model_options *options, convoy_model *model) {
     const ConvoyOnnx__Model *proto = NULL;
-    TRY(unpack(graph, bytes, size, &proto));
+    TRY(convoy_unpack_model(&graph->heap, files->model.data, files->model.size, &proto));
     TRY(convoy_graph_build(graph, proto));
     TRY(convoy_run_passes(graph));
     TRY(convoy_plan_graph(graph, options->dispatcher, &model->plan));
@@ -93,10 +81,11 @@ static convoy_status load(const char *path, const void *bytes, size_t size,
         TRY(convoy_dispatcher_create(NULL, &own_dispatcher));
         options.dispatcher = own_dispatcher;
     }
-    struct graph graph = {.path = path, .options = &options};
+    struct graph graph = {.files = {.path = path, .model = {bytes, size, false}},
+                          .options = &options};
     convoy_model *model = convoy_allocate(1, sizeof *model);
-    const convoy_status status =
-        model ? build(&graph, bytes, size, &options, model) : FAIL_OUT_OF_MEMORY();
+    const convoy_status status = model ? build(&graph, model) : FAIL_OUT_OF_MEMORY();
+    convoy_unmap_files(&graph.files);
     convoy_heap_release(&graph.heap);
     convoy_dispatcher_destroy(own_dispatcher);
     if (status != CONVOY_OK) {

@@ -7,10 +7,22 @@
 #include "model/graph/types.h"
 #include "model/heap.h"
 #include "model/plan/view.h"
+#include "model/read/files.h"
 #include "model/read/protobuf.h"
 
 /* The data of an empty tensor, which is a constant like any other. */
 #define NO_ELEMENTS ((const void *)"")
+
+/* The data of a constant whose elements are gone, because nothing needs them any more. */
+extern const char convoy_released_data;
+#define RELEASED_DATA ((const void *)&convoy_released_data)
+
+/* Where a constant's elements are. */
+enum home {
+    HOME_GRAPH,     /* anywhere that lasts as long as the graph */
+    HOME_OWN_BLOCK, /* in a block of the graph's heap that no other value refers to */
+    HOME_FILE       /* in a mapped file */
+};
 
 enum {
     NEWEST_OPSET = 29
@@ -41,6 +53,8 @@ struct value {
     int foreign_type; /* ONNX's number, if the constant is held as another type: see types.h */
     struct shape shape;
     const void *data; /* a constant's elements, row-major; null if it is computed at run time */
+    enum home home;
+    bool needed_later; /* even when no node reads it any more */
 
     const ConvoyOnnx__Tensor *initializer; /* read only if something uses it */
     bool sparse;                           /* that initializer is */
@@ -94,7 +108,7 @@ struct input {
 
 struct graph {
     struct heap heap;
-    const char *path;                    /* null for a model from memory */
+    struct files files;
     const convoy_model_options *options; /* with a dispatcher */
     int64_t opset;
 
@@ -140,5 +154,19 @@ void convoy_remove_node(struct graph *graph, struct node *node);
 
 /* Whether anything reads a result that the node still produces. */
 bool convoy_is_read(const struct node *node);
+
+/* The memory of constants. */
+
+/* Elements in a file may be unaligned. This copies them if so. Accepts null and any value. */
+convoy_status convoy_align_data(struct graph *graph, struct value *value);
+
+/* Copies the elements to `room`, and releases their old memory. */
+void convoy_move_data(struct graph *graph, struct value *value, void *room, enum home home);
+
+/* Gives `value` the same elements as `source`, which its producer reads, without a copy. */
+void convoy_share_data(struct value *value, struct value *source);
+
+/* For a constant that nothing will read again: frees its memory, unless others refer to that. */
+void convoy_release_data(struct graph *graph, struct value *value);
 
 #endif

@@ -8,7 +8,7 @@ static convoy_status read_tensor(struct graph *graph, const ConvoyOnnx__Attribut
     if (!attribute->t) {
         return FAIL(CONVOY_INVALID, "its value holds no tensor");
     }
-    return convoy_read_constant(&graph->heap, graph->path, attribute->t, value);
+    return convoy_read_constant(&graph->heap, &graph->files, attribute->t, value);
 }
 
 static convoy_status infer_constant(struct graph *graph, struct node *node) {
@@ -54,6 +54,7 @@ static convoy_status infer_filled(struct graph *graph, struct node *node) {
         memcpy(data + i, fill.data, element);
     }
     output->data = data;
+    output->home = HOME_OWN_BLOCK;
     return data ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
@@ -107,6 +108,7 @@ static convoy_status convert_constant(struct graph *graph, const struct value *i
                            elements, i);
     }
     output->data = elements;
+    output->home = HOME_OWN_BLOCK;
     return elements ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
@@ -129,7 +131,9 @@ static convoy_status infer_cast(struct graph *graph, struct node *node) {
         return input->data ? convert_constant(graph, input, output)
                            : FAIL(CONVOY_UNSUPPORTED, ONLY_WORKING_CASTS);
     }
-    output->data = output->type == input->type ? input->data : NULL;
+    if (output->type == input->type) {
+        convoy_share_data(output, node->inputs[0]);
+    }
     return CONVOY_OK;
 }
 

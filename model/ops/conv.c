@@ -116,6 +116,7 @@ static unsigned absorbs(const struct node *node) {
 
 const struct op convoy_conv_ops[] = {
     OP("Conv", infer, lower, 2, 3, WINDOW_ATTRIBUTES " group:i", .floats = ALL_OPERANDS,
-       .fixed = OPERANDS_FROM(1), .refuses = convoy_refuses_volumes, .absorbs = absorbs),
+       .fixed = OPERANDS_FROM(1), .traits = PACKS_WEIGHTS, .refuses = convoy_refuses_volumes,
+       .absorbs = absorbs),
     {0},
 };

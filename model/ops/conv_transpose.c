@@ -177,6 +177,7 @@ static unsigned absorbs(const struct node *node) {
 const struct op convoy_conv_transpose_ops[] = {
     OP("ConvTranspose", infer, lower, 2, 3,
        WINDOW_ATTRIBUTES " group:i output_padding:I output_shape:I", .floats = ALL_OPERANDS,
-       .fixed = OPERANDS_FROM(1), .refuses = convoy_refuses_volumes, .absorbs = absorbs),
+       .fixed = OPERANDS_FROM(1), .traits = PACKS_WEIGHTS, .refuses = convoy_refuses_volumes,
+       .absorbs = absorbs),
     {0},
 };

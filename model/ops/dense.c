@@ -308,7 +308,9 @@ static unsigned ignores(const struct node *node) {
 
 const struct op convoy_dense_ops[] = {
     OP("Gemm", infer, lower, 2, 3, "alpha:f beta:f transA:i transB:i broadcast:i",
-       .ignores = ignores, .expand = convoy_expand_integers, .absorbs = absorbs),
-    OP("MatMul", infer, lower, 2, 2, "", .expand = convoy_expand_integers, .absorbs = absorbs),
+       .traits = PACKS_WEIGHTS, .ignores = ignores, .expand = convoy_expand_integers,
+       .absorbs = absorbs),
+    OP("MatMul", infer, lower, 2, 2, "", .traits = PACKS_WEIGHTS, .expand = convoy_expand_integers,
+       .absorbs = absorbs),
     {0},
 };

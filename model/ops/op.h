@@ -21,7 +21,8 @@ enum op_trait {
     READS_ONLY_SHAPE = 1 << 2,
     MOVES_ELEMENTS = 1 << 3, /* and never computes with them, so it folds constants of any type */
     JUMPS = 1 << 4,          /* a tiny change of an input can change the result by a whole step */
-    COMMUTES = 1 << 5        /* patterns match its two operands in either order */
+    PACKS_WEIGHTS = 1 << 5, /* only `lower` reads the elements of operand 1, to make its own copy */
+    COMMUTES = 1 << 6       /* patterns match its two operands in either order */
 };
 
 /* A row starts {name, infer, lower, min_inputs, max_inputs, attributes}, and names the rest. */

@@ -9,7 +9,7 @@ static convoy_status keep_elements(struct node *node, const struct shape *shape)
                     convoy_shape_text(&input->shape).text, convoy_shape_text(shape).text);
     }
     node->outputs[0]->shape = *shape;
-    node->outputs[0]->data = input->data;
+    convoy_share_data(node->outputs[0], node->inputs[0]);
     return CONVOY_OK;
 }
 

@@ -126,6 +126,9 @@ static convoy_status infer_outputs(struct graph *graph, struct node *node) {
         if (node->inputs[i]) {
             TRY(check_operand(node, i));
         }
+        if (i != 1 || !(node->op->traits & PACKS_WEIGHTS)) {
+            TRY(convoy_align_data(graph, node->inputs[i]));
+        }
     }
     const struct value *first = operand(node, 0);
     for (size_t i = 0; i < results(node); i++) {
@@ -142,8 +145,19 @@ static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     for (size_t i = 0; i < results(node); i++) {
         node->outputs[i]->known = true;
         if (shape_count(&node->outputs[i]->shape) == 0) {
+            node->outputs[i]->home = HOME_GRAPH;
             node->outputs[i]->data = NO_ELEMENTS;
         }
+    }
+    return CONVOY_OK;
+}
+
+static convoy_status fold(struct graph *graph, struct node *node) {
+    TRY(convoy_align_data(graph, operand(node, 1)));
+    node->why_exact = "its result is a constant, which anything may read";
+    TRY(convoy_fold(&graph->heap, node, graph->options->dispatcher));
+    for (size_t i = 0; i < results(node); i++) {
+        node->outputs[i]->home = HOME_OWN_BLOCK;
     }
     return CONVOY_OK;
 }
@@ -157,10 +171,15 @@ static convoy_status simplify(struct graph *graph, struct node *node) {
         if (!all_constant(node->inputs, node->input_count)) {
             return CONVOY_OK;
         }
-        node->why_exact = "its result is a constant, which anything may read";
-        TRY(convoy_fold(&graph->heap, node, graph->options->dispatcher));
+        TRY(fold(graph, node));
     }
     convoy_remove_node(graph, node);
+    for (size_t i = 0; i < node->input_count; i++) {
+        struct value *input = node->inputs[i];
+        if (input && !input->readers && !input->needed_later) {
+            convoy_release_data(graph, input);
+        }
+    }
     return CONVOY_OK;
 }
 
@@ -180,8 +199,9 @@ convoy_status convoy_infer_node(struct graph *graph, struct node *node) {
 
 static convoy_status read_initializer(struct graph *graph, struct value *value) {
     const convoy_status status =
-        value->sparse ? FAIL(CONVOY_UNSUPPORTED, "sparse tensors are not supported")
-                      : convoy_read_constant(&graph->heap, graph->path, value->initializer, value);
+        value->sparse
+            ? FAIL(CONVOY_UNSUPPORTED, "sparse tensors are not supported")
+            : convoy_read_constant(&graph->heap, &graph->files, value->initializer, value);
     value->known = status == CONVOY_OK;
     return value->known ? CONVOY_OK
                         : FAIL(status, "initializer \"%s\": %s", value->name, convoy_last_error());

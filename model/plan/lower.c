@@ -41,7 +41,23 @@ static convoy_status lower_node(struct planner *planner, struct node *node) {
     return node->op->lower(planner, node);
 }
 
-static convoy_status lower_graph(struct planner *planner, const struct graph *graph) {
+/* Weights are in memory unpacked only from here until their last reader has packed them. */
+static convoy_status lower_and_release(struct planner *planner, struct graph *graph,
+                                       struct node *node) {
+    if (!(node->op->traits & PACKS_WEIGHTS) || !node->inputs[1]->data) {
+        return lower_node(planner, node);
+    }
+    struct value *weights = node->inputs[1];
+    TRY(convoy_align_data(graph, weights));
+    TRY(lower_node(planner, node));
+    convoy_set_use(&node->uses[1], NULL);
+    if (!weights->readers && !weights->view.buffer) {
+        convoy_release_data(graph, weights);
+    }
+    return CONVOY_OK;
+}
+
+static convoy_status lower_graph(struct planner *planner, struct graph *graph) {
     for (size_t i = 0; i < graph->input_count; i++) {
         struct value *value = graph->inputs[i].value;
         if (!value->data) {
@@ -49,7 +65,7 @@ static convoy_status lower_graph(struct planner *planner, const struct graph *gr
         }
     }
     for (struct node *node = graph->first; node; node = node->next) {
-        const convoy_status status = lower_node(planner, node);
+        const convoy_status status = lower_and_release(planner, graph, node);
         if (status != CONVOY_OK) {
             return convoy_blame_node(node, status);
         }
@@ -57,7 +73,7 @@ static convoy_status lower_graph(struct planner *planner, const struct graph *gr
     return store_outputs(planner, graph->outputs, graph->output_count);
 }
 
-convoy_status convoy_plan_graph(const struct graph *graph, convoy_dispatcher *dispatcher,
+convoy_status convoy_plan_graph(struct graph *graph, convoy_dispatcher *dispatcher,
                                 struct model_plan *plan) {
     struct planner planner = {.plan = plan,
                               .dispatcher = dispatcher,

@@ -44,7 +44,7 @@ struct planner {
 
 /* Whole graphs. */
 
-convoy_status convoy_plan_graph(const struct graph *graph, convoy_dispatcher *dispatcher,
+convoy_status convoy_plan_graph(struct graph *graph, convoy_dispatcher *dispatcher,
                                 struct model_plan *plan);
 
 /* Computes, now, a node whose inputs are all constants. The results go in `heap`. */

@@ -1,7 +1,7 @@
 #include "model/read/constant.h"
 
 #include "core/error.h"
-#include "model/read/files.h"
+#include "model/read/wire.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,8 +11,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX's raw data is li
 /* Where a tensor's elements are. Raw data is a stream of bits. In a typed field, each number holds
  * one element, or one byte's worth of narrow ones. */
 struct stored {
-    const void *data;
-    size_t bytes;
+    struct file_bytes bytes;
     size_t number_bytes; /* of a typed field; zero for raw data */
 };
 
@@ -48,49 +47,58 @@ static convoy_status external_number(const ConvoyOnnx__Tensor *proto, const char
     return CONVOY_OK;
 }
 
-static convoy_status read_external(struct heap *heap, const char *model_path,
+static convoy_status read_external(struct heap *heap, struct files *files,
                                    const ConvoyOnnx__Tensor *proto, struct stored *stored) {
     const char *location = external_entry(proto, "location");
     if (!location || !*location) {
         return FAIL(CONVOY_INVALID, "its external data has no location");
     }
-    if (!model_path) {
+    if (!files->path) {
         return FAIL(CONVOY_UNSUPPORTED,
                     "its external data \"%s\" can be read only for a model loaded from a file",
                     location);
     }
-    size_t offset = 0, length = stored->bytes;
+    size_t offset = 0, length = stored->bytes.size;
     TRY(external_number(proto, "offset", &offset));
     TRY(external_number(proto, "length", &length));
-    if (length != stored->bytes) {
+    if (length != stored->bytes.size) {
         return FAIL(CONVOY_INVALID,
                     "its external data has a length of %zu, but its shape needs %zu", length,
-                    stored->bytes);
+                    stored->bytes.size);
     }
     const convoy_status status =
-        convoy_read_external_data(heap, model_path, location, offset, length, &stored->data);
+        convoy_read_external_data(heap, files, location, offset, length, &stored->bytes);
     if (status != CONVOY_OK) {
         return FAIL(status, "external data \"%s\": %s", location, convoy_last_error());
     }
     return CONVOY_OK;
 }
 
-static struct stored find_inside(const ConvoyOnnx__Tensor *proto) {
+static struct stored typed_field(const void *numbers, size_t count, size_t number_bytes) {
+    return (struct stored){{numbers, count * number_bytes, false}, number_bytes};
+}
+
+static struct stored find_inside(const struct files *files, const ConvoyOnnx__Tensor *proto) {
+    if (proto->has_data_in_file) {
+        struct wire data;
+        memcpy(&data, proto->data_in_file.data, sizeof data);
+        return (struct stored){{data.at, (size_t)(data.end - data.at), files->model.mapped}, 0};
+    }
     if (proto->raw_data.len) {
-        return (struct stored){proto->raw_data.data, proto->raw_data.len, 0};
+        return (struct stored){{proto->raw_data.data, proto->raw_data.len, false}, 0};
     }
     switch (proto->data_type) {
     case CONVOY_FLOAT32:
-        return (struct stored){proto->float_data, proto->n_float_data * 4, 4};
+        return typed_field(proto->float_data, proto->n_float_data, 4);
     case CONVOY_INT64:
-        return (struct stored){proto->int64_data, proto->n_int64_data * 8, 8};
+        return typed_field(proto->int64_data, proto->n_int64_data, 8);
     case ONNX_FLOAT64:
-        return (struct stored){proto->double_data, proto->n_double_data * 8, 8};
+        return typed_field(proto->double_data, proto->n_double_data, 8);
     case ONNX_UINT32:
     case ONNX_UINT64:
-        return (struct stored){proto->uint64_data, proto->n_uint64_data * 8, 8};
+        return typed_field(proto->uint64_data, proto->n_uint64_data, 8);
     default:
-        return (struct stored){proto->int32_data, proto->n_int32_data * 4, 4};
+        return typed_field(proto->int32_data, proto->n_int32_data, 4);
     }
 }
 
@@ -113,7 +121,7 @@ static uint64_t stored_bits(struct stored stored, size_t bits, size_t index) {
         first = index / packed * stored.number_bytes * 8 + index % packed * bits;
     }
     uint64_t word = 0;
-    memcpy(&word, (const char *)stored.data + first / 8, divide_up(first % 8 + bits, 8));
+    memcpy(&word, (const char *)stored.bytes.data + first / 8, divide_up(first % 8 + bits, 8));
     return word >> first % 8;
 }
 
@@ -123,11 +131,15 @@ static convoy_status decode(struct heap *heap, struct stored stored, struct valu
     for (size_t i = 0; elements && i < count; i++) {
         convoy_decode_element(value->foreign_type, stored_bits(stored, bits, i), elements, i);
     }
+    if (stored.bytes.mapped) {
+        convoy_release_pages(stored.bytes.data, stored.bytes.size);
+    }
     value->data = elements;
+    value->home = HOME_OWN_BLOCK;
     return elements ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
-convoy_status convoy_read_constant(struct heap *heap, const char *model_path,
+convoy_status convoy_read_constant(struct heap *heap, struct files *files,
                                    const ConvoyOnnx__Tensor *proto, struct value *value) {
     enum {
         EXTERNAL = 1
@@ -143,16 +155,17 @@ convoy_status convoy_read_constant(struct heap *heap, const char *model_path,
     if (!bits) {
         return CONVOY_OK;
     }
-    struct stored stored = find_inside(proto);
+    struct stored stored = find_inside(files, proto);
     if (proto->data_location == EXTERNAL) {
-        stored = (struct stored){.bytes = divide_up(count * bits, 8)};
-        TRY(read_external(heap, model_path, proto, &stored));
+        stored = (struct stored){.bytes.size = divide_up(count * bits, 8)};
+        TRY(read_external(heap, files, proto, &stored));
     }
-    if (stored.bytes != bytes_needed(stored, bits, count)) {
+    if (stored.bytes.size != bytes_needed(stored, bits, count)) {
         return FAIL(CONVOY_INVALID, "it holds %zu bytes of data, but its shape %s needs %zu",
-                    stored.bytes, convoy_shape_text(&value->shape).text,
+                    stored.bytes.size, convoy_shape_text(&value->shape).text,
                     bytes_needed(stored, bits, count));
     }
-    value->data = count ? stored.data : NO_ELEMENTS;
-    return value->foreign_type ? decode(heap, stored, value) : CONVOY_OK;
+    value->data = count ? stored.bytes.data : NO_ELEMENTS;
+    value->home = stored.bytes.mapped ? HOME_FILE : HOME_GRAPH;
+    return value->foreign_type && count ? decode(heap, stored, value) : CONVOY_OK;
 }

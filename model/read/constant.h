@@ -4,9 +4,9 @@
 
 #include "model/graph/graph.h"
 
-/* The value may refer to the data inside `proto`. A type that is not a real number leaves it
- * without data. External data is refused when `model_path` is null. */
-convoy_status convoy_read_constant(struct heap *heap, const char *model_path,
+/* The value may refer to the data inside `proto` or the file, where it may be unaligned. A type
+ * that is not a real number leaves it without data. */
+convoy_status convoy_read_constant(struct heap *heap, struct files *files,
                                    const ConvoyOnnx__Tensor *proto, struct value *value);
 
 #endif

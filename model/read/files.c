@@ -1,7 +1,6 @@
 #include "model/read/files.h"
 
 #include "core/error.h"
-#include "core/memory.h"
 #include "core/size.h"
 #include "model/bounds.h"
 
@@ -12,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,20 +44,59 @@ static convoy_status read_range(int file, size_t offset, size_t size, char *to) 
     return CONVOY_OK;
 }
 
-static convoy_status read_whole(int file, size_t size, void **bytes) {
-    if (size > MAX_FILE_BYTES) {
-        return FAIL(CONVOY_UNSUPPORTED, "the file's %zu bytes are above the limit of %zu", size,
-                    MAX_FILE_BYTES);
-    }
-    *bytes = convoy_allocate(size, 1);
-    return *bytes ? read_range(file, 0, size, *bytes) : FAIL_OUT_OF_MEMORY();
+struct file_mapping {
+    void *start;
+    size_t size;
+    struct file_mapping *older;
+};
+
+static size_t page_bytes(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-convoy_status convoy_read_model_file(const char *path, void **bytes, size_t *size) {
-    *bytes = NULL;
+/* Some file systems cannot map, so reading is the fallback. */
+static convoy_status map_or_read(struct heap *heap, struct files *files, int file, size_t offset,
+                                 bool map, struct file_bytes *bytes) {
+    struct file_mapping *mapping = convoy_heap_allocate(heap, 1, sizeof *mapping);
+    if (!mapping) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    const size_t lead = offset % page_bytes(), size = lead + bytes->size;
+    void *start =
+        map ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, (off_t)(offset - lead)) : MAP_FAILED;
+    if (start != MAP_FAILED) {
+        *mapping = (struct file_mapping){start, size, files->mappings};
+        files->mappings = mapping;
+        *bytes = (struct file_bytes){(char *)start + lead, bytes->size, true};
+        return convoy_heap_charge(heap, size);
+    }
+    char *room = convoy_heap_allocate(heap, bytes->size, 1);
+    bytes->data = room;
+    return room ? read_range(file, offset, bytes->size, room) : CONVOY_OUT_OF_MEMORY;
+}
+
+void convoy_release_pages(const void *data, size_t size) {
+    const size_t lead = (uintptr_t)data % page_bytes();
+    if (size >= page_bytes()) {
+        madvise((char *)data - lead, lead + size, MADV_DONTNEED);
+    }
+}
+
+void convoy_unmap_files(struct files *files) {
+    for (; files->mappings; files->mappings = files->mappings->older) {
+        munmap(files->mappings->start, files->mappings->size);
+    }
+}
+
+convoy_status convoy_read_model_file(struct heap *heap, struct files *files) {
     int file;
-    TRY(open_file(path, &file, size));
-    const convoy_status status = read_whole(file, *size, bytes);
+    size_t *size = &files->model.size;
+    TRY(open_file(files->path, &file, size));
+    const convoy_status status =
+        *size > MAX_FILE_BYTES
+            ? FAIL(CONVOY_UNSUPPORTED, "the file's %zu bytes are above the limit of %zu", *size,
+                   MAX_FILE_BYTES)
+            : map_or_read(heap, files, file, 0, true, &files->model);
     close(file);
     return status;
 }
@@ -114,26 +153,23 @@ static convoy_status confine(const char *model_path, const char *location, char 
     return CONVOY_OK;
 }
 
-static convoy_status read_part(struct heap *heap, int file, size_t file_size, size_t offset,
-                               size_t size, const void **data) {
-    if (size_add(offset, size) > file_size) {
-        return FAIL(CONVOY_INVALID, "the file is truncated: it has %zu bytes, not %zu from %zu on",
-                    file_size, size, offset);
-    }
-    char *bytes = convoy_heap_allocate(heap, size, 1);
-    *data = bytes;
-    return bytes ? read_range(file, offset, size, bytes) : CONVOY_OUT_OF_MEMORY;
-}
-
-convoy_status convoy_read_external_data(struct heap *heap, const char *model_path,
+convoy_status convoy_read_external_data(struct heap *heap, struct files *files,
                                         const char *location, size_t offset, size_t size,
-                                        const void **data) {
+                                        struct file_bytes *bytes) {
+    enum {
+        WORTH_MAPPING = 1 << 16
+    };
     char path[PATH_MAX];
-    TRY(confine(model_path, location, path));
+    TRY(confine(files->path, location, path));
     int file;
     size_t file_size;
     TRY(open_file(path, &file, &file_size));
-    const convoy_status status = read_part(heap, file, file_size, offset, size, data);
+    *bytes = (struct file_bytes){.size = size};
+    const convoy_status status =
+        size_add(offset, size) > file_size
+            ? FAIL(CONVOY_INVALID, "the file is truncated: it has %zu bytes, not %zu from %zu on",
+                   file_size, size, offset)
+            : map_or_read(heap, files, file, offset, size >= WORTH_MAPPING, bytes);
     close(file);
     return status;
 }

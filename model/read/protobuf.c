@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/size.h"
 #include "model/bounds.h"
+#include "model/read/wire.h"
 
 #include <stdbool.h>
 
@@ -32,17 +33,41 @@ static void leave_to_the_heap(void *context, void *memory) {
     (void)memory;
 }
 
-static convoy_status unpack(struct heap *heap, const ProtobufCMessageDescriptor *type,
-                            const char *what, const void *bytes, size_t size,
-                            ProtobufCMessage **message) {
-    struct budget budget = {heap, size * UNPACKED_BYTES_PER_BYTE + UNPACKED_BYTES_ALWAYS, false};
+static convoy_status unpack_slim(struct budget budget, const ProtobufCMessageDescriptor *type,
+                                 const void *bytes, size_t size, ProtobufCMessage **message) {
     ProtobufCAllocator allocator = {allocate, leave_to_the_heap, &budget};
     *message = protobuf_c_message_unpack(type, &allocator, size, bytes);
     if (budget.out_of_memory) {
         return CONVOY_OUT_OF_MEMORY;
     }
-    return *message ? CONVOY_OK
-                    : FAIL(CONVOY_INVALID, "not an ONNX %s, or a truncated or damaged one", what);
+    return *message ? CONVOY_OK : CONVOY_INVALID;
+}
+
+static convoy_status slim_and_unpack(struct heap *heap, const ProtobufCMessageDescriptor *type,
+                                     const uint8_t *bytes, size_t size,
+                                     ProtobufCMessage **message) {
+    const struct wire wire = {bytes, bytes + size};
+    size_t slim_size;
+    TRY(convoy_slim_message(type, wire, NULL, &slim_size));
+    uint8_t *slim = convoy_heap_allocate(heap, slim_size, 1);
+    if (!slim) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    TRY(convoy_slim_message(type, wire, slim, &slim_size));
+    const struct budget budget = {heap, size * UNPACKED_BYTES_PER_BYTE + UNPACKED_BYTES_ALWAYS,
+                                  false};
+    TRY(unpack_slim(budget, type, slim, slim_size, message));
+    convoy_heap_free(heap, slim, slim_size);
+    return CONVOY_OK;
+}
+
+static convoy_status unpack(struct heap *heap, const ProtobufCMessageDescriptor *type,
+                            const char *what, const void *bytes, size_t size,
+                            ProtobufCMessage **message) {
+    const convoy_status status = slim_and_unpack(heap, type, bytes, size, message);
+    return status == CONVOY_INVALID
+               ? FAIL(status, "not an ONNX %s, or a truncated or damaged one", what)
+               : status;
 }
 
 static convoy_status check_size(size_t size) {
@@ -53,71 +78,9 @@ static convoy_status check_size(size_t size) {
     return size ? CONVOY_OK : FAIL(CONVOY_INVALID, "the file is empty, so not ONNX");
 }
 
-/* protobuf-c cannot stop at a limit, so the nodes are first counted on the wire. */
-struct wire {
-    const uint8_t *at, *end;
-};
-
-static uint64_t read_varint(struct wire *wire) {
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && wire->at < wire->end; shift += 7) {
-        const uint8_t byte = *wire->at++;
-        value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80) {
-            break;
-        }
-    }
-    return value;
-}
-
-/* Finds the next embedded message with this field number. Damage is left for protobuf-c to find. */
-static bool next_message(struct wire *wire, uint64_t field, struct wire *message) {
-    enum {
-        VARINT = 0,
-        FIXED_64 = 1,
-        DELIMITED = 2
-    };
-    while (wire->at < wire->end) {
-        const uint64_t key = read_varint(wire), kind = key & 7;
-        uint64_t length = kind == FIXED_64 ? 8 : 4;
-        if (kind == VARINT || kind == DELIMITED) {
-            const uint64_t value = read_varint(wire);
-            length = kind == VARINT ? 0 : value;
-        }
-        if (length > (size_t)(wire->end - wire->at)) {
-            return false;
-        }
-        *message = (struct wire){wire->at, wire->at + length};
-        wire->at += length;
-        if (key == (field << 3 | DELIMITED)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static convoy_status check_node_count(const uint8_t *bytes, size_t size) {
-    enum {
-        MODEL_GRAPH = 7,
-        GRAPH_NODE = 1
-    };
-    struct wire model = {bytes, bytes + size}, graph, node;
-    size_t count = 0;
-    while (next_message(&model, MODEL_GRAPH, &graph)) {
-        while (next_message(&graph, GRAPH_NODE, &node)) {
-            if (++count > MAX_NODES) {
-                return FAIL(CONVOY_UNSUPPORTED, "the graph has more than the limit of %zu nodes",
-                            MAX_NODES);
-            }
-        }
-    }
-    return CONVOY_OK;
-}
-
 convoy_status convoy_unpack_model(struct heap *heap, const void *bytes, size_t size,
                                   const ConvoyOnnx__Model **model) {
     TRY(check_size(size));
-    TRY(check_node_count(bytes, size));
     ProtobufCMessage *message;
     TRY(unpack(heap, &convoy_onnx__model__descriptor, "model", bytes, size, &message));
     *model = (const ConvoyOnnx__Model *)message;

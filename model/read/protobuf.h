@@ -1,4 +1,5 @@
-/* Unpacking ONNX's messages. What is unpacked lives in a heap, and doesn't refer to the bytes. */
+/* Unpacking ONNX's messages. What is unpacked lives in a heap, except for the data of large
+ * tensors, which stays in the original bytes: see wire.h. */
 #ifndef CONVOY_MODEL_READ_PROTOBUF_H
 #define CONVOY_MODEL_READ_PROTOBUF_H
 

@@ -22,7 +22,7 @@ static convoy_status read_tensor(struct heap *heap, const void *bytes, size_t si
                     convoy_type_name(proto->data_type));
     }
     struct value value = {0};
-    TRY(convoy_read_constant(heap, NULL, proto, &value));
+    TRY(convoy_read_constant(heap, &(struct files){0}, proto, &value));
 
     const char *name = text_of(proto->name);
     const size_t data_bytes = value_bytes(&value), name_bytes = strlen(name) + 1;

@@ -115,6 +115,75 @@ static void a_bad_path_is_named(void **state) {
     assert_fails(convoy_model_load("huge.onnx", NULL, &model), CONVOY_UNSUPPORTED, "limit");
 }
 
+/* Three layers of 256 KiB each. The length of the prefix moves their weights through every
+ * alignment. The second layer's are computed while loading, and the third's are in float_data. */
+static struct text_model large_model(int prefix_length) {
+    return text_model("constant %.*s :0; input x 1x256x2x2:~; Conv x 256x256x1x1:~ -> a;"
+                      "Transpose 256x256x1x1:~ -> t perm=[1,0,2,3]; Identity t -> w; Conv a w -> b;"
+                      "Conv b f32!/256x256x1x1:~ -> y; output y",
+                      prefix_length, "pppp");
+}
+
+static size_t mappings_of(const char *name) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    assert_non_null(maps);
+    size_t count = 0;
+    for (char line[1024]; fgets(line, sizeof line, maps);) {
+        count += strstr(line, name) != NULL;
+    }
+    fclose(maps);
+    return count;
+}
+
+static void a_model_outlives_its_file(void **state) {
+    (void)state;
+    for (int prefix_length = 1; prefix_length <= 4; prefix_length++) {
+        seed_random(1);
+        struct text_model text = large_model(prefix_length);
+        convoy_model *from_file, *from_memory;
+        write_file("large.onnx", text.file.data, text.file.size);
+        assert_ok(convoy_model_load("large.onnx", NULL, &from_file));
+        assert_int_equal(mappings_of("large.onnx"), 0);
+        write_file("large.onnx", "", 0);
+        assert_ok(convoy_model_load_memory(text.file.data, text.file.size, NULL, &from_memory));
+        memset(text.file.data, 0xFF, text.file.size);
+
+        struct tensors got = run_model(from_file, &text.inputs);
+        struct tensors expected = run_model(from_memory, &text.inputs);
+        assert_memory_equal(got.at[0].data, expected.at[0].data, sizeof(float[256][2][2]));
+        release_outputs(&got);
+        release_outputs(&expected);
+        convoy_model_destroy(from_file);
+        convoy_model_destroy(from_memory);
+        release_text_model(&text);
+    }
+}
+
+static void large_external_data_is_mapped_at_any_offset(void **state) {
+    (void)state;
+    enum {
+        COUNT = 20000,
+        OFFSET = 4099
+    };
+    static uint8_t bytes[OFFSET + COUNT * sizeof(float)];
+    for (size_t i = 0; i < COUNT; i++) {
+        memcpy(bytes + OFFSET + i * sizeof(float), &(float){(float)i + 1}, sizeof(float));
+    }
+    write_file("large.data", bytes, sizeof bytes);
+    struct text_model text =
+        text_model("input x :1; Mul x %d:@large.data,%d -> y; output y %d:#", COUNT, OFFSET, COUNT);
+    write_file("small.onnx", text.file.data, text.file.size);
+    convoy_model *model;
+    assert_ok(convoy_model_load("small.onnx", NULL, &model));
+    assert_int_equal(mappings_of("large.data"), 0);
+    write_file("large.data", "", 0);
+    struct tensors outputs = run_model(model, &text.inputs);
+    assert_memory_equal(outputs.at[0].data, text.outputs.at[0].data, COUNT * sizeof(float));
+    release_outputs(&outputs);
+    convoy_model_destroy(model);
+    release_text_model(&text);
+}
+
 static convoy_status load_with_sidecar(void *context) {
     (void)context;
     return try_reference("model.onnx.data,4");
@@ -132,6 +201,8 @@ int main(void) {
         cmocka_unit_test(data_elsewhere_is_refused),
         cmocka_unit_test(bad_data_is_named),
         cmocka_unit_test(a_bad_path_is_named),
+        cmocka_unit_test(a_model_outlives_its_file),
+        cmocka_unit_test(large_external_data_is_mapped_at_any_offset),
         cmocka_unit_test(each_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, make_folders, remove_folders);

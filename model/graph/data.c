@@ -1,0 +1,44 @@
+/* The memory of constants, which loading holds once, and no longer than it needs to. */
+#include "model/graph/graph.h"
+
+void convoy_release_data(struct graph *graph, struct value *value) {
+    if (value->home == HOME_FILE) {
+        convoy_release_pages(value->data, value_bytes(value));
+    } else if (value->home == HOME_OWN_BLOCK) {
+        convoy_heap_free(&graph->heap, (void *)value->data, value_bytes(value));
+        value->home = HOME_GRAPH;
+        value->data = RELEASED_DATA;
+    }
+}
+
+void convoy_move_data(struct graph *graph, struct value *value, void *room, enum home home) {
+    memcpy(room, value->data, value_bytes(value));
+    convoy_release_data(graph, value);
+    value->data = room;
+    value->home = home;
+}
+
+convoy_status convoy_align_data(struct graph *graph, struct value *value) {
+    if (!value || (uintptr_t)value->data % type_bytes(value->type) == 0 ||
+        value->data == RELEASED_DATA || !value_bytes(value)) {
+        return CONVOY_OK;
+    }
+    void *room = convoy_heap_allocate(&graph->heap, value_bytes(value), 1);
+    if (!room) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    convoy_move_data(graph, value, room, HOME_OWN_BLOCK);
+    return CONVOY_OK;
+}
+
+void convoy_share_data(struct value *value, struct value *source) {
+    value->data = source->data;
+    value->home = source->home;
+    if (source->home == HOME_OWN_BLOCK) {
+        /* The block changes owner if the source has no other use. Otherwise neither may free it. */
+        source->home = HOME_GRAPH;
+        value->home = source->readers == 1 && !source->needed_later ? HOME_OWN_BLOCK : HOME_GRAPH;
+    }
+}
+
+const char convoy_released_data = 0;
