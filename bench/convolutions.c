@@ -97,10 +97,13 @@ static void time_packing(bench_state *state, void *context) {
         return;
     }
     const struct fixture *fixture = &ready.fixture;
-    while (bench_keep_running(state)) {
-        memset(fixture->conv->packed, 0, plan->packed_bytes); /* as every packer expects */
-        plan->kernel->pack(plan->kernel, &plan->kernel_part, fixture->operands.weights,
-                           fixture->operands.bias, fixture->conv->packed);
+    const struct conv_parameters parameters = parameters_of(&fixture->operands);
+    const convoy_conv *conv = fixture->conv;
+    while (bench_keep_running(state)) { /* a plugin packs while it plans, so both are timed */
+        memset(conv->packed, 0, plan->packed_bytes); /* as every kernel expects */
+        memset(conv->kernel_plan, 0, plan->kernel_plan_bytes);
+        convoy_pack_parameters(plan, &parameters, conv->packed);
+        convoy_write_kernel_plan(plan, conv->packed, conv->kernel_plan);
     }
     bench_report_rate(state, "packed_GB", 1e-9 * (double)plan->packed_bytes);
 }

@@ -37,7 +37,8 @@ static void unload_kernel(struct fixture *fixture) {
 convoy_status load_kernel(struct fixture *fixture, const struct conv_plan *plan) {
     unload_kernel(fixture);
     const struct conv_operands *operands = &fixture->operands;
-    TRY(convoy_conv_from_plan(plan, operands->weights, operands->bias, &fixture->conv));
+    const struct conv_parameters parameters = parameters_of(operands);
+    TRY(convoy_conv_from_plan(plan, &parameters, &fixture->conv));
     fixture->scratch = convoy_allocate_aligned(plan->scratch_bytes, 1);
     if (!fixture->scratch) {
         return FAIL_OUT_OF_MEMORY();

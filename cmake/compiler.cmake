@@ -46,6 +46,11 @@ endif()
 set(CONVOY_FLAGS_avx2 -mavx2 -mfma)
 set(CONVOY_FLAGS_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
 
+# The same for the CPU features of kernels/isa.h.
+set(CONVOY_FLAGS_avx_vnni -mavxvnni)
+set(CONVOY_FLAGS_avx512_vnni -mavx512vnni)
+set(CONVOY_FLAGS_neon_dot -march=armv8.2-a+dotprod)
+
 # Each selects a header in kernels/simd/.
 foreach(isa IN LISTS CONVOY_ISAS)
   string(TOUPPER SIMD_${isa} CONVOY_SIMD_${isa})

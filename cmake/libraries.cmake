@@ -61,13 +61,18 @@ function(convoy_sources library)
   target_sources(convoy_${library} PRIVATE ${ARGN})
 endfunction()
 
-# convoy_simd_sources(NAME FILE...) builds the files once for each instruction set.
+# convoy_simd_sources(NAME FILE... [SETS SET...] [FEATURE FEATURE]) builds the files once for each
+# instruction set, or for those of SETS that this build has. FEATURE adds the flags of a CPU feature.
 function(convoy_simd_sources name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FEATURE SETS)
   foreach(isa IN LISTS CONVOY_ISAS)
+    if(arg_SETS AND NOT isa IN_LIST arg_SETS)
+      continue()
+    endif()
     set(objects convoy_${name}_${isa})
-    add_library(${objects} OBJECT ${ARGN})
+    add_library(${objects} OBJECT ${arg_UNPARSED_ARGUMENTS})
     target_compile_definitions(${objects} PRIVATE ${CONVOY_SIMD_${isa}})
-    target_compile_options(${objects} PRIVATE ${CONVOY_FLAGS_${isa}})
+    target_compile_options(${objects} PRIVATE ${CONVOY_FLAGS_${isa}} ${CONVOY_FLAGS_${arg_FEATURE}})
     target_link_libraries(${objects} PRIVATE PkgConfig::SLEEF)
     # Coverage inside arithmetic guides a fuzzer nowhere, and slows it down.
     if(CONVOY_FUZZ)

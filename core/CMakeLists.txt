@@ -1,1 +1,1 @@
-convoy_sources(dispatch error.c job.c memory.c options.c parallel.c text.c)
+convoy_sources(dispatch error.c job.c memory.c openmp.c options.c shared.c text.c)

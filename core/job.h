@@ -9,7 +9,8 @@
 #include <stddef.h>
 
 enum {
-    MAX_JOB_INPUTS = 4
+    MAX_JOB_INPUTS = 4,
+    MAX_THREADS = 1024
 };
 
 /* The threads that run jobs: OpenMP's, or a pool of the caller's own. */

@@ -36,10 +36,9 @@ convoy_status convoy_set_allocator(const convoy_allocator *allocator) {
 static void *allocate_from_c_heap(size_t bytes, size_t alignment) {
 #ifdef MADV_HUGEPAGE
     if (alignment == CACHE_LINE && bytes >= HUGE_PAGE_BYTES) {
-        bytes = round_up(bytes, HUGE_PAGE_BYTES);
-        void *memory = aligned_alloc(HUGE_PAGE_BYTES, bytes);
-        if (memory) {
-            madvise(memory, bytes, MADV_HUGEPAGE);
+        void *memory = NULL;
+        if (posix_memalign(&memory, HUGE_PAGE_BYTES, bytes) == 0) {
+            madvise(memory, bytes - bytes % HUGE_PAGE_BYTES, MADV_HUGEPAGE); /* none half empty */
         }
         return memory;
     }

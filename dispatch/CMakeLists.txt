@@ -7,10 +7,12 @@ convoy_sources(dispatch
   check/random_request.c
   check/reference.c
   check/search.c
+  caches.c
   choice.c
   conv.c
   cpu.c
   cpu_count.c
+  create.c
   dispatcher.c
   forcing.c
   kernel_list.c
@@ -20,12 +22,11 @@ convoy_sources(dispatch
   plugin_file.c
   problem.c
   shape_text.c
-  steps.c
+  stages.c
   tuning/file.c
   tuning/fingerprint.c
   tuning/race.c
   tuning/store.c
   tuning/table.c
   tuning/tuner.c)
-convoy_simd_sources(passes passes.c)
 add_subdirectory(compiled)

@@ -130,7 +130,6 @@ convoy_status convoy_choose(const struct layer *layer, struct conv_plan *plan,
     char fusion[FUSION_TEXT_BYTES];
     convoy_log(&layer->dispatcher->log, CONVOY_LOG_DETAIL, "%s: chose %s (%s; %s; threads %zu)",
                layer->label, plan->kernel->name, convoy_origin_name(choice->origin),
-               convoy_fusion_text(layer->request, fusion),
-               plan->steps.image_threads * plan->steps.task_threads);
+               convoy_fusion_text(layer->request, fusion), planned_threads(plan));
     return CONVOY_OK;
 }

@@ -4,92 +4,72 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
-#include "core/options.h"
+#include "core/shared.h"
 
-#include <stdio.h>
+#include <string.h>
 
-convoy_status convoy_conv_from_plan(const struct conv_plan *plan, const float *weights,
-                                    const float *bias, convoy_conv **conv) {
+/* Takes over one ownership of `packed`, even if it fails. */
+static convoy_status assemble(const struct conv_plan *plan, void *packed, convoy_conv **conv) {
     convoy_conv *created = convoy_allocate(1, sizeof *created);
-    void *packed = created ? convoy_allocate_aligned(plan->packed_bytes, 1) : NULL;
-    if (!packed) {
+    void *kernel_plan = created ? convoy_allocate_aligned(plan->kernel_plan_bytes, 1) : NULL;
+    if (!kernel_plan) {
         convoy_release(created);
-        return FAIL(CONVOY_OUT_OF_MEMORY, "out of memory for %zu bytes of packed weights",
-                    plan->packed_bytes);
+        convoy_shared_release(packed);
+        return FAIL(CONVOY_OUT_OF_MEMORY, "out of memory for a plan of %zu bytes",
+                    plan->kernel_plan_bytes);
     }
-    const float_mode caller = flush_denormals();
-    plan->kernel->pack(plan->kernel, &plan->kernel_part, weights, bias, packed);
-    restore_float_mode(caller);
-    *created = (convoy_conv){.packed = packed, .plan = *plan};
+    convoy_write_kernel_plan(plan, packed, kernel_plan);
+    *created = (convoy_conv){.packed = packed, .kernel_plan = kernel_plan, .plan = *plan};
+    created->plan.stages.kernel.plan = kernel_plan;
+    created->job = stages_job(&created->plan.stages);
     *conv = created;
     return CONVOY_OK;
 }
 
-static convoy_status choose_and_pack(const struct layer *layer, convoy_conv **conv) {
+convoy_status convoy_conv_from_plan(const struct conv_plan *plan,
+                                    const struct conv_parameters *parameters, convoy_conv **conv) {
+    void *packed = convoy_shared_allocate(plan->packed_bytes);
+    if (!packed) {
+        return FAIL(CONVOY_OUT_OF_MEMORY, "out of memory for %zu bytes of packed weights",
+                    plan->packed_bytes);
+    }
+    convoy_pack_parameters(plan, parameters, packed);
+    return assemble(plan, packed, conv);
+}
+
+struct conv_request convoy_conv_request(const convoy_conv *conv) {
+    return (struct conv_request){.problem = conv->plan.whole,
+                                 .output_layout = conv->plan.stages.output_layout,
+                                 .team = conv->plan.team};
+}
+
+static bool need_the_same_weights(const struct conv_problem *a, const struct conv_problem *b) {
+    const struct conv_filter filters[] = {filter_of(&a->shape), filter_of(&b->shape)};
+    return memcmp(&filters[0], &filters[1], sizeof *filters) == 0 &&
+           activation_has_slopes(a->epilogue.activation) ==
+               activation_has_slopes(b->epilogue.activation);
+}
+
+convoy_status convoy_conv_share(const convoy_conv *conv, const struct conv_request *request,
+                                convoy_conv **sharing) {
+    if (!need_the_same_weights(&conv->plan.whole, &request->problem)) {
+        return FAIL(CONVOY_INVALID, "its weights were packed for another filter");
+    }
     struct conv_plan plan;
-    struct choice choice = {0};
-    convoy_status status = convoy_choose(layer, &plan, &choice);
-    if (status == CONVOY_OK) {
-        status = convoy_conv_from_plan(&plan, layer->weights, layer->bias, conv);
+    const char *refusal = convoy_plan_conv(conv->plan.kernel, request, conv->plan.pass_isa, &plan);
+    if (refusal) {
+        return FAIL(CONVOY_UNSUPPORTED, "its kernel, %s, refuses the new shape: %s",
+                    conv->plan.kernel->name, refusal);
     }
-    if (status == CONVOY_OK) {
-        (*conv)->choice = choice;
-    } else {
-        convoy_release(choice.candidates);
-    }
-    return status;
-}
-
-static convoy_status create(const convoy_conv_shape *shape, const float *weights, const float *bias,
-                            const convoy_conv_options *options, const char *why_exact,
-                            convoy_conv **conv) {
-    char text[CONVOY_SHAPE_TEXT_BYTES];
-    char label[2 * CONVOY_SHAPE_TEXT_BYTES];
-    snprintf(label, sizeof label, "%.256s %s", options->name ? options->name : "convolution",
-             convoy_conv_shape_format(shape, text));
-
-    struct conv_request request;
-    convoy_status status = convoy_make_request(shape, options, &request);
-    if (status == CONVOY_OK) {
-        request.problem.threads = options->dispatcher->threads;
-        const struct layer layer = {options->dispatcher, &request,        weights, bias,
-                                    options->name,       options->kernel, label,   why_exact};
-        status = choose_and_pack(&layer, conv);
-    }
-    return status == CONVOY_OK ? status : FAIL(status, "%s: %s", label, convoy_last_error());
-}
-
-convoy_status convoy_conv_create(const convoy_conv_shape *shape, const float *weights,
-                                 const float *bias, const convoy_conv_options *options,
-                                 convoy_conv **conv) {
-    return convoy_conv_create_exact(shape, weights, bias, options, NULL, conv);
-}
-
-convoy_status convoy_conv_create_exact(const convoy_conv_shape *shape, const float *weights,
-                                       const float *bias, const convoy_conv_options *options,
-                                       const char *why_exact, convoy_conv **conv) {
-    if (!conv) {
-        return FAIL(CONVOY_INVALID, "convoy_conv_create: conv is null");
-    }
-    *conv = NULL;
-    if (!shape || !weights) {
-        return FAIL(CONVOY_INVALID, "convoy_conv_create: %s is null", shape ? "weights" : "shape");
-    }
-    convoy_conv_options known;
-    TRY(READ_OPTIONS(convoy_conv_options, options, &known));
-    convoy_dispatcher *own_dispatcher = NULL;
-    if (!known.dispatcher) {
-        TRY(convoy_dispatcher_create(NULL, &own_dispatcher));
-        known.dispatcher = own_dispatcher;
-    }
-    const convoy_status status = create(shape, weights, bias, &known, why_exact, conv);
-    convoy_dispatcher_destroy(own_dispatcher);
-    return status;
+    TRY(assemble(&plan, convoy_shared_retain(conv->packed), sharing));
+    (*sharing)->choice.origin = conv->choice.origin;
+    return CONVOY_OK;
 }
 
 void convoy_conv_destroy(convoy_conv *conv) {
     if (conv) {
-        convoy_release(conv->packed);
+        convoy_shared_release(conv->packed);
+        convoy_release(conv->kernel_plan);
         convoy_release(conv->choice.candidates);
         convoy_release(conv);
     }
@@ -103,7 +83,7 @@ __attribute__((cold, noinline)) static convoy_status explain_buffers(const convo
         return FAIL(CONVOY_INVALID, "convoy_conv_run: %s is null",
                     conv ? (input ? "output" : "input") : "conv");
     }
-    if (conv->plan.whole.residual != (residual != NULL)) {
+    if (conv->plan.whole.epilogue.residual != (residual != NULL)) {
         return FAIL(CONVOY_INVALID, "convoy_conv_run: the convolution was created %s",
                     residual ? "without a residual, but one is given"
                              : "with a residual, but none is given");
@@ -114,15 +94,19 @@ __attribute__((cold, noinline)) static convoy_status explain_buffers(const convo
 
 static inline convoy_status run(const convoy_conv *conv, const float *input, const float *residual,
                                 float *output, void *scratch) {
-    if (!conv || !input || !output || conv->plan.whole.residual != (residual != NULL) ||
+    if (!conv || !input || !output || conv->plan.whole.epilogue.residual != (residual != NULL) ||
         (!scratch && conv->plan.scratch_bytes > 0)) {
         return explain_buffers(conv, input, residual, output);
     }
-    const struct conv_buffers buffers = {input, residual, output,
-                                         scratch ? align_to_cache_line(scratch) : NULL};
+    const struct operands operands = {
+        .inputs = {[CONV_INPUT] = input, [CONV_PACKED] = conv->packed, [CONV_RESIDUAL] = residual},
+        .output = output,
+        .scratch = scratch ? align_to_cache_line(scratch) : NULL,
+        .team = &conv->plan.team,
+    };
     convoy_count_add(conv->plan.operations);
     const float_mode caller = flush_denormals();
-    run_steps(&conv->plan.steps, conv->packed, &buffers);
+    run_job(&conv->job, &operands);
     restore_float_mode(caller);
     return CONVOY_OK;
 }

@@ -1,4 +1,5 @@
-/* The inside of a convolution, for the code that reports on it. */
+/* A convolution whose kernel is decided: packed weights, which it may share, and a plan of its own.
+ */
 #ifndef CONVOY_DISPATCH_CONV_H
 #define CONVOY_DISPATCH_CONV_H
 
@@ -7,20 +8,24 @@
 #include "dispatch/plan.h"
 
 struct convoy_conv {
-    void *packed;
+    struct job job; /* the whole convolution */
+    void *packed;   /* from convoy_shared_allocate */
+    void *kernel_plan;
     struct conv_plan plan;
     struct choice choice;
 };
 
-/* convoy_conv_create, for a layer whose rounding noise would be amplified. Unless `why_exact` is
- * null it gets an exact kernel, and verbose mode prints "needs an exact kernel, because " and that
- * text. Only forcing an inexact kernel overrides this, with a warning. */
-convoy_status convoy_conv_create_exact(const convoy_conv_shape *shape, const float *weights,
-                                       const float *bias, const convoy_conv_options *options,
-                                       const char *why_exact, convoy_conv **conv);
-
 /* Packs the weights for a plan made elsewhere. Fails only for lack of memory. */
-convoy_status convoy_conv_from_plan(const struct conv_plan *plan, const float *weights,
-                                    const float *bias, convoy_conv **conv);
+convoy_status convoy_conv_from_plan(const struct conv_plan *plan,
+                                    const struct conv_parameters *parameters, convoy_conv **conv);
+
+/* The request that `conv` carries out. */
+struct conv_request convoy_conv_request(const convoy_conv *conv);
+
+/* Plans another request on the kernel and the packed weights of `conv`: for another size of image,
+ * other strides or a band of rows. CONVOY_INVALID if it needs other weights, and CONVOY_UNSUPPORTED
+ * if the kernel, which is then a plugin, refuses it. */
+convoy_status convoy_conv_share(const convoy_conv *conv, const struct conv_request *request,
+                                convoy_conv **sharing);
 
 #endif

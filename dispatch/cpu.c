@@ -12,6 +12,8 @@
 #define LEAF1_AVX (1U << 28)
 #define LEAF7_AVX2 (1U << 5)
 #define LEAF7_AVX512_F_DQ_BW_VL (1U << 16 | 1U << 17 | 1U << 30 | 1U << 31)
+#define LEAF7_ECX_AVX512_VNNI (1U << 11)
+#define LEAF7_1_EAX_AVX_VNNI (1U << 4)
 #define XCR0_XMM_YMM 0x06U
 #define XCR0_MASKS_ZMM 0xE0U
 
@@ -25,7 +27,9 @@ isa_set convoy_decode_x86(struct x86_registers registers) {
                       has_all(registers.xcr0, XCR0_XMM_YMM);
     const bool avx512 = avx2 && has_all(registers.leaf7_ebx, LEAF7_AVX512_F_DQ_BW_VL) &&
                         has_all(registers.xcr0, XCR0_MASKS_ZMM);
-    return convoy_isas_up_to(avx512 ? ISA_AVX512 : avx2 ? ISA_AVX2 : ISA_GENERIC);
+    const isa_set lacking = (registers.leaf7_1_eax & LEAF7_1_EAX_AVX_VNNI ? 0 : FEATURE_AVX_VNNI) |
+                            (registers.leaf7_ecx & LEAF7_ECX_AVX512_VNNI ? 0 : FEATURE_AVX512_VNNI);
+    return convoy_isas_up_to(avx512 ? ISA_AVX512 : avx2 ? ISA_AVX2 : ISA_GENERIC) & ~lacking;
 }
 
 #if defined(__x86_64__)
@@ -37,10 +41,14 @@ struct leaf {
 };
 
 /* Every x86-64 has leaf 1 and the brand's leaves, and one with XSAVE has leaf 7. */
-static struct leaf read_leaf(unsigned number) {
+static struct leaf read_subleaf(unsigned number, unsigned subleaf) {
     struct leaf leaf;
-    __cpuid_count(number, 0, leaf.eax, leaf.ebx, leaf.ecx, leaf.edx);
+    __cpuid_count(number, subleaf, leaf.eax, leaf.ebx, leaf.ecx, leaf.edx);
     return leaf;
+}
+
+static struct leaf read_leaf(unsigned number) {
+    return read_subleaf(number, 0);
 }
 
 static isa_set detect_isas(void) {
@@ -49,7 +57,10 @@ static isa_set detect_isas(void) {
         uint32_t low;
         uint32_t high;
         __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-        registers.leaf7_ebx = read_leaf(7).ebx;
+        const struct leaf leaf7 = read_leaf(7);
+        registers.leaf7_ebx = leaf7.ebx;
+        registers.leaf7_ecx = leaf7.ecx;
+        registers.leaf7_1_eax = leaf7.eax >= 1 ? read_subleaf(7, 1).eax : 0;
         registers.xcr0 = (uint64_t)high << 32 | low;
     }
 #ifdef CONVOY_EMULATE_AVX512 /* this build's avx512 kernels need only AVX2 */
@@ -75,7 +86,8 @@ char *convoy_cpu_name(char name[CPU_NAME_BYTES]) {
 #include <sys/auxv.h>
 
 static isa_set detect_isas(void) {
-    return convoy_isas_up_to(ISA_NEON); /* part of every AArch64 */
+    const isa_set lacking = getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? 0 : FEATURE_NEON_DOT;
+    return convoy_isas_up_to(ISA_NEON) & ~lacking; /* NEON is part of every AArch64 */
 }
 
 char *convoy_cpu_name(char name[CPU_NAME_BYTES]) {
@@ -111,8 +123,15 @@ isa_set convoy_cpu_isas(void) {
 }
 
 isa_set convoy_isas_up_to(enum isa ceiling) {
-    return ISA_BIT(ISA_GENERIC) | ISA_BIT(ceiling) |
-           (ceiling == ISA_AVX512 ? ISA_BIT(ISA_AVX2) : 0);
+    enum {
+        GENERIC = ISA_BIT(ISA_GENERIC),
+        AVX2 = GENERIC | ISA_BIT(ISA_AVX2) | FEATURE_AVX_VNNI,
+        AVX512 = AVX2 | ISA_BIT(ISA_AVX512) | FEATURE_AVX512_VNNI,
+        NEON = GENERIC | ISA_BIT(ISA_NEON) | FEATURE_NEON_DOT
+    };
+    static const isa_set under[ISA_COUNT] = {
+        [ISA_GENERIC] = GENERIC, [ISA_AVX2] = AVX2, [ISA_AVX512] = AVX512, [ISA_NEON] = NEON};
+    return under[ceiling];
 }
 
 enum isa convoy_best_isa(isa_set isas) {

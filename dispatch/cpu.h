@@ -3,17 +3,19 @@
 #define CONVOY_DISPATCH_CPU_H
 
 #include "convoy/status.h"
-#include "kernels/isa.h"
+#include "kernels/kernel.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
+/* A bit for each instruction set, together with cpu_feature bits. */
 typedef unsigned isa_set;
 #define ISA_BIT(isa) (1U << (isa))
 
 struct x86_registers {
-    uint32_t leaf1_ecx, leaf7_ebx; /* CPUID; zero for a leaf that the CPU lacks */
-    uint64_t xcr0;                 /* XGETBV: the registers that the operating system saves */
+    uint32_t leaf1_ecx, leaf7_ebx;   /* CPUID; zero for a leaf that the CPU lacks */
+    uint64_t xcr0;                   /* XGETBV: the registers that the operating system saves */
+    uint32_t leaf7_ecx, leaf7_1_eax; /* CPUID again, for the features */
 };
 
 /* A pure function, so that tests can describe any machine. */
@@ -22,8 +24,13 @@ isa_set convoy_decode_x86(struct x86_registers registers);
 /* Always includes ISA_GENERIC. Thread-safe. */
 isa_set convoy_cpu_isas(void);
 
-/* The sets that remain under a ceiling. */
+/* The sets that remain under a ceiling, and the features that work on their registers. */
 isa_set convoy_isas_up_to(enum isa ceiling);
+
+static inline bool can_run(isa_set available, const struct conv_kernel *kernel) {
+    const isa_set needed = ISA_BIT(kernel->isa) | kernel->features;
+    return (available & needed) == needed;
+}
 
 enum isa convoy_best_isa(isa_set isas);
 const char *convoy_isa_name(enum isa isa);

@@ -3,8 +3,8 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/openmp.h"
 #include "core/options.h"
-#include "core/parallel.h"
 #include "core/size.h"
 #include "core/text.h"
 #include "dispatch/cpu_count.h"

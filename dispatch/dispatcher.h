@@ -27,7 +27,7 @@ struct convoy_dispatcher {
 
 static inline bool convoy_dispatcher_allows(const convoy_dispatcher *dispatcher,
                                             const struct conv_kernel *kernel) {
-    return dispatcher->isas & ISA_BIT(kernel->isa);
+    return can_run(dispatcher->isas, kernel);
 }
 
 /* Reads "fast" or "strict". */

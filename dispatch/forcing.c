@@ -32,13 +32,13 @@ static void list_valid_names(isa_set isas) {
     bool family_listed[FAMILY_PLUGIN + 1] = {false};
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
-        if (isas & ISA_BIT(kernel->isa) && !family_listed[kernel->family]) {
+        if (can_run(isas, kernel) && !family_listed[kernel->family]) {
             family_listed[kernel->family] = true;
             convoy_list_in_error(listed++, convoy_family_name(kernel));
         }
     }
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        if (isas & ISA_BIT(convoy_kernel_at(i)->isa)) {
+        if (can_run(isas, convoy_kernel_at(i))) {
             convoy_list_in_error(listed++, convoy_kernel_at(i)->name);
         }
     }
@@ -52,7 +52,7 @@ convoy_status convoy_read_selection(const char *name, isa_set isas, struct selec
         if (!is_kernel && !convoy_is_word(name, convoy_family_name(kernel))) {
             continue;
         }
-        if (isas & ISA_BIT(kernel->isa)) {
+        if (can_run(isas, kernel)) {
             *selection = (struct selection){.kernel = is_kernel ? kernel : NULL,
                                             .family = convoy_family_name(kernel)};
             return CONVOY_OK;
@@ -61,9 +61,8 @@ convoy_status convoy_read_selection(const char *name, isa_set isas, struct selec
     }
     if (unavailable) {
         convoy_set_error("\"%s\" needs %s, which %s", name, convoy_isa_name(unavailable->isa),
-                         convoy_cpu_isas() & ISA_BIT(unavailable->isa)
-                             ? "is above the CONVOY_ISA ceiling"
-                             : "this CPU lacks");
+                         can_run(convoy_cpu_isas(), unavailable) ? "is above the CONVOY_ISA ceiling"
+                                                                 : "this CPU lacks");
     } else {
         convoy_set_error("unknown kernel \"%s\"", name);
     }

@@ -3,12 +3,12 @@
 #define CONVOY_DISPATCH_LAYER_H
 
 #include "dispatch/dispatcher.h"
-#include "dispatch/problem.h"
+#include "dispatch/plan.h"
 
 struct layer {
     convoy_dispatcher *dispatcher;
     const struct conv_request *request;
-    const float *weights, *bias;
+    struct conv_parameters parameters;
     const char *name;      /* may be null */
     const char *forced;    /* by the convolution's own options; may be null */
     const char *label;     /* starts each message: the name and the shape */

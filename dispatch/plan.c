@@ -1,81 +1,84 @@
 #include "dispatch/plan.h"
 
+#include "core/float_mode.h"
 #include "core/memory.h"
+#include "core/openmp.h"
 #include "core/size.h"
 
-#include <math.h>
-
-/* Starting and joining threads, and moving data between their caches, costs about this much. A
- * thread is added only if it gets several times as much to do. */
-#define THREAD_START_CYCLES 4000.0
-#define LEAST_CYCLES_PER_THREAD (4 * THREAD_START_CYCLES)
+#include <string.h>
 
 #define PASS_CYCLES_PER_FLOAT 0.25
 #define PASS_START_CYCLES 50.0
 
-/* Takes what the kernel won't do out of `part`. Returns the passes that must do it instead. */
-static unsigned remove_extras(const struct conv_kernel *kernel, convoy_layout output_layout,
-                              struct conv_problem *part) {
-    unsigned extras = kernel->extras ? kernel->extras(kernel, part) : EXTRA_ALL;
-    if (part->residual && output_layout == CONVOY_NCHW) { /* then so is the residual */
-        extras &= ~(unsigned)EXTRA_RESIDUAL_AND_CLAMP;
-    }
+/* A kernel pools its sums before the epilogue. That is right for a clamp, but no kernel is asked to
+ * do it under an activation: either the activation or the pool becomes a pass. */
+static bool pools_in_a_pass(const struct conv_problem *part, unsigned extras) {
+    return has_pool(part) &&
+           (!(extras & EXTRA_POOL) || !activation_never_falls(part->epilogue.activation));
+}
+
+/* Takes what the kernel won't do out of its part. Returns the passes that must do it instead. */
+static unsigned remove_extras(const struct conv_kernel *kernel, struct conv_stages *stages) {
+    struct conv_problem *part = &stages->kernel_part;
+    const unsigned extras = kernel->extras(kernel, part);
     unsigned passes = 0;
-    if (part->input_layout == CONVOY_NCHW && !(extras & EXTRA_NCHW_INPUT)) {
-        passes |= PASS_NCHW_INPUT;
+    if ((part->input_layout == CONVOY_NCHW && !(extras & EXTRA_NCHW_INPUT)) ||
+        (part->input_stride != part->shape.channels && !(extras & EXTRA_STRIDED_INPUT))) {
+        passes |= PASS_GATHER;
         part->input_layout = CONVOY_NHWC;
+        part->input_stride = part->shape.channels;
     }
-    if (has_pool(part) && !(extras & EXTRA_POOL)) {
+    if (pools_in_a_pass(part, extras)) {
         passes |= PASS_POOL;
         part->pool_height = part->pool_width = 1;
     }
-    if ((part->residual || convoy_has_clamp(part)) && !(extras & EXTRA_RESIDUAL_AND_CLAMP)) {
-        passes |= PASS_RESIDUAL_AND_CLAMP;
-        part->residual = false;
-        part->clamp = (struct clamp){-INFINITY, INFINITY};
+    if (part->output_stride != part->shape.out_channels &&
+        (passes & PASS_POOL || !(extras & EXTRA_STRIDED_OUTPUT))) {
+        passes |= PASS_SCATTER;
+        part->output_stride = part->shape.out_channels;
+    }
+    if (has_epilogue(&part->epilogue) &&
+        (!(extras & EXTRA_EPILOGUE) || (has_pool(part) && has_activation(&part->epilogue)))) {
+        passes |= PASS_FINISH;
+        stages->finish = part->epilogue;
+        part->epilogue = NO_EPILOGUE;
     }
     return passes;
 }
 
 /* Repeats until the kernel agrees to exactly the problem that it will be given. */
-static const char *split_work(convoy_layout output_layout, struct conv_plan *plan) {
-    unsigned added = output_layout == CONVOY_NCHW ? PASS_NCHW_OUTPUT : 0;
+static const char *split_work(const struct conv_kernel *kernel, struct conv_stages *stages) {
+    unsigned added = stages->output_layout == CONVOY_NCHW ? PASS_SCATTER : 0;
     do {
-        plan->steps.passes |= added;
-        if (plan->steps.passes) {
-            plan->kernel_part.shape.batch = 1;
+        stages->passes |= added;
+        if (stages->passes) {
+            stages->kernel_part.shape.batch = 1;
         }
-        const char *refusal = plan->kernel->refuses(plan->kernel, &plan->kernel_part);
+        const char *refusal = kernel->refuses(kernel, &stages->kernel_part);
         if (refusal) {
             return refusal;
         }
-        added = remove_extras(plan->kernel, output_layout, &plan->kernel_part);
+        added = remove_extras(kernel, stages);
     } while (added);
     return NULL;
 }
 
-static size_t unpooled_floats(const struct conv_problem *problem) {
-    return problem->shape.out_channels * problem->out_height * problem->out_width;
-}
-
 /* For one image. */
-static double pass_cycles(const struct conv_steps *steps) {
-    const size_t outputs = output_image_floats(&steps->whole);
+static double pass_cycles(const struct conv_stages *stages) {
+    const size_t results = output_image_floats(&stages->kernel_part);
+    const size_t scattered =
+        output_image_floats(&stages->whole) * (1 + stages->whole.epilogue.residual);
     const size_t floats =
-        (steps->passes & PASS_NCHW_INPUT ? input_image_floats(&steps->whole.shape) : 0) +
-        (steps->passes & PASS_POOL ? unpooled_floats(&steps->whole) : 0) +
-        (steps->passes & PASS_NCHW_OUTPUT ? outputs : 0) +
-        (steps->passes & PASS_RESIDUAL_AND_CLAMP ? outputs : 0);
+        (stages->passes & PASS_GATHER ? input_image_floats(&stages->whole.shape) : 0) +
+        (stages->passes & PASS_FINISH ? results : 0) + (stages->passes & PASS_POOL ? results : 0) +
+        (stages->passes & PASS_SCATTER ? scattered : 0);
     return PASS_CYCLES_PER_FLOAT * (double)floats +
-           PASS_START_CYCLES * __builtin_popcount(steps->passes);
+           PASS_START_CYCLES * __builtin_popcount(stages->passes);
 }
 
 static size_t threads_for(const struct conv_request *request, double cycles) {
-    const double worthwhile = cycles / LEAST_CYCLES_PER_THREAD;
-    if (request->all_threads || worthwhile >= (double)request->problem.threads) {
-        return request->problem.threads;
-    }
-    return worthwhile > 1 ? (size_t)worthwhile : 1;
+    const size_t allowed = request->problem.threads;
+    return request->all_threads ? allowed : threads_worth_starting(cycles, allowed);
 }
 
 /* The slowest thread's part of `cycles`. */
@@ -85,64 +88,86 @@ static double shared_cycles(double cycles, size_t tasks, size_t threads) {
                : cycles;
 }
 
-static size_t image_rounds(const struct conv_plan *plan) {
-    return plan->steps.passes ? plan->whole.shape.batch : 1;
+static size_t image_rounds(const struct conv_stages *stages) {
+    return stages->passes ? stages->whole.shape.batch : 1;
 }
 
 /* Sharing whole images spreads the passes too, so it goes first where it keeps the threads busy. */
 static struct conv_needs assign_threads(const struct conv_request *request,
                                         struct conv_plan *plan) {
-    struct conv_steps *steps = &plan->steps;
-    struct conv_needs needs = plan->kernel->needs(plan->kernel, &plan->kernel_part);
-    const size_t images = image_rounds(plan);
+    struct conv_stages *stages = &plan->stages;
+    struct conv_problem *part = &stages->kernel_part;
+    struct conv_needs needs = plan->kernel->needs(plan->kernel, part);
+    const size_t images = image_rounds(stages);
     const size_t for_batch = size_min(
-        images, threads_for(request, (double)images * (needs.cycles + pass_cycles(steps))));
+        images, threads_for(request, (double)images * (needs.cycles + pass_cycles(stages))));
     const size_t for_image = threads_for(request, needs.cycles);
     const bool even = for_batch <= 1 || images % for_batch == 0 || images >= 4 * for_batch;
 
-    steps->image_threads =
+    stages->image_threads =
         for_batch > for_image || (for_batch == for_image && even) ? for_batch : 1;
-    if (steps->image_threads == 1 && for_image > 1) {
-        plan->kernel_part.threads = for_image;
-        needs = plan->kernel->needs(plan->kernel, &plan->kernel_part);
+    if (stages->image_threads == 1 && for_image > 1) {
+        part->threads = for_image;
+        needs = plan->kernel->needs(plan->kernel, part);
     }
-    steps->task_threads = size_max(size_min(plan->kernel_part.threads, needs.tasks), 1);
-    if (steps->image_threads * steps->task_threads > 1) {
-        steps->parallel_for = convoy_parallel_for;
-    }
+    stages->kernel.threads = size_max(size_min(part->threads, needs.tasks), 1);
+    stages->kernel.tasks = needs.tasks;
     return needs;
 }
 
-static size_t staging_bytes(bool needed, size_t floats) {
-    return needed ? round_up(floats * sizeof(float), CACHE_LINE) : 0;
+static size_t staging_bytes(const struct conv_problem *problem, bool needed, size_t elements) {
+    return needed ? round_up(elements * element_bytes(problem->type), CACHE_LINE) : 0;
 }
 
 static void lay_out_scratch(size_t kernel_bytes, struct conv_plan *plan) {
-    struct conv_steps *steps = &plan->steps;
-    const bool pools = steps->passes & PASS_POOL;
-    const bool transposes = steps->passes & PASS_NCHW_OUTPUT;
-    steps->staged_input_bytes =
-        staging_bytes(steps->passes & PASS_NCHW_INPUT, input_image_floats(&plan->whole.shape));
-    steps->staged_output_bytes =
-        staging_bytes(pools || transposes, output_image_floats(&plan->kernel_part));
-    steps->pooled_bytes = staging_bytes(pools && transposes, output_image_floats(&plan->whole));
-    steps->kernel_scratch_bytes = round_up(kernel_bytes, CACHE_LINE);
+    struct conv_stages *stages = &plan->stages;
+    const struct conv_problem *whole = &stages->whole;
+    const bool pools = stages->passes & PASS_POOL, scatters = stages->passes & PASS_SCATTER;
+    stages->input_bytes =
+        staging_bytes(whole, stages->passes & PASS_GATHER, input_image_floats(&whole->shape));
+    stages->output_bytes =
+        staging_bytes(whole, pools || scatters, output_image_floats(&stages->kernel_part));
+    stages->spare_bytes = staging_bytes(whole, scatters && (pools || whole->epilogue.residual),
+                                        output_image_floats(whole));
+    stages->kernel.scratch_bytes = round_up(kernel_bytes, CACHE_LINE);
 
-    const size_t bytes = steps->image_threads * image_scratch_bytes(steps);
-    plan->used_scratch_bytes = bytes - (steps->kernel_scratch_bytes - kernel_bytes);
+    const struct job job = stages_job(stages);
+    const size_t bytes = job_scratch_bytes(&job);
+    plan->used_scratch_bytes = bytes - (stages->kernel.scratch_bytes - kernel_bytes);
     plan->scratch_bytes = bytes > 0 ? bytes + CACHE_LINE - 1 : 0;
+}
+
+/* Slopes follow the kernel's own packed weights, with room to read a whole vector from any one. */
+static void lay_out_packed_weights(struct conv_plan *plan, struct epilogue *epilogue) {
+    const struct conv_filter filter = filter_of(&plan->whole.shape);
+    plan->packed_bytes = plan->kernel->packed_bytes(plan->kernel, &filter);
+    if (activation_has_slopes(epilogue->activation)) {
+        epilogue->slopes_offset = round_up(plan->packed_bytes, CACHE_LINE);
+        plan->packed_bytes =
+            epilogue->slopes_offset + filter.out_channels * sizeof(float) + CACHE_LINE;
+    }
 }
 
 const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv_request *request,
                              enum isa pass_isa, struct conv_plan *plan) {
     static const struct conv_passes *const pass_functions[ISA_COUNT] = PER_ISA(convoy_conv_passes);
-    *plan = (struct conv_plan){.steps = {.run = kernel->run, .whole = request->problem},
-                               .kernel = kernel,
-                               .whole = request->problem,
-                               .kernel_part = request->problem,
-                               .pass_isa = pass_isa};
-    plan->kernel_part.threads = 1;
-    const char *refusal = split_work(request->output_layout, plan);
+    if (kernel->type != request->problem.type) {
+        return "it is for another element type";
+    }
+    *plan = (struct conv_plan){
+        .kernel = kernel,
+        .whole = request->problem,
+        .stages = {.kernel.run = kernel->run,
+                   .output_layout = request->output_layout,
+                   .whole = request->problem,
+                   .kernel_part = request->problem},
+        .team = request->team.parallel_for ? request->team
+                                           : convoy_openmp_team(request->problem.threads),
+        .pass_isa = pass_isa,
+    };
+    struct conv_stages *stages = &plan->stages;
+    stages->kernel_part.threads = 1;
+    const char *refusal = split_work(kernel, stages);
     if (refusal) {
         return refusal;
     }
@@ -151,15 +176,33 @@ const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv
         return "its scratch would overflow";
     }
     lay_out_scratch(needs.scratch_bytes, plan);
+    lay_out_packed_weights(plan, stages->passes & PASS_FINISH ? &stages->finish
+                                                              : &stages->kernel_part.epilogue);
 
-    struct conv_steps *steps = &plan->steps;
-    const size_t images = image_rounds(plan);
-    steps->tasks = needs.tasks;
-    steps->pass_functions = steps->passes ? pass_functions[pass_isa] : NULL;
-    plan->packed_bytes = needs.packed_bytes;
+    const size_t images = image_rounds(stages);
+    stages->pass_functions = stages->passes ? pass_functions[pass_isa] : NULL;
+    plan->kernel_plan_bytes = needs.plan_bytes;
     plan->operations = images * needs.operations;
     const double image_cycles =
-        shared_cycles(needs.cycles, needs.tasks, steps->task_threads) + pass_cycles(steps);
-    plan->cycles = shared_cycles((double)images * image_cycles, images, steps->image_threads);
+        shared_cycles(needs.cycles, needs.tasks, stages->kernel.threads) + pass_cycles(stages);
+    plan->cycles = shared_cycles((double)images * image_cycles, images, stages->image_threads);
     return NULL;
+}
+
+void convoy_pack_parameters(const struct conv_plan *plan, const struct conv_parameters *parameters,
+                            void *packed) {
+    const struct conv_filter filter = filter_of(&plan->whole.shape);
+    const float_mode caller = flush_denormals();
+    plan->kernel->pack(plan->kernel, &filter, parameters->weights, parameters->bias, packed);
+    restore_float_mode(caller);
+    if (activation_has_slopes(plan->whole.epilogue.activation)) {
+        const size_t bytes = filter.out_channels * sizeof(float);
+        memcpy((char *)packed + plan->packed_bytes - CACHE_LINE - bytes, parameters->slopes, bytes);
+    }
+}
+
+void convoy_write_kernel_plan(const struct conv_plan *plan, const void *packed, void *kernel_plan) {
+    const float_mode caller = flush_denormals();
+    plan->kernel->plan(plan->kernel, &plan->stages.kernel_part, packed, kernel_plan);
+    restore_float_mode(caller);
 }

@@ -4,15 +4,17 @@
 #define CONVOY_DISPATCH_PLAN_H
 
 #include "dispatch/problem.h"
-#include "dispatch/steps.h"
+#include "dispatch/stages.h"
 
 struct conv_plan {
-    struct conv_steps steps;
     const struct conv_kernel *kernel;
-    struct conv_problem whole;
-    struct conv_problem kernel_part; /* what the kernel's own functions are given */
+    struct conv_problem whole; /* as it was requested */
+    struct conv_stages
+        stages; /* complete but for the kernel's own plan, which is not written yet */
+    struct team team;
     enum isa pass_isa;
-    size_t packed_bytes;
+    size_t packed_bytes;       /* the kernel's weights, and then any slopes */
+    size_t kernel_plan_bytes;  /* what the kernel's `plan` writes */
     size_t scratch_bytes;      /* with room to align it */
     size_t used_scratch_bytes; /* from its aligned start to the last byte that is touched */
     uint64_t operations;       /* that the kernel executes in one run */
@@ -22,5 +24,22 @@ struct conv_plan {
 /* Returns null, or why the kernel refuses. The passes use `pass_isa`. */
 const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv_request *request,
                              enum isa pass_isa, struct conv_plan *plan);
+
+/* The threads that one run really uses. */
+static inline size_t planned_threads(const struct conv_plan *plan) {
+    return plan->stages.image_threads * plan->stages.kernel.threads;
+}
+
+/* A layer's constants, as convoy_conv_create takes them. */
+struct conv_parameters {
+    const void *weights;
+    const void *bias;    /* may be null */
+    const float *slopes; /* null unless the activation has them */
+};
+
+/* Each fills zeroed memory, of plan->packed_bytes or plan->kernel_plan_bytes. */
+void convoy_pack_parameters(const struct conv_plan *plan, const struct conv_parameters *parameters,
+                            void *packed);
+void convoy_write_kernel_plan(const struct conv_plan *plan, const void *packed, void *kernel_plan);
 
 #endif

@@ -6,6 +6,7 @@
 #include "core/size.h"
 #include "dispatch/cpu.h"
 #include "dispatch/kernel_list.h"
+#include "kernels/plain_packing.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -23,23 +24,18 @@ struct plugin {
     char name[NAME_BYTES];
 };
 
-/* Packed data: | this header | zeros, for a missing bias | what the user's kernel packs | */
-struct header {
+/* A user's packing may depend on the image's size. So the weights are kept plainly, and what the
+ * user's kernel packs from them is part of each plan. */
+struct plugin_plan {
     const convoy_kernel *user;
     convoy_kernel_problem problem;
-    size_t user_offset;
-    float no_bias[];
+    _Alignas(CACHE_LINE) char packed[];
 };
 
 static convoy_kernel_problem one_image(const struct conv_problem *problem) {
     convoy_kernel_problem image = {problem->shape, problem->out_height, problem->out_width};
     image.shape.batch = 1;
     return image;
-}
-
-static size_t header_bytes(const struct conv_problem *problem) {
-    return round_up(sizeof(struct header) + problem->shape.out_channels * sizeof(float),
-                    CACHE_LINE);
 }
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
@@ -58,7 +54,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const convoy_kernel *user = self->variant;
     const convoy_kernel_problem image = one_image(problem);
     return (struct conv_needs){
-        .packed_bytes = size_add(header_bytes(problem), user->packed_bytes(&image)),
+        .plan_bytes = size_add(sizeof(struct plugin_plan), user->packed_bytes(&image)),
         .scratch_bytes = user->scratch_bytes ? user->scratch_bytes(&image) : 0,
         .tasks = problem->shape.batch,
         .operations = nominal_flops(problem),
@@ -66,24 +62,24 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     };
 }
 
-static void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *packed) {
-    struct header *header = packed;
-    header->user = self->variant;
-    header->problem = one_image(problem);
-    header->user_offset = header_bytes(problem);
-    header->user->pack(&header->problem, weights, bias ? bias : header->no_bias,
-                       (char *)packed + header->user_offset);
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *memory) {
+    struct plugin_plan *plan = memory;
+    const float *bias = packed;
+    plan->user = self->variant;
+    plan->problem = one_image(problem);
+    plan->user->pack(&plan->problem, bias + problem->shape.out_channels, bias, plan->packed);
 }
 
-static void run(const void *packed, const struct conv_buffers *buffers, size_t first, size_t end) {
-    const struct header *header = packed;
-    const convoy_kernel_problem *problem = &header->problem;
-    const size_t outputs = problem->out_height * problem->out_width * problem->shape.out_channels;
+static void run(const void *memory, const struct operands *operands, size_t first, size_t end) {
+    const struct plugin_plan *plan = memory;
+    const convoy_conv_shape *shape = &plan->problem.shape;
+    const size_t inputs = shape->height * shape->width * shape->channels;
+    const size_t outputs = plan->problem.out_height * plan->problem.out_width * shape->out_channels;
     for (size_t image = first; image < end; image++) {
-        header->user->run(problem, (const char *)packed + header->user_offset,
-                          buffers->input + image * input_image_floats(&problem->shape),
-                          buffers->output + image * outputs, buffers->scratch);
+        plan->user->run(&plan->problem, plan->packed,
+                        (const float *)operands->inputs[CONV_INPUT] + image * inputs,
+                        (float *)operands->output + image * outputs, operands->scratch);
     }
 }
 
@@ -135,8 +131,10 @@ static convoy_status add_plugin(const convoy_kernel *user, enum isa isa) {
         .variant = &plugin->user,
         .refuses = refuses,
         .extras = extras,
-        .needs = needs,
+        .packed_bytes = packed_bytes,
         .pack = pack,
+        .needs = needs,
+        .plan = write_plan,
         .run = run,
     };
     TRY(convoy_kernel_list_add(&plugin->row));

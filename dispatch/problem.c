@@ -2,6 +2,8 @@
 
 #include "core/error.h"
 #include "core/size.h"
+#include "dispatch/caches.h"
+#include "kernels/padding.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -86,14 +88,34 @@ static convoy_status size_output(struct conv_problem *problem) {
     return CONVOY_OK;
 }
 
+static convoy_status read_activation(const convoy_conv_options *options,
+                                     struct activation *activation) {
+    const convoy_activation kind = options->activation;
+    *activation = (struct activation){kind, options->activation_alpha, options->activation_beta};
+    if (kind != CONVOY_ACTIVATION_NONE && !convoy_activation_facts(kind)) {
+        return FAIL(CONVOY_INVALID, "%d is not a convoy_activation", (int)kind);
+    }
+    if (!isfinite(activation->alpha) || !isfinite(activation->beta)) {
+        return FAIL(CONVOY_INVALID, "the activation's alpha and beta, %g and %g, must be finite",
+                    activation->alpha, activation->beta);
+    }
+    const bool hard =
+        kind == CONVOY_ACTIVATION_HARD_SWISH || kind == CONVOY_ACTIVATION_HARD_SIGMOID;
+    if (hard && activation->alpha == 0 && activation->beta == 0) {
+        *activation = (struct activation){kind, 1.0F / 6, 0.5F};
+    }
+    return CONVOY_OK;
+}
+
 static convoy_status add_fusion(const convoy_conv_options *options, struct conv_problem *problem) {
     if (options->clamp) {
         if (!(options->clamp_min <= options->clamp_max)) {
             return FAIL(CONVOY_INVALID, "the clamp from %g to %g is not a range",
                         options->clamp_min, options->clamp_max);
         }
-        problem->clamp = (struct clamp){options->clamp_min, options->clamp_max};
+        problem->epilogue.clamp = (struct clamp){options->clamp_min, options->clamp_max};
     }
+    TRY(read_activation(options, &problem->epilogue.activation));
     problem->pool_height = size_max(options->pool_height, 1);
     problem->pool_width = size_max(options->pool_width, 1);
     if (problem->pool_height > problem->out_height || problem->pool_width > problem->out_width) {
@@ -101,8 +123,8 @@ static convoy_status add_fusion(const convoy_conv_options *options, struct conv_
                     problem->pool_height, problem->pool_width, problem->out_height,
                     problem->out_width);
     }
-    problem->residual = options->residual;
-    if (problem->residual && has_pool(problem)) {
+    problem->epilogue.residual = options->residual;
+    if (problem->epilogue.residual && has_pool(problem)) {
         return FAIL(CONVOY_UNSUPPORTED, "a residual cannot be fused together with a pool");
     }
     return CONVOY_OK;
@@ -121,8 +143,12 @@ static convoy_status read_layout(convoy_layout given, size_t channels, size_t pi
 convoy_status convoy_make_request(const convoy_conv_shape *shape,
                                   const convoy_conv_options *options,
                                   struct conv_request *request) {
-    *request = (struct conv_request){
-        .problem = {.shape = with_defaults(*shape), .clamp = {-INFINITY, INFINITY}, .threads = 1}};
+    *request = (struct conv_request){.problem = {.shape = with_defaults(*shape),
+                                                 .input_stride = shape->channels,
+                                                 .output_stride = shape->out_channels,
+                                                 .epilogue = NO_EPILOGUE,
+                                                 .threads = 1,
+                                                 .caches = convoy_cpu_caches()}};
     struct conv_problem *problem = &request->problem;
     TRY(size_output(problem));
     TRY(add_fusion(options, problem));
@@ -132,24 +158,64 @@ convoy_status convoy_make_request(const convoy_conv_shape *shape,
                        pooled_height(problem) * pooled_width(problem), &request->output_layout);
 }
 
-bool convoy_has_clamp(const struct conv_problem *problem) {
-    return problem->clamp.min != -INFINITY || problem->clamp.max != INFINITY;
+convoy_status convoy_set_strides(struct conv_request *request, size_t input_stride,
+                                 size_t output_stride) {
+    struct conv_problem *problem = &request->problem;
+    const convoy_conv_shape *shape = &problem->shape;
+    if (input_stride < shape->channels || output_stride < shape->out_channels ||
+        (input_stride > shape->channels && problem->input_layout == CONVOY_NCHW) ||
+        (output_stride > shape->out_channels && request->output_layout == CONVOY_NCHW)) {
+        return FAIL(CONVOY_INVALID, "pixel strides of %zu and %zu do not suit the images",
+                    input_stride, output_stride);
+    }
+    TRY(check_floats("the strided input image", input_stride,
+                     shape->height + shape->pad_top + shape->pad_bottom,
+                     shape->width + shape->pad_left + shape->pad_right));
+    TRY(check_floats("the strided output image", output_stride, problem->out_height,
+                     problem->out_width));
+    problem->input_stride = input_stride;
+    problem->output_stride = output_stride;
+    return CONVOY_OK;
+}
+
+bool convoy_request_band(const struct conv_request *whole, size_t first_row, size_t rows,
+                         struct conv_request *band, size_t *first_input_row) {
+    const convoy_conv_shape *shape = &whole->problem.shape;
+    const size_t pool = whole->problem.pool_height;
+    const size_t span =
+        input_span(rows * pool, shape->stride_y, shape->filter_height, shape->dilation_y);
+    const struct overlap input =
+        overlap_of(first_row * pool * shape->stride_y, span, shape->pad_top, shape->height);
+    *band = *whole;
+    band->problem.out_height = rows * pool;
+    band->problem.shape.batch = 1;
+    band->problem.shape.height = input.inside;
+    band->problem.shape.pad_top = input.before;
+    band->problem.shape.pad_bottom = span - input.before - input.inside;
+    *first_input_row = input.source;
+    return input.inside > 0;
+}
+
+static void add_word(char text[FUSION_TEXT_BYTES], const char *word) {
+    const size_t used = strlen(text);
+    snprintf(text + used, FUSION_TEXT_BYTES - used, "%s%s", used && *word ? "+" : "", word);
 }
 
 char *convoy_fusion_text(const struct conv_request *request, char text[FUSION_TEXT_BYTES]) {
     const struct conv_problem *problem = &request->problem;
-    char pool[48] = "";
-    if (has_pool(problem)) {
-        snprintf(pool, sizeof pool, "pool%zux%zu+", problem->pool_height, problem->pool_width);
-    }
-    const int length =
-        snprintf(text, FUSION_TEXT_BYTES, "%s%s%s%s%s",
-                 problem->input_layout == CONVOY_NCHW ? "nchw-in+" : "",
-                 problem->residual ? "residual+" : "", convoy_has_clamp(problem) ? "clamp+" : "",
-                 pool, request->output_layout == CONVOY_NCHW ? "nchw-out+" : "");
-    if (length == 0) {
-        return memcpy(text, "plain", sizeof "plain");
-    }
-    text[length - 1] = '\0';
+    const struct epilogue *epilogue = &problem->epilogue;
+    char pool[48];
+    snprintf(pool, sizeof pool, "pool%zux%zu", problem->pool_height, problem->pool_width);
+    text[0] = '\0';
+    add_word(text, problem->type == ELEMENT_FLOAT32 ? "" : element_name(problem->type));
+    add_word(text, problem->input_layout == CONVOY_NCHW ? "nchw-in" : "");
+    add_word(text, epilogue->residual ? "residual" : "");
+    add_word(text, has_clamp(epilogue->clamp) ? "clamp" : "");
+    add_word(text, has_activation(epilogue)
+                       ? convoy_activation_facts(epilogue->activation.kind)->name
+                       : "");
+    add_word(text, has_pool(problem) ? pool : "");
+    add_word(text, request->output_layout == CONVOY_NCHW ? "nchw-out" : "");
+    add_word(text, text[0] ? "" : "plain");
     return text;
 }

@@ -1,15 +1,19 @@
-convoy_sources(dispatch list.c naive/naive.c)
+convoy_sources(dispatch list.c)
+convoy_simd_sources(naive naive/naive.c SETS generic)
 convoy_simd_sources(conv
   direct/depthwise_strips.c
   direct/depthwise_tiles.c
   direct/grouped.c
   direct/tiled.c
+  epilogue/activation.c
   gemm/gemm.c
   gemm/panels.c
   im2col/im2col.c
+  passes/passes.c
   rows/rows.c
   rows/slide.c
   rows/strip.c
+  winograd/filters.c
   winograd/tiles.c
   winograd/winograd.c)
 

@@ -4,37 +4,37 @@
 
 #include "core/memory.h"
 #include "core/size.h"
+#include "kernels/epilogue/store.h"
 #include "kernels/kernel.h"
 #include "kernels/simd/simd.h"
 
 /* Defines the kernel `label`_avx2 (or _neon, ...) from the file's own functions named refuses,
- * extras, needs, pack and run. */
-#define DEFINE_KERNEL(label, kernel_family, kernel_variant)                                        \
-    DEFINE_KERNEL_RUNNING(run, label, kernel_family, kernel_variant)
-
-/* A `run` of its own lets a static link leave out the code of the file's other variants. */
-#define DEFINE_KERNEL_RUNNING(run_function, label, kernel_family, kernel_variant)                  \
+ * extras, packed_bytes, pack, needs, write_plan and run. The last arguments state its family, its
+ * error bound and whether it is exact.
+ *
+ * `run` is given the variant first. Each kernel gets an entry point of its own around that, so that
+ * a compiled model links neither the other variants nor the code that packs and plans. */
+#define DEFINE_KERNEL(label, kernel_variant, ...)                                                  \
+    void SIMD_NAME(convoy_##label)(const void *plan, const struct operands *operands,              \
+                                   size_t first, size_t end) {                                     \
+        run((kernel_variant), plan, operands, first, end);                                         \
+    }                                                                                              \
     const struct conv_kernel SIMD_NAME(convoy_kernel_##label) = {                                  \
         .name = #label "_" SIMD_TEXT,                                                              \
-        .family = (kernel_family),                                                                 \
         .isa = SIMD_ISA,                                                                           \
-        .error_bound =                                                                             \
-            (kernel_family) == FAMILY_WINOGRAD ? WINOGRAD_ERROR_BOUND : DIRECT_ERROR_BOUND,        \
-        .exact = (kernel_family) != FAMILY_WINOGRAD,                                               \
         .variant = (kernel_variant),                                                               \
         .refuses = refuses,                                                                        \
         .extras = extras,                                                                          \
-        .needs = needs,                                                                            \
+        .packed_bytes = packed_bytes,                                                              \
         .pack = pack,                                                                              \
-        .run = (run_function),                                                                     \
+        .needs = needs,                                                                            \
+        .plan = write_plan,                                                                        \
+        .run = SIMD_NAME(convoy_##label),                                                          \
+        __VA_ARGS__,                                                                               \
     }
 
-ALWAYS_INLINE vec clamp_vector(vec value, struct clamp clamp) {
-    return vec_clamp(value, vec_broadcast(clamp.min), vec_broadcast(clamp.max));
-}
-
-/* Packed data is a plan, then parts that the plan finds by their offsets. This reserves the next
- * part, of `count` floats or offsets, on a cache line of its own. */
+/* Plans and packed weights are made of parts, which are found by their offsets in bytes. This
+ * reserves the next part, of `count` floats or 32-bit offsets, on a cache line of its own. */
 static inline size_t reserve_part(size_t *total_bytes, size_t count) {
     const size_t offset = round_up(*total_bytes, CACHE_LINE);
     *total_bytes = offset + count * sizeof(float);
@@ -49,27 +49,47 @@ static inline void *writable_part_at(void *memory, size_t offset) {
     return (char *)memory + offset;
 }
 
+static inline const float *packed_part(const struct operands *operands, size_t offset) {
+    return part_at(operands->inputs[CONV_PACKED], offset);
+}
+
+/* The usual packed form: the bias, and then the weights from this offset. */
+struct packed_parts {
+    size_t weights, bytes;
+};
+
+static inline struct packed_parts lay_out_packed(size_t bias_floats, size_t weight_floats) {
+    struct packed_parts parts = {.bytes = bias_floats * sizeof(float)};
+    parts.weights = reserve_part(&parts.bytes, weight_floats);
+    return parts;
+}
+
+static inline const float *input_image(const struct conv_problem *problem,
+                                       const struct operands *operands, size_t image) {
+    return (const float *)operands->inputs[CONV_INPUT] + image * input_image_step(problem);
+}
+
 /* Rounding error grows with the length of a sum. Past this many terms, one sum in a register
  * would come near DIRECT_ERROR_BOUND. */
 enum {
     LONGEST_SUM = 8192
 };
 
-/* The sizes that blocking assumes, in bytes. They are a Zen 2's; newer cores have more. */
-enum {
-    SECOND_LEVEL_CACHE = 512 << 10,
-    LAST_LEVEL_CACHE = 16 << 20
-};
-
 /* Cost estimates count cycles of a core with two FMA units. Without FMA, a multiply-add is two
  * instructions and a register copy. */
 #define CYCLES_PER_FMA (SIMD_ISA == ISA_GENERIC ? 0.7 : 0.5)
 
-/* The cost of arithmetic that streams through `bytes` of weights: the slower of the two decides. */
-static inline double streaming_cycles(double cycles, size_t bytes) {
-    const double per_cycle = bytes > LAST_LEVEL_CACHE / 2 ? 10
-                             : bytes > SECOND_LEVEL_CACHE ? 20
-                                                          : 64;
+/* Whether data of this size stays in the second-level cache beside a layer's input and output. */
+static inline bool stays_near(const struct conv_problem *problem, size_t bytes) {
+    return bytes <= problem->caches.second_level / 2;
+}
+
+/* The cost of arithmetic that reads through `bytes` of weights: the slower of the two decides. */
+static inline double streaming_cycles(const struct conv_problem *problem, double cycles,
+                                      size_t bytes) {
+    const double per_cycle = bytes > problem->caches.last_level / 4 ? 10
+                             : stays_near(problem, bytes)           ? 64
+                                                                    : 20;
     const double waiting = (double)bytes / per_cycle;
     return (cycles > waiting ? cycles : waiting) + waiting / 16;
 }

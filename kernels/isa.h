@@ -10,6 +10,14 @@ enum isa {
     ISA_COUNT
 };
 
+/* Instructions that a CPU may have or lack whatever its best set is. The bits lie above those of
+ * the sets, so that one mask can hold all that a CPU has, or all that a kernel needs. */
+enum cpu_feature {
+    FEATURE_AVX_VNNI = 1 << 8,    /* 8-bit dot products on AVX2's registers */
+    FEATURE_AVX512_VNNI = 1 << 9, /* the same on AVX-512's */
+    FEATURE_NEON_DOT = 1 << 10    /* the same on NEON's */
+};
+
 /* Calls X(suffix, enumerator, ...) for each set in this build, from the plainest to the best. */
 #if defined(__x86_64__)
 #define FOR_EACH_ISA(X, ...)                                                                       \

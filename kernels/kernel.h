@@ -1,88 +1,45 @@
-/* The contract between a convolution kernel and the dispatcher.
+/* The contract between a convolution kernel and the dispatcher. A kernel works in three stages:
  *
- * A kernel reads NHWC floats, adds the bias and writes NHWC floats. Those buffers have only a
- * float's alignment, never overlap, and are not touched one byte past either end. Packed data and
- * scratch start on a cache line. Packed data arrives zeroed, and holds no pointers, so that it can
- * be copied or compiled into a program; scratch arrives holding anything. */
+ *     pack   rearranges the weights. It sees only the filter, so images of any size can share them
+ *     plan   decides how to cut up one problem, and fills in its tables of offsets. It is cheap
+ *     run    does some of the problem's tasks
+ *
+ * Packed weights, plans and scratch start on a cache line. The first two arrive zeroed, and must
+ * hold no pointers, so that they can be copied or compiled into a program. The input, the residual
+ * and the output have only their element's alignment. The output overlaps no other buffer, and no
+ * byte outside the pixels' own channels may be touched. */
 #ifndef CONVOY_KERNELS_KERNEL_H
 #define CONVOY_KERNELS_KERNEL_H
 
-#include "convoy/conv.h"
+#include "core/job.h"
 #include "kernels/isa.h"
+#include "kernels/problem.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-/* The dispatcher refuses a padded input image, an output image or a set of weights with more
- * floats than this. So offsets within one fit 32 bits, and kernels' sizes cannot overflow. */
-#define MAX_IMAGE_FLOATS ((size_t)INT32_MAX)
-
-struct clamp {
-    float min, max; /* infinite where there is no limit */
-};
-
-/* A validated convolution: max_pool(clamp(convolution + bias + residual)). */
-struct conv_problem {
-    convoy_conv_shape shape;      /* no zero strides, dilations or groups */
-    size_t out_height, out_width; /* before the pool */
-    convoy_layout input_layout;
-    bool residual; /* never together with a pool */
-    struct clamp clamp;
-    size_t pool_height, pool_width; /* 1 and 1 without a pool; at most the output's size */
-    size_t threads;                 /* that will share the tasks */
-};
-
-static inline bool has_pool(const struct conv_problem *problem) {
-    return problem->pool_height * problem->pool_width > 1;
-}
-
-static inline size_t pooled_height(const struct conv_problem *problem) {
-    return problem->out_height / problem->pool_height;
-}
-
-static inline size_t pooled_width(const struct conv_problem *problem) {
-    return problem->out_width / problem->pool_width;
-}
-
-static inline size_t input_image_floats(const convoy_conv_shape *shape) {
-    return shape->height * shape->width * shape->channels;
-}
-
-/* The multiply-adds behind one output value. */
-static inline size_t conv_depth(const convoy_conv_shape *shape) {
-    return shape->channels / shape->groups * shape->filter_height * shape->filter_width;
-}
-
-/* 2 x the direct algorithm's multiply-adds, whatever a kernel really does. */
-static inline uint64_t nominal_flops(const struct conv_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
-    return (uint64_t)2 * shape->batch * problem->out_height * problem->out_width *
-           shape->out_channels * conv_depth(shape);
-}
-
-/* What a kernel may do beyond the plain convolution. The dispatcher takes the others out of the
- * problem, and does them in passes of their own. */
+/* What a kernel may do beyond the plain convolution of dense NHWC images. The dispatcher takes the
+ * others out of the problem, and does them in passes of their own. */
 enum conv_extra {
     EXTRA_NCHW_INPUT = 1 << 0,
-    EXTRA_RESIDUAL_AND_CLAMP = 1 << 1,
-    EXTRA_POOL = 1 << 2, /* only together with the one above */
-    EXTRA_ALL = (1 << 3) - 1
+    EXTRA_STRIDED_INPUT = 1 << 1,
+    EXTRA_STRIDED_OUTPUT = 1 << 2,
+    EXTRA_EPILOGUE = 1 << 3,
+    EXTRA_POOL = 1 << 4, /* only with the one above; never asked with a residual or an activation */
+    EXTRA_ALL = (1 << 5) - 1,
+    EXTRA_STRIDES_AND_EPILOGUE = EXTRA_STRIDED_INPUT | EXTRA_STRIDED_OUTPUT | EXTRA_EPILOGUE
 };
 
 struct conv_needs {
-    size_t packed_bytes;
+    size_t plan_bytes;
     size_t scratch_bytes; /* for each thread */
     size_t tasks;         /* independent pieces; how they are shared out never changes a result */
     uint64_t operations;  /* arithmetic really executed in one run, idle lanes included */
     double cycles;        /* a rough cost on one thread: the rule picks the lowest */
 };
 
-struct conv_buffers {
-    const float *input;
-    const float *residual; /* null unless the problem has one */
-    float *output;
-    void *scratch; /* this thread's */
+/* A run's `operands->inputs`. */
+enum conv_input {
+    CONV_INPUT,
+    CONV_PACKED,
+    CONV_RESIDUAL /* laid out like the output */
 };
 
 enum kernel_family {
@@ -100,21 +57,32 @@ enum kernel_family {
 struct conv_kernel {
     const char *name; /* family first, instruction set last: "direct_6x16_avx2" */
     enum kernel_family family;
-    enum isa isa;
+    enum element_type type;
+    enum isa isa;      /* the vector instructions that it is written for */
+    unsigned features; /* the cpu_feature bits that it needs besides */
     double error_bound;
-    bool exact; /* each output depends on its own window alone, and small whole numbers are exact */
+    /* Each output depends on its own window alone, and is exact on small whole numbers. */
+    bool exact;
     const void *variant; /* tells apart the kernels that share their functions: a tile size, say */
 
-    /* Null if the kernel can run the problem's shape, else why not. Never because of an extra. */
+    /* Null if the kernel can run the problem's shape, else why not. Never because of an extra. A
+     * built-in kernel looks only at the filter, so that a model can be reshaped without repacking.
+     */
     const char *(*refuses)(const struct conv_kernel *self, const struct conv_problem *problem);
-    /* The conv_extra bits that the kernel takes on for this problem. Null means all of them. */
+    /* The conv_extra bits that the kernel takes on for this problem. */
     unsigned (*extras)(const struct conv_kernel *self, const struct conv_problem *problem);
+
+    size_t (*packed_bytes)(const struct conv_kernel *self, const struct conv_filter *filter);
+    /* `weights` are in ONNX's order; `bias` may be null. */
+    void (*pack)(const struct conv_kernel *self, const struct conv_filter *filter,
+                 const void *weights, const void *bias, void *packed);
+
     struct conv_needs (*needs)(const struct conv_kernel *self, const struct conv_problem *problem);
-    /* Writes all that `run` needs. `weights` are in ONNX's order; `bias` may be null. */
-    void (*pack)(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *packed);
-    /* Does the tasks from `first` up to `end`. */
-    void (*run)(const void *packed, const struct conv_buffers *buffers, size_t first, size_t end);
+    /* Only a plugin reads `packed` here, since its own packing depends on the image's size. */
+    void (*plan)(const struct conv_kernel *self, const struct conv_problem *problem,
+                 const void *packed, void *plan);
+
+    task_fn *run;
 };
 
 /* Every built-in kernel of this build, whether or not this CPU can run it. */

@@ -1,10 +1,8 @@
-/* Copying part of an image together with the zeros around it. */
+/* Which positions of a padded image are inside it, and which are padding. */
 #ifndef CONVOY_KERNELS_PADDING_H
 #define CONVOY_KERNELS_PADDING_H
 
 #include "core/size.h"
-
-#include <string.h>
 
 /* A stretch along one axis: some padding, some of the image, and padding for the rest. */
 struct overlap {
@@ -20,23 +18,6 @@ static inline struct overlap overlap_of(size_t start, size_t length, size_t pad,
         return (struct overlap){.before = length};
     }
     return (struct overlap){.before = first - start, .inside = end - first, .source = first - pad};
-}
-
-/* Writes `length` pixels of `channels` floats, `step` apart. A null `row` is wholly padding. */
-static inline void copy_padded_row(float *to, const float *row, struct overlap columns,
-                                   size_t length, size_t channels, size_t step) {
-    if (!row) {
-        memset(to, 0, length * step * sizeof(float));
-        return;
-    }
-    const size_t end = columns.before + columns.inside;
-    const size_t run = step == channels ? columns.inside : 1;
-    memset(to, 0, columns.before * step * sizeof(float));
-    for (size_t x = 0; x < columns.inside; x += run) {
-        memcpy(to + (columns.before + x) * step, row + (columns.source + x) * channels,
-               run * channels * sizeof(float));
-    }
-    memset(to + end * step, 0, (length - end) * step * sizeof(float));
 }
 
 /* The input positions that `outputs` consecutive outputs read along one axis. */

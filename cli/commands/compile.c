@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "core/error.h"
-#include "core/parallel.h"
+#include "core/openmp.h"
 #include "dispatch/dispatcher.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"

@@ -1,6 +1,6 @@
 /* convoy info: the CPU, the settings, and every kernel with whether it runs here. */
 #include "cli/commands.h"
-#include "core/parallel.h"
+#include "core/openmp.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
 #include "frame/dispatcher.h"
@@ -40,8 +40,7 @@ static const char *availability(const convoy_dispatcher *dispatcher,
     if (convoy_dispatcher_allows(dispatcher, kernel)) {
         return "yes";
     }
-    return convoy_cpu_isas() & ISA_BIT(kernel->isa) ? "no: above CONVOY_ISA"
-                                                    : "no: not on this CPU";
+    return can_run(convoy_cpu_isas(), kernel) ? "no: above CONVOY_ISA" : "no: not on this CPU";
 }
 
 static void print_info(const convoy_dispatcher *dispatcher) {

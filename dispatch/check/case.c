@@ -24,10 +24,13 @@ static convoy_status allocate_data(const struct check_case *check, struct check_
     operands->input = convoy_allocate(batch_input_floats(problem), sizeof(float));
     operands->weights = convoy_allocate(weight_floats(&problem->shape), sizeof(float));
     operands->bias = has_bias ? convoy_allocate(problem->shape.out_channels, sizeof(float)) : NULL;
-    operands->residual = problem->residual ? convoy_allocate(outputs, sizeof(float)) : NULL;
+    operands->residual =
+        problem->epilogue.residual ? convoy_allocate(outputs, sizeof(float)) : NULL;
+    operands->slopes = convoy_allocate(problem->shape.out_channels, sizeof(float));
     data->expected = convoy_allocate(outputs, sizeof(double));
-    if (!operands->input || !operands->weights || (has_bias && !operands->bias) ||
-        (problem->residual && !operands->residual) || !data->expected) {
+    if (!operands->slopes || !operands->input || !operands->weights ||
+        (has_bias && !operands->bias) || (problem->epilogue.residual && !operands->residual) ||
+        !data->expected) {
         return FAIL_OUT_OF_MEMORY();
     }
     return CONVOY_OK;
@@ -50,6 +53,7 @@ static void draw(const struct conv_problem *problem, fill_fn *fill, uint64_t *st
     fill(state, 3 / sqrtf((float)conv_depth(shape)), operands->weights, weight_floats(shape));
     fill(state, 0.5F, operands->bias, operands->bias ? shape->out_channels : 0);
     fill(state, 1, operands->residual, operands->residual ? batch_output_floats(problem) : 0);
+    fill(state, 1, operands->slopes, shape->out_channels);
 }
 
 /* Only in an enormous filter: keeps so few weights that every partial sum stays exact. */
@@ -87,7 +91,8 @@ convoy_status convoy_case_prepare(const struct conv_request *request, uint64_t s
     }
     draw(&request->problem, fill_integers, &state, &check->integers.operands);
     thin_out(&request->problem.shape, check->integers.operands.weights);
-    return compute_expected(request, &check->integers);
+    const struct conv_request exact = without_activation(request);
+    return compute_expected(&exact, &check->integers);
 }
 
 static void release_data(const struct check_data *data) {
@@ -95,6 +100,7 @@ static void release_data(const struct check_data *data) {
     convoy_release(data->operands.weights);
     convoy_release(data->operands.bias);
     convoy_release(data->operands.residual);
+    convoy_release(data->operands.slopes);
     convoy_release(data->expected);
 }
 

@@ -17,6 +17,13 @@ struct check_case {
     struct check_data integers; /* so small that float sums are exact in any order */
 };
 
+/* What the integers' answers are for, since an activation would round them. */
+static inline struct conv_request without_activation(const struct conv_request *request) {
+    struct conv_request exact = *request;
+    exact.problem.epilogue.activation = (struct activation){0};
+    return exact;
+}
+
 /* Fails only for lack of memory. Release the case even then. */
 convoy_status convoy_case_prepare(const struct conv_request *request, uint64_t seed,
                                   struct check_case *check);

@@ -19,8 +19,9 @@ enum buffer {
     RESIDUAL,
     WEIGHTS,
     BIAS,
-    PACKING, /* where the kernel packs; it runs from a copy, as a compiled model does */
+    WRITING, /* where the kernel packs or plans; it runs from a copy, as a compiled model does */
     PACKED,
+    PLAN,
     SCRATCH,
     OUTPUT,
     BUFFER_COUNT
@@ -33,6 +34,7 @@ struct trial {
     const struct check_data *data;
     enum placement placement;
     size_t threads;
+    bool strided; /* NHWC images are slices of wider ones */
     struct guarded buffers[BUFFER_COUNT];
 };
 
@@ -68,60 +70,126 @@ static void fail_at(const struct trial *trial, size_t index, double expected, co
                       (nchw ? index / pixels : index) % channels, output[index], expected, why);
 }
 
-/* Makes a read-only copy, unless `from` is null. */
+/* A batch of images as runs of elements, with gaps between them if it is strided. */
+struct runs {
+    size_t count, bytes, step_bytes;
+};
+
+static struct runs runs_of(const struct conv_problem *problem, size_t elements, size_t channels,
+                           size_t stride) {
+    const size_t element = element_bytes(problem->type);
+    return (struct runs){elements / channels, channels * element, stride * element};
+}
+
+static size_t spanned_bytes(struct runs runs) {
+    return (runs.count - 1) * runs.step_bytes + runs.bytes;
+}
+
+/* Makes a read-only copy, unless `from` is null. The gaps hold NaN. */
 static convoy_status place(struct trial *trial, enum buffer buffer, const void *from,
-                           size_t bytes) {
+                           struct runs runs, size_t alignment) {
     if (from) {
         struct guarded *copy = &trial->buffers[buffer];
-        TRY(convoy_guarded_create(bytes, buffer == PACKED ? CACHE_LINE : sizeof(float),
-                                  trial->placement, copy));
-        memcpy(copy->data, from, bytes);
+        TRY(convoy_guarded_create(spanned_bytes(runs), alignment, trial->placement, copy));
+        for (size_t i = 0; i < runs.count; i++) {
+            memcpy((char *)copy->data + i * runs.step_bytes, (const char *)from + i * runs.bytes,
+                   runs.bytes);
+        }
         convoy_guarded_seal(copy);
     }
     return CONVOY_OK;
 }
 
-static convoy_status pack(struct trial *trial, const struct conv_plan *plan,
-                          struct check_result *result) {
-    const convoy_conv_shape *shape = &plan->whole.shape;
-    const struct conv_operands *operands = &trial->data->operands;
-    struct guarded *buffers = trial->buffers;
-    TRY(place(trial, WEIGHTS, operands->weights, weight_floats(shape) * sizeof(float)));
-    TRY(place(trial, BIAS, operands->bias, shape->out_channels * sizeof(float)));
-    TRY(convoy_guarded_create(plan->packed_bytes, CACHE_LINE, trial->placement, &buffers[PACKING]));
-    memset(buffers[PACKING].data, 0, plan->packed_bytes);
-    plan->kernel->pack(plan->kernel, &plan->kernel_part, buffers[WEIGHTS].data, buffers[BIAS].data,
-                       buffers[PACKING].data);
-    if (!convoy_guarded_intact(&buffers[PACKING])) {
-        convoy_check_fail(trial->check, trial->kernel, result, "wrote outside its packed weights");
+static convoy_status begin_writing(struct trial *trial, size_t bytes) {
+    TRY(convoy_guarded_create(bytes, CACHE_LINE, trial->placement, &trial->buffers[WRITING]));
+    memset(trial->buffers[WRITING].data, 0, bytes);
+    return CONVOY_OK;
+}
+
+static convoy_status end_writing(struct trial *trial, enum buffer copy,
+                                 struct check_result *result) {
+    struct guarded *written = &trial->buffers[WRITING];
+    if (!convoy_guarded_intact(written)) {
+        convoy_check_fail(trial->check, trial->kernel, result,
+                          "wrote outside its packed weights or its plan");
     }
-    TRY(place(trial, PACKED, buffers[PACKING].data, plan->packed_bytes));
-    convoy_guarded_destroy(&buffers[PACKING]);
+    TRY(place(trial, copy, written->data, (struct runs){1, written->bytes, 0}, CACHE_LINE));
+    convoy_guarded_destroy(written);
+    return CONVOY_OK;
+}
+
+static convoy_status prepare(struct trial *trial, const struct conv_plan *plan,
+                             struct check_result *result) {
+    const struct conv_problem *problem = &plan->whole;
+    const struct conv_operands *operands = &trial->data->operands;
+    const size_t element = element_bytes(problem->type);
+    struct guarded *buffers = trial->buffers;
+    TRY(place(trial, WEIGHTS, operands->weights,
+              (struct runs){1, weight_floats(&problem->shape) * element, 0}, element));
+    TRY(place(trial, BIAS, operands->bias,
+              (struct runs){1, problem->shape.out_channels * element, 0}, element));
+
+    TRY(begin_writing(trial, plan->packed_bytes));
+    const struct conv_parameters parameters = {buffers[WEIGHTS].data, buffers[BIAS].data,
+                                               operands->slopes};
+    convoy_pack_parameters(plan, &parameters, buffers[WRITING].data);
+    TRY(end_writing(trial, PACKED, result));
     convoy_guarded_destroy(&buffers[WEIGHTS]);
     convoy_guarded_destroy(&buffers[BIAS]);
-    return CONVOY_OK;
+
+    TRY(begin_writing(trial, plan->kernel_plan_bytes));
+    convoy_write_kernel_plan(plan, buffers[PACKED].data, buffers[WRITING].data);
+    return end_writing(trial, PLAN, result);
+}
+
+/* Moves the runs together. Returns false if something was written between them. */
+static bool close_gaps(const struct guarded *buffer, struct runs runs) {
+    char *data = buffer->data;
+    bool intact = true;
+    for (size_t i = 1; i < runs.count && runs.step_bytes > runs.bytes; i++) {
+        const size_t gap = runs.step_bytes - runs.bytes;
+        intact &= convoy_is_untouched(data + i * runs.step_bytes - gap, gap);
+        memmove(data + i * runs.bytes, data + i * runs.step_bytes, runs.bytes);
+    }
+    return intact;
 }
 
 static convoy_status run(struct trial *trial, const struct conv_plan *plan,
                          struct check_result *result) {
-    const struct conv_operands *operands = &trial->data->operands;
-    const size_t output_bytes = batch_output_floats(&plan->whole) * sizeof(float);
+    const struct conv_problem *problem = &plan->whole;
+    const struct conv_operands *data = &trial->data->operands;
+    const struct runs input = runs_of(problem, batch_input_floats(problem), problem->shape.channels,
+                                      problem->input_stride);
+    const struct runs output = runs_of(problem, batch_output_floats(problem),
+                                       problem->shape.out_channels, problem->output_stride);
+    const size_t element = element_bytes(problem->type);
     struct guarded *buffers = trial->buffers;
-    TRY(place(trial, INPUT, operands->input, batch_input_floats(&plan->whole) * sizeof(float)));
-    TRY(place(trial, RESIDUAL, operands->residual, output_bytes));
-    TRY(convoy_guarded_create(output_bytes, sizeof(float), trial->placement, &buffers[OUTPUT]));
+    TRY(place(trial, INPUT, data->input, input, element));
+    TRY(place(trial, RESIDUAL, data->residual, output, element));
+    TRY(convoy_guarded_create(spanned_bytes(output), element, trial->placement, &buffers[OUTPUT]));
     TRY(convoy_guarded_create(plan->used_scratch_bytes, CACHE_LINE, trial->placement,
                               &buffers[SCRATCH]));
 
+    struct conv_stages stages = plan->stages;
+    stages.kernel.plan = buffers[PLAN].data;
+    const struct job job = stages_job(&stages);
+    const struct operands operands = {
+        .inputs = {[CONV_INPUT] = buffers[INPUT].data,
+                   [CONV_PACKED] = buffers[PACKED].data,
+                   [CONV_RESIDUAL] = buffers[RESIDUAL].data},
+        .output = buffers[OUTPUT].data,
+        .scratch = buffers[SCRATCH].data,
+        .team = &plan->team,
+    };
     const float_mode caller = flush_denormals();
-    run_steps(&plan->steps, buffers[PACKED].data,
-              &(struct conv_buffers){buffers[INPUT].data, buffers[RESIDUAL].data,
-                                     buffers[OUTPUT].data, buffers[SCRATCH].data});
+    run_job(&job, &operands);
     restore_float_mode(caller);
 
-    if (!convoy_guarded_intact(&buffers[OUTPUT]) || !convoy_guarded_intact(&buffers[SCRATCH])) {
+    const bool output_intact =
+        convoy_guarded_intact(&buffers[OUTPUT]) && close_gaps(&buffers[OUTPUT], output);
+    if (!output_intact || !convoy_guarded_intact(&buffers[SCRATCH])) {
         convoy_check_fail(trial->check, trial->kernel, result, "wrote outside its %s",
-                          convoy_guarded_intact(&buffers[OUTPUT]) ? "scratch" : "output");
+                          output_intact ? "scratch" : "output");
     }
     return CONVOY_OK;
 }
@@ -160,18 +228,33 @@ static void compare_bits(const struct trial *first, const struct trial *again,
                          struct check_result *result) {
     const uint32_t *bits = first->buffers[OUTPUT].data;
     const uint32_t *bits_again = again->buffers[OUTPUT].data;
-    for (size_t i = 0; i < first->buffers[OUTPUT].bytes / sizeof(float); i++) {
+    for (size_t i = 0; i < batch_output_floats(&first->check->request.problem); i++) {
         if (bits[i] != bits_again[i]) {
             fail_at(first, i, ((const float *)again->buffers[OUTPUT].data)[i],
-                    "the bits depend on the thread count or on alignment", result);
+                    "the bits depend on the thread count, the strides or the alignment", result);
             return;
         }
     }
 }
 
+/* Leaves the request dense if an image is too large to be widened. */
+static void widen_pixels(uint64_t seed, struct conv_request *request) {
+    static const size_t gaps[] = {0, 1, 5, 16, 3};
+    const struct conv_problem *problem = &request->problem;
+    const size_t input_gap = problem->input_layout == CONVOY_NHWC ? gaps[seed % 5] : 0;
+    const size_t output_gap = request->output_layout == CONVOY_NHWC ? gaps[(seed / 2 + 1) % 5] : 0;
+    (void)convoy_set_strides(request, problem->shape.channels + input_gap,
+                             problem->shape.out_channels + output_gap);
+}
+
 static convoy_status run_trial(struct trial *trial, struct check_result *result) {
-    struct conv_request request = trial->check->request;
+    const struct check_case *check = trial->check;
+    struct conv_request request =
+        trial->data == &check->integers ? without_activation(&check->request) : check->request;
     request.problem.threads = trial->threads;
+    if (trial->strided) {
+        widen_pixels(check->seed, &request);
+    }
     struct conv_plan plan;
     /* Passes take the kernel's instruction set, so that each set's passes are checked too. */
     const char *refusal = convoy_plan_conv(trial->kernel, &request, trial->kernel->isa, &plan);
@@ -180,7 +263,7 @@ static convoy_status run_trial(struct trial *trial, struct check_result *result)
         snprintf(result->report, sizeof result->report, "%s", refusal);
         return CONVOY_OK;
     }
-    TRY(pack(trial, &plan, result));
+    TRY(prepare(trial, &plan, result));
     if (result->verdict == CHECK_PASSED) {
         TRY(run(trial, &plan, result));
     }
@@ -193,15 +276,12 @@ static convoy_status run_trial(struct trial *trial, struct check_result *result)
 convoy_status convoy_check_kernel(const struct check_case *check, const struct conv_kernel *kernel,
                                   struct check_result *result) {
     const size_t threads = check->request.problem.threads;
+    const struct check_data *third = kernel->exact ? &check->integers : &check->reals;
+    const bool odd = check->seed % 2;
     struct trial trials[] = {
-        {check, kernel, &check->reals, PLACE_AT_END, threads, {{0}}},
-        {check, kernel, &check->reals, PLACE_ASKEW, 1, {{0}}},
-        {check,
-         kernel,
-         kernel->exact ? &check->integers : &check->reals,
-         PLACE_AT_START,
-         threads,
-         {{0}}},
+        {check, kernel, &check->reals, PLACE_AT_END, threads, .strided = odd},
+        {check, kernel, &check->reals, PLACE_ASKEW, 1, .strided = !odd},
+        {check, kernel, third, PLACE_AT_START, threads, .strided = check->seed % 3 == 2},
     };
     *result = (struct check_result){.verdict = CHECK_PASSED};
     convoy_status status = CONVOY_OK;

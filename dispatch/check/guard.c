@@ -40,7 +40,8 @@ void convoy_guarded_seal(const struct guarded *buffer) {
     mprotect(buffer->pages, buffer->page_bytes, PROT_READ);
 }
 
-static bool all_poison(const unsigned char *bytes, size_t count) {
+bool convoy_is_untouched(const void *memory, size_t count) {
+    const unsigned char *bytes = memory;
     return count == 0 || (bytes[0] == POISON && memcmp(bytes, bytes + 1, count - 1) == 0);
 }
 
@@ -50,8 +51,8 @@ bool convoy_guarded_intact(const struct guarded *buffer) {
     }
     const size_t start = (size_t)((unsigned char *)buffer->data - buffer->pages);
     const size_t end = start + buffer->bytes;
-    return all_poison(buffer->pages, start) &&
-           all_poison(buffer->pages + end, buffer->page_bytes - end);
+    return convoy_is_untouched(buffer->pages, start) &&
+           convoy_is_untouched(buffer->pages + end, buffer->page_bytes - end);
 }
 
 void convoy_guarded_destroy(struct guarded *buffer) {

@@ -31,6 +31,9 @@ convoy_status convoy_guarded_create(size_t bytes, size_t alignment, enum placeme
 /* From now on a write to the buffer faults. */
 void convoy_guarded_seal(const struct guarded *buffer);
 
+/* Whether part of a buffer still holds what it was created with. */
+bool convoy_is_untouched(const void *memory, size_t count);
+
 /* Whether nothing was written to the slack. */
 bool convoy_guarded_intact(const struct guarded *buffer);
 

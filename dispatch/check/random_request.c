@@ -160,6 +160,16 @@ static void pick_pool(uint64_t *state, const struct conv_problem *plain,
     options->pool_width = size_min(options->pool_width, plain->out_width);
 }
 
+static void pick_activation(uint64_t *state, convoy_conv_options *options) {
+    size_t kinds = 0;
+    while (convoy_activation_facts((convoy_activation)(kinds + 1))) {
+        kinds++;
+    }
+    options->activation = (convoy_activation)random_between(state, 1, kinds);
+    options->activation_alpha = one_in(state, 4) ? -0.25F : 0.2F;
+    options->activation_beta = 0.5F;
+}
+
 convoy_status convoy_random_request(const convoy_conv_shape *shape, uint64_t seed,
                                     struct conv_request *request) {
     convoy_conv_options options = {0};
@@ -174,6 +184,9 @@ convoy_status convoy_random_request(const convoy_conv_shape *shape, uint64_t see
     options.clamp = one_in(state, 2);
     options.clamp_min = one_in(state, 2) ? 0 : -1;
     options.clamp_max = one_in(state, 2) ? INFINITY : 2.5F;
+    if (one_in(state, 3)) {
+        pick_activation(state, &options);
+    }
     /* Kernels for few channels have the most ways to pool. */
     if (one_in(state, shape->channels <= 8 ? 2 : 4)) {
         pick_pool(state, &request->problem, &options);

@@ -11,7 +11,6 @@ struct reference {
     const struct conv_operands *operands;
     double *weights; /* [tap][channel][output channel in its group], for a quick inner loop */
     double *sums;    /* of one pixel, per output channel */
-    double *pooled;  /* likewise */
 };
 
 static size_t index_in(convoy_layout layout, size_t channels, size_t pixels, size_t channel,
@@ -76,37 +75,40 @@ static void convolve_pixel(const struct reference *reference, const float *image
     }
 }
 
-static void pool_pixel(const struct reference *reference, const float *image, size_t pooled_y,
-                       size_t pooled_x) {
-    const struct conv_problem *problem = &reference->request->problem;
-    for (size_t i = 0; i < problem->pool_height * problem->pool_width; i++) {
-        convolve_pixel(reference, image, pooled_y * problem->pool_height + i / problem->pool_width,
-                       pooled_x * problem->pool_width + i % problem->pool_width);
-        for (size_t out = 0; out < problem->shape.out_channels; out++) {
-            const double sum = reference->sums[out];
-            if (i == 0 || sum > reference->pooled[out] || isnan(sum)) {
-                reference->pooled[out] = sum;
-            }
-        }
+static double finished(const struct reference *reference, double sum, size_t channel,
+                       size_t index) {
+    const struct epilogue *epilogue = &reference->request->problem.epilogue;
+    const struct activation *activation = &epilogue->activation;
+    const struct activation_facts *facts = convoy_activation_facts(activation->kind);
+    double value = sum + (epilogue->residual ? reference->operands->residual[index] : 0);
+    value = value < epilogue->clamp.min ? epilogue->clamp.min : value;
+    value = value > epilogue->clamp.max ? epilogue->clamp.max : value;
+    if (!facts) {
+        return value;
     }
+    const float alpha =
+        facts->per_channel ? reference->operands->slopes[channel] : activation->alpha;
+    return facts->reference(value, alpha, activation->beta);
 }
 
-static void compute_image(const struct reference *reference, size_t image, double *output) {
+/* One pixel of the output, which is the largest over a window if there is a pool. */
+static void compute_pixel(const struct reference *reference, size_t image, size_t pixel,
+                          double *output) {
     const struct conv_problem *problem = &reference->request->problem;
-    const struct conv_operands *operands = reference->operands;
-    const size_t channels = problem->shape.out_channels;
-    const size_t pixels = pooled_height(problem) * pooled_width(problem);
-    for (size_t pixel = 0; pixel < pixels; pixel++) {
-        pool_pixel(reference, operands->input + image * input_image_floats(&problem->shape),
-                   pixel / pooled_width(problem), pixel % pooled_width(problem));
+    const size_t channels = problem->shape.out_channels, width = pooled_width(problem);
+    const float *input = reference->operands->input + image * input_image_floats(&problem->shape);
+    for (size_t i = 0; i < problem->pool_height * problem->pool_width; i++) {
+        convolve_pixel(reference, input,
+                       pixel / width * problem->pool_height + i / problem->pool_width,
+                       pixel % width * problem->pool_width + i % problem->pool_width);
         for (size_t out = 0; out < channels; out++) {
-            const size_t index =
-                image * output_image_floats(problem) +
-                index_in(reference->request->output_layout, channels, pixels, out, pixel);
-            double value = reference->pooled[out];
-            value += operands->residual ? operands->residual[index] : 0;
-            value = value < problem->clamp.min ? problem->clamp.min : value;
-            output[index] = value > problem->clamp.max ? problem->clamp.max : value;
+            const size_t index = image * output_image_floats(problem) +
+                                 index_in(reference->request->output_layout, channels,
+                                          pooled_height(problem) * width, out, pixel);
+            const double value = finished(reference, reference->sums[out], out, index);
+            if (i == 0 || value > output[index] || isnan(value)) {
+                output[index] = value;
+            }
         }
     }
 }
@@ -114,19 +116,20 @@ static void compute_image(const struct reference *reference, size_t image, doubl
 convoy_status convoy_reference_conv(const struct conv_request *request,
                                     const struct conv_operands *operands, double *output) {
     const convoy_conv_shape *shape = &request->problem.shape;
-    double *memory =
-        convoy_allocate(weight_floats(shape) + 2 * shape->out_channels, sizeof(double));
+    double *memory = convoy_allocate(weight_floats(shape) + shape->out_channels, sizeof(double));
     if (!memory) {
         return FAIL_OUT_OF_MEMORY();
     }
     const struct reference reference = {.request = request,
                                         .operands = operands,
                                         .sums = memory,
-                                        .pooled = memory + shape->out_channels,
-                                        .weights = memory + 2 * shape->out_channels};
+                                        .weights = memory + shape->out_channels};
     reorder_weights(shape, operands->weights, reference.weights);
     for (size_t image = 0; image < shape->batch; image++) {
-        compute_image(&reference, image, output);
+        for (size_t pixel = 0;
+             pixel < pooled_height(&request->problem) * pooled_width(&request->problem); pixel++) {
+            compute_pixel(&reference, image, pixel, output);
+        }
     }
     convoy_release(memory);
     return CONVOY_OK;

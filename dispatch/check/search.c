@@ -30,10 +30,13 @@ struct search {
     struct found_cases found;
 };
 
-/* A clamp or a pool can hide a wrong output, and a plugin fuses neither, so its cases go without.
+/* A clamp, an activation or a pool can hide a wrong output. A plugin fuses none of them, so its
+ * cases go without.
  */
 static bool hides_faults(const struct conv_kernel *kernel, const struct conv_problem *problem) {
-    return kernel->family == FAMILY_PLUGIN && (has_pool(problem) || convoy_has_clamp(problem));
+    return kernel->family == FAMILY_PLUGIN &&
+           (has_pool(problem) || has_clamp(problem->epilogue.clamp) ||
+            has_activation(&problem->epilogue));
 }
 
 static bool is_accepted(struct search *search, const convoy_conv_shape *shape) {

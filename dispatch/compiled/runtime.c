@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "dispatch/compiled/symbol.h"
 #include "dispatch/cpu.h"
-#include "dispatch/steps.h"
+#include "dispatch/stages.h"
 #include "fingerprint.h"
 
 #include <string.h>
@@ -42,20 +42,26 @@ static void step(const struct convoy_run *run, const struct convoy_step *step,
     run_job(&job, &operands);
 }
 
-/* The stored steps lack their pointers, so where those are needed, a copy gets them. */
+/* The stored stages lack their pointers, so where those are needed, a copy gets them. */
 static void conv(const struct convoy_conv_layer *layer, const void *input, const void *residual,
                  void *output, void *scratch) {
-    const struct conv_steps *stored = layer->steps;
-    const struct conv_buffers buffers = {input, residual, output, scratch};
-    if (!layer->passes && !layer->threads) {
-        layer->kernel->run(layer->weights, &buffers, 0, stored->tasks);
+    const struct conv_stages *stored = layer->stages;
+    const struct team team = {.parallel_for = layer->parallel_for, .fixed_size = layer->team_size};
+    const struct operands operands = {
+        {[CONV_INPUT] = input, [CONV_PACKED] = layer->weights, [CONV_RESIDUAL] = residual},
+        output,
+        scratch,
+        &team};
+    if (!layer->passes && !layer->parallel_for) {
+        layer->kernel(layer->plan, &operands, 0, stored->kernel.tasks);
         return;
     }
-    struct conv_steps steps = *stored;
-    steps.run = layer->kernel->run;
-    steps.pass_functions = layer->passes;
-    steps.parallel_for = layer->threads;
-    convoy_run_staged(&steps, layer->weights, &buffers);
+    struct conv_stages stages = *stored;
+    stages.kernel.run = layer->kernel;
+    stages.kernel.plan = layer->plan;
+    stages.pass_functions = layer->passes;
+    const struct job job = stages_job(&stages);
+    run_job(&job, &operands);
 }
 
 static void end(const struct convoy_run *run) {

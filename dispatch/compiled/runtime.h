@@ -11,14 +11,13 @@
 struct operands;
 typedef void convoy_kernel_fn(const void *plan, const struct operands *operands, size_t first,
                               size_t end);
-typedef void convoy_parallel_loop(size_t threads, size_t tasks,
-                                  void (*work)(void *, size_t, size_t, size_t), void *context);
 
 struct convoy_conv_layer {
-    const struct conv_kernel *kernel;
-    const struct conv_passes *passes; /* null if the kernel does everything itself */
-    convoy_parallel_loop *threads;    /* null on one thread */
-    const void *steps, *weights;
+    convoy_kernel_fn *kernel;
+    const struct conv_passes *passes;     /* null if the kernel does everything itself */
+    convoy_parallel_for_fn *parallel_for; /* null on one thread */
+    size_t team_size;
+    const void *stages, *plan, *weights;
 };
 
 /* One layer's work, as in the library's `struct job`. */

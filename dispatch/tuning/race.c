@@ -121,7 +121,7 @@ static convoy_status prepare(struct race *race, const struct conv_kernel *kernel
             return FAIL_OUT_OF_MEMORY();
         }
     }
-    return convoy_conv_from_plan(&plan, layer->weights, layer->bias, &runner->conv);
+    return convoy_conv_from_plan(&plan, &layer->parameters, &runner->conv);
 }
 
 /* Two single calls size the samples, and weed out the hopeless before the next one is packed. */
@@ -178,8 +178,10 @@ static convoy_status set_up(struct race *race, size_t entrants) {
     race->runners = convoy_allocate(entrants, sizeof *race->runners);
     race->input = convoy_allocate_aligned(batch_input_floats(problem), sizeof(float));
     race->output = convoy_allocate_aligned(outputs, sizeof(float));
-    race->residual = problem->residual ? convoy_allocate_aligned(outputs, sizeof(float)) : NULL;
-    if (!race->runners || !race->input || !race->output || (problem->residual && !race->residual)) {
+    race->residual =
+        problem->epilogue.residual ? convoy_allocate_aligned(outputs, sizeof(float)) : NULL;
+    if (!race->runners || !race->input || !race->output ||
+        (problem->epilogue.residual && !race->residual)) {
         return FAIL_OUT_OF_MEMORY();
     }
     random_fill(&(uint64_t){0}, 1, race->input, batch_input_floats(problem));

@@ -38,8 +38,21 @@ typedef enum convoy_layout {
     CONVOY_NCHW = 1
 } convoy_layout;
 
+/* Relu and Relu6 are not among these, because they are clamps. Later releases may add more. */
+typedef enum convoy_activation {
+    CONVOY_ACTIVATION_NONE = 0,
+    CONVOY_ACTIVATION_SWISH = 1,        /* x * sigmoid(x), also called SiLU */
+    CONVOY_ACTIVATION_HARD_SWISH = 2,   /* x * hard_sigmoid(x) */
+    CONVOY_ACTIVATION_SIGMOID = 3,      /* 1 / (1 + exp(-x)) */
+    CONVOY_ACTIVATION_HARD_SIGMOID = 4, /* alpha * x + beta, kept from 0 to 1; often 1/6 and 1/2 */
+    CONVOY_ACTIVATION_GELU = 5,         /* x * (1 + erf(x / sqrt(2))) / 2 */
+    CONVOY_ACTIVATION_GELU_TANH = 6,    /* its usual approximation through tanh */
+    CONVOY_ACTIVATION_LEAKY_RELU = 7,   /* x, or alpha * x below zero */
+    CONVOY_ACTIVATION_PRELU = 8         /* the same, with a slope for each output channel */
+} convoy_activation;
+
 /* Start from `{.size = sizeof(convoy_conv_options)}`; zero is every field's default.
- * The result is max_pool(clamp(convolution + bias + residual)). */
+ * The result is max_pool(activation(clamp(convolution + bias + residual))). */
 typedef struct convoy_conv_options {
     size_t size;
     convoy_dispatcher *dispatcher; /* null: one made from the CONVOY_* variables */
@@ -50,6 +63,10 @@ typedef struct convoy_conv_options {
     bool clamp;    /* Relu is 0 to INFINITY, Relu6 is 0 to 6 */
     float clamp_min, clamp_max;
     size_t pool_height, pool_width; /* windows don't overlap, and partial ones are dropped */
+    convoy_activation activation;
+    /* For the activations that name them. If both are zero, the two hard ones take 1/6 and 1/2. */
+    float activation_alpha, activation_beta;
+    const float *activation_slopes; /* PRelu's, [out_channels]; copied */
 } convoy_conv_options;
 
 typedef struct convoy_conv convoy_conv;

@@ -7,20 +7,17 @@
 #include "kernels/define.h"
 #include "kernels/padding.h"
 
-struct depthwise_packed {
-    struct conv_problem problem;
-    vec weights[]; /* for each vector of channels: the bias, then the taps */
-};
+/* Their plan is the problem itself. For each vector of channels they pack the bias, then the taps.
+ */
 
 /* A few output rows of one image. Positions wrap around above or left of it. */
 struct strip {
-    const float *image, *residual;
-    float *output;
-    size_t top, left; /* of the first window */
-    size_t channels, width, out_width;
+    const float *image;
+    struct store store; /* at its first pixel */
+    size_t top, left;   /* of the first window */
+    size_t channels, input_stride, width, out_width;
     size_t rows_inside; /* a bit for each input row that is not padding */
     size_t rows;        /* of output */
-    struct clamp clamp;
 };
 
 static inline size_t strip_count(const struct conv_problem *problem, size_t rows) {
@@ -28,56 +25,58 @@ static inline size_t strip_count(const struct conv_problem *problem, size_t rows
 }
 
 static inline struct strip strip_at(const struct conv_problem *problem,
-                                    const struct conv_buffers *buffers, size_t rows, size_t index) {
+                                    const struct operands *operands, size_t rows, size_t index) {
     const convoy_conv_shape *shape = &problem->shape;
     const size_t per_image = divide_up(problem->out_height, rows);
     const size_t image = index / per_image;
     const size_t row = index % per_image * rows;
     const size_t top = row * shape->stride_y - shape->pad_top;
     const size_t input_rows = input_span(rows, shape->stride_y, shape->filter_height, 1);
-    const size_t at = (image * problem->out_height + row) * problem->out_width * shape->channels;
+    const size_t pixel = (image * problem->out_height + row) * problem->out_width;
     return (struct strip){
-        .image = buffers->input + image * input_image_floats(shape),
-        .residual = buffers->residual ? buffers->residual + at : NULL,
-        .output = buffers->output + at,
+        .image = input_image(problem, operands, image),
+        .store = store_at(problem_store(problem, operands), pixel, 0),
         .top = top,
         .left = -shape->pad_left,
         .channels = shape->channels,
+        .input_stride = problem->input_stride,
         .width = shape->width,
         .out_width = problem->out_width,
         .rows_inside = positions_inside(top, input_rows, 1, shape->height),
         .rows = size_min(rows, problem->out_height - row),
-        .clamp = problem->clamp,
     };
 }
 
-/* A `plain` store has no residual to add. */
-ALWAYS_INLINE void store_output(bool plain, const struct strip *strip, size_t at, size_t lanes,
-                                vec value) {
-    if (!plain && strip->residual) {
-        value += vec_load_up_to(strip->residual + at, lanes);
-    }
-    vec_store_up_to(strip->output + at, clamp_vector(value, strip->clamp), lanes);
+static inline void activate_strip(const struct strip *strip) {
+    activate_stored(&strip->store, 0,
+                    pixel_run(&strip->store, strip->rows * strip->out_width, strip->channels));
 }
 
-static inline size_t depthwise_packed_bytes(const convoy_conv_shape *shape) {
-    return sizeof(struct depthwise_packed) +
-           divide_up(shape->channels, LANES) * (1 + conv_depth(shape)) * sizeof(vec);
-}
-
-static inline void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                        const float *weights, const float *bias, void *memory) {
+static inline size_t packed_bytes(const struct conv_kernel *self,
+                                  const struct conv_filter *filter) {
     (void)self;
-    struct depthwise_packed *packed = memory;
-    const size_t taps = conv_depth(&problem->shape);
-    packed->problem = *problem;
-    for (size_t channel = 0; channel < problem->shape.channels; channel++) {
-        vec *vectors = packed->weights + channel / LANES * (1 + taps);
-        vectors[0][channel % LANES] = bias ? bias[channel] : 0;
+    return divide_up(filter->channels, LANES) * (1 + filter_depth(filter)) * sizeof(vec);
+}
+
+static inline void pack(const struct conv_kernel *self, const struct conv_filter *filter,
+                        const void *weights, const void *bias, void *packed) {
+    (void)self;
+    const size_t taps = filter_depth(filter);
+    const float *weight = weights;
+    for (size_t channel = 0; channel < filter->channels; channel++) {
+        float *lane = (float *)packed + channel / LANES * (1 + taps) * LANES + channel % LANES;
+        lane[0] = bias ? ((const float *)bias)[channel] : 0;
         for (size_t tap = 0; tap < taps; tap++) {
-            vectors[1 + tap][channel % LANES] = *weights++;
+            lane[(1 + tap) * LANES] = *weight++;
         }
     }
+}
+
+static inline void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                              const void *packed, void *plan) {
+    (void)self;
+    (void)packed;
+    *(struct conv_problem *)plan = *problem;
 }
 
 static inline const char *refuses_as_depthwise(const convoy_conv_shape *shape) {
@@ -96,7 +95,7 @@ static inline const char *refuses_as_depthwise(const convoy_conv_shape *shape) {
 static inline unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     (void)problem;
-    return EXTRA_RESIDUAL_AND_CLAMP;
+    return EXTRA_STRIDES_AND_EPILOGUE;
 }
 
 #endif

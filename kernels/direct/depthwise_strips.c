@@ -57,7 +57,7 @@ ALWAYS_INLINE void add_column(struct filter filter, bool whole, const struct str
                 }
             }
         }
-        at = opaque_offset(at + strip->width * strip->channels);
+        at = opaque_offset(at + strip->width * strip->input_stride);
     }
 }
 
@@ -66,9 +66,9 @@ ALWAYS_INLINE void store_column(struct filter filter, bool whole, const struct s
     UNROLLED
     for (size_t row = 0; row < strip_rows(filter); row++) {
         if (whole || row < strip->rows) {
-            store_output(whole, strip, at, lanes, partial[row][reach(filter) - 1]);
+            store_sum(&strip->store, at, lanes, whole, partial[row][reach(filter) - 1]);
         }
-        at = opaque_offset(at + strip->out_width * strip->channels);
+        at = opaque_offset(at + strip->out_width * strip->store.stride);
     }
 }
 
@@ -83,7 +83,7 @@ ALWAYS_INLINE void walk(struct filter filter, bool whole, const struct strip *st
     }
     partial_sums partial = {0};
     size_t x = strip->left;
-    size_t input_at = (strip->top * strip->width + x) * strip->channels + channel;
+    size_t input_at = (strip->top * strip->width + x) * strip->input_stride + channel;
     /* The first steps finish outputs left of the row, which are not stored. */
     for (size_t out_x = 1 - reach(filter); out_x != strip->out_width; out_x++) {
         UNROLLED
@@ -95,7 +95,8 @@ ALWAYS_INLINE void walk(struct filter filter, bool whole, const struct strip *st
             partial[row][0] = bias;
         }
         UNROLLED
-        for (size_t phase = 0; phase < filter.stride; phase++, x++, input_at += strip->channels) {
+        for (size_t phase = 0; phase < filter.stride;
+             phase++, x++, input_at += strip->input_stride) {
             if (x < strip->width) {
                 /* A filter too large for the registers is better reloaded than spilled. */
                 const vec *weights = resident ? registers : opaque(packed + 1);
@@ -103,14 +104,15 @@ ALWAYS_INLINE void walk(struct filter filter, bool whole, const struct strip *st
             }
         }
         if (out_x < strip->out_width) {
-            store_column(filter, whole, strip, out_x * strip->channels + channel, lanes, partial);
+            store_column(filter, whole, strip, out_x * strip->store.stride + channel, lanes,
+                         partial);
         }
     }
 }
 
 ALWAYS_INLINE void run_strip(struct filter filter, struct strip strip, const vec *packed) {
     const bool whole = strip.rows_inside == (1U << strip_input_rows(filter)) - 1 &&
-                       strip.rows == strip_rows(filter) && !strip.residual;
+                       strip.rows == strip_rows(filter) && !strip.store.residual;
     for (size_t channel = 0; channel < strip.channels; channel += LANES) {
         if (channel + LANES > strip.channels) {
             walk(filter, false, &strip, channel, strip.channels % LANES, packed);
@@ -135,26 +137,28 @@ STRIP_FUNCTION(5, 2)
 STRIP_FUNCTION(7, 1)
 STRIP_FUNCTION(7, 2)
 
-static struct filter filter_of(const convoy_conv_shape *shape) {
+static struct filter size_of_filter(const convoy_conv_shape *shape) {
     return (struct filter){shape->filter_width, shape->stride_x};
 }
 
 /* A task is one strip. */
-static void run(const void *memory, const struct conv_buffers *buffers, size_t first, size_t end) {
+static void run(const void *variant, const struct conv_problem *problem,
+                const struct operands *operands, size_t first, size_t end) {
+    (void)variant;
     static void (*const functions[3][2])(const struct strip *, const vec *) = {
         {strip_3_1, strip_3_2}, {strip_5_1, strip_5_2}, {strip_7_1, strip_7_2}};
-    const struct depthwise_packed *packed = memory;
-    const struct filter filter = filter_of(&packed->problem.shape);
+    const struct filter filter = size_of_filter(&problem->shape);
     for (size_t task = first; task < end; task++) {
-        const struct strip strip = strip_at(&packed->problem, buffers, strip_rows(filter), task);
-        functions[filter.taps / 2 - 1][filter.stride - 1](&strip, packed->weights);
+        const struct strip strip = strip_at(problem, operands, strip_rows(filter), task);
+        functions[filter.taps / 2 - 1][filter.stride - 1](&strip, operands->inputs[CONV_PACKED]);
+        activate_strip(&strip);
     }
 }
 
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
-    const struct filter filter = filter_of(shape);
+    const struct filter filter = size_of_filter(shape);
     const size_t vectors = divide_up(shape->channels, LANES);
     const size_t steps = problem->out_width + reach(filter) - 1;
     const size_t rows = round_up(problem->out_height, strip_rows(filter));
@@ -165,10 +169,11 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
         filter.taps / filter.stride;
     /* A walk fetches lines again when they are wider than a vector, and when pixels a multiple of
      * 1 KB apart crowd into a few cache sets. */
-    const bool refetches = (sizeof(vec) < CACHE_LINE && vectors > 2) || shape->channels % 256 == 0;
+    const bool refetches =
+        (sizeof(vec) < CACHE_LINE && vectors > 2) || problem->input_stride % 256 == 0;
     const double step_cycles = (refetches ? 3.0 : 1.25) * (double)filter.stride;
     return (struct conv_needs){
-        .packed_bytes = depthwise_packed_bytes(shape),
+        .plan_bytes = sizeof *problem,
         .tasks = strip_count(problem, strip_rows(filter)),
         .operations = 2 * fmas * LANES,
         .cycles = (double)fmas * CYCLES_PER_FMA +
@@ -183,4 +188,5 @@ static const char *refuses(const struct conv_kernel *self, const struct conv_pro
                                                : "the filter must be 3x3, 5x5 or 7x7";
 }
 
-DEFINE_KERNEL(direct_depthwise_strips, FAMILY_DIRECT, NULL);
+DEFINE_KERNEL(direct_depthwise_strips, NULL, .family = FAMILY_DIRECT,
+              .error_bound = DIRECT_ERROR_BOUND, .exact = true);

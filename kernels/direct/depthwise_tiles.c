@@ -75,16 +75,17 @@ ALWAYS_INLINE void run_vectors(size_t stride, bool whole, size_t vectors, const 
                           sums[vector]);
             }
         }
-        column_at = opaque_offset(column_at + strip->channels);
+        column_at = opaque_offset(column_at + strip->input_stride);
         weights = vectors > 1 ? opaque(weights) : weights; /* too many to keep in registers */
     }
     FOR_EACH_SUM (row, column) {
         if (whole || (row < strip->rows && column < tile->columns)) {
-            const size_t at = tile->output + (row * strip->out_width + column) * strip->channels;
+            const size_t at =
+                tile->output + (row * strip->out_width + column) * strip->store.stride;
             UNROLLED
             for (size_t vector = 0; vector < vectors; vector++) {
-                store_output(whole, strip, at + channel + vector * LANES, lanes,
-                             sums[vector][row][column]);
+                store_sum(&strip->store, at + channel + vector * LANES, lanes, whole,
+                          sums[vector][row][column]);
             }
         }
     }
@@ -120,8 +121,8 @@ ALWAYS_INLINE void run_tile(size_t stride, bool whole, const struct strip *strip
 ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weights) {
     const size_t input_rows = input_span(TILE_ROWS, stride, TAPS, 1);
     const size_t input_columns = input_span(tile_columns(stride), stride, TAPS, 1);
-    const bool whole_strip =
-        strip.rows_inside == (1U << input_rows) - 1 && strip.rows == TILE_ROWS && !strip.residual;
+    const bool whole_strip = strip.rows_inside == (1U << input_rows) - 1 &&
+                             strip.rows == TILE_ROWS && !strip.store.residual;
     struct tile tile;
     size_t row_bytes = 0; /* 1 in the byte of each row that is not padding */
     UNROLLED
@@ -129,13 +130,13 @@ ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weigh
         const size_t inside = strip.rows_inside >> y & 1;
         row_bytes |= inside << 8 * y;
         tile.rows[y] =
-            opaque(strip.image + inside * (strip.top + y) * strip.width * strip.channels);
+            opaque(strip.image + inside * (strip.top + y) * strip.width * strip.input_stride);
     }
     for (size_t x = 0; x < strip.out_width; x += tile_columns(stride)) {
         const size_t left = strip.left + x * stride;
         const size_t columns_inside = positions_inside(left, input_columns, 1, strip.width);
-        tile.left = left * strip.channels;
-        tile.output = x * strip.channels;
+        tile.left = left * strip.input_stride;
+        tile.output = x * strip.store.stride;
         tile.columns = size_min(tile_columns(stride), strip.out_width - x);
         tile.inside = row_bytes * columns_inside;
         if (whole_strip && columns_inside == (1U << input_columns) - 1 &&
@@ -148,15 +149,17 @@ ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weigh
 }
 
 /* A task is one strip. */
-static void run(const void *memory, const struct conv_buffers *buffers, size_t first, size_t end) {
-    const struct depthwise_packed *packed = memory;
+static void run(const void *variant, const struct conv_problem *problem,
+                const struct operands *operands, size_t first, size_t end) {
+    (void)variant;
     for (size_t task = first; task < end; task++) {
-        const struct strip strip = strip_at(&packed->problem, buffers, TILE_ROWS, task);
-        if (packed->problem.shape.stride_x == 1) {
-            run_strip(1, strip, packed->weights);
+        const struct strip strip = strip_at(problem, operands, TILE_ROWS, task);
+        if (problem->shape.stride_x == 1) {
+            run_strip(1, strip, operands->inputs[CONV_PACKED]);
         } else {
-            run_strip(2, strip, packed->weights);
+            run_strip(2, strip, operands->inputs[CONV_PACKED]);
         }
+        activate_strip(&strip);
     }
 }
 
@@ -173,7 +176,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const double pixel_cycles =
         (double)vectors * (TAPS * TAPS * CYCLES_PER_FMA + 1 + (double)stride / 2) + 6;
     return (struct conv_needs){
-        .packed_bytes = depthwise_packed_bytes(shape),
+        .plan_bytes = sizeof *problem,
         .tasks = strip_count(problem, TILE_ROWS),
         .operations = 2 * fmas * LANES,
         .cycles = (double)(shape->batch * rows * columns) * pixel_cycles,
@@ -186,4 +189,5 @@ static const char *refuses(const struct conv_kernel *self, const struct conv_pro
                                                : "the filter must be 3x3";
 }
 
-DEFINE_KERNEL(direct_depthwise_tiles, FAMILY_DIRECT, NULL);
+DEFINE_KERNEL(direct_depthwise_tiles, NULL, .family = FAMILY_DIRECT,
+              .error_bound = DIRECT_ERROR_BOUND, .exact = true);

@@ -14,12 +14,11 @@ enum {
     MAX_SLIDING_TAPS = 3
 };
 
-struct plan {
+struct grouped_plan {
     struct conv_problem problem;
     size_t group_channels;
-    size_t vector_floats;     /* packed for each vector of channels: the bias, then [row][j][tap] */
-    size_t shuffles, weights; /* parts of the packed data */
-    size_t packed_bytes;
+    size_t vector_floats; /* packed for each vector of channels: the bias, then [row][j][tap] */
+    int32_t shuffles[LANES][LANES]; /* for each j */
 };
 
 /* The constants that a tile's loops are specialised on. With no `taps`, any filter and stride. */
@@ -33,16 +32,14 @@ struct tile {
     size_t first_row, rows; /* of the filter, that are not over padding */
     size_t left;            /* the first input column, wrapped around if that is in the padding */
     size_t pixels;
-    float *output;
-    const float *residual;
+    struct store store; /* at its first pixel */
 };
 
 /* Sizes that the loops read, copied out of the plan so that stores cannot seem to change them. */
 struct layer {
-    size_t channels, width, row_step, group_channels;
+    size_t channels, input_stride, width, row_step, group_channels;
     size_t taps, stride, dilation;
     const int32_t *shuffles;
-    struct clamp clamp;
 };
 
 /* A `whole` tile has all its pixels and lanes, and no padding to its left or right. */
@@ -54,7 +51,7 @@ ALWAYS_INLINE void slide_row(struct style style, bool whole, const struct layer 
     for (size_t tap = 0; tap < style.taps; tap++) {
         taps[tap] = vec_in_register(vec_load(weights + tap * LANES));
     }
-    size_t at = left * layer->channels;
+    size_t at = left * layer->input_stride;
     UNROLLED
     for (size_t x = 0; x < TILE_PIXELS - 1 + style.taps; x++) {
         if (whole || left + x < layer->width) {
@@ -68,7 +65,7 @@ ALWAYS_INLINE void slide_row(struct style style, bool whole, const struct layer 
                 }
             }
         }
-        at = opaque_offset(at + layer->channels);
+        at = opaque_offset(at + layer->input_stride);
     }
 }
 
@@ -81,7 +78,7 @@ ALWAYS_INLINE void gather_row(struct style style, bool whole, const struct layer
         for (size_t pixel = 0; pixel < TILE_PIXELS; pixel++) {
             const size_t x = left + pixel * layer->stride + tap * layer->dilation;
             if (whole || x < layer->width) {
-                const float *from = row + x * layer->channels;
+                const float *from = row + x * layer->input_stride;
                 const vec value = whole ? vec_load(from) : vec_load_up_to(from, lanes);
                 sums[pixel] = vec_fma(style.grouped ? vec_shuffle(value, shuffle) : value, weight,
                                       sums[pixel]);
@@ -115,42 +112,39 @@ ALWAYS_INLINE void run_vector(struct style style, bool whole, const struct layer
 
     size_t at = channel;
     UNROLLED
-    for (size_t pixel = 0; pixel < TILE_PIXELS; pixel++, at = opaque_offset(at + layer->channels)) {
+    for (size_t pixel = 0; pixel < TILE_PIXELS;
+         pixel++, at = opaque_offset(at + tile->store.stride)) {
         if (whole || pixel < tile->pixels) {
-            vec value = sums[pixel];
-            if (tile->residual) {
-                value += vec_load_up_to(tile->residual + at, lanes);
-            }
-            value = clamp_vector(value, layer->clamp);
-            vec_store_up_to(tile->output + at, value, lanes);
+            store_sum(&tile->store, at, lanes, false, sums[pixel]);
         }
     }
 }
 
 /* Channels are the inner loop, so that the input and the output are both walked in order. */
-ALWAYS_INLINE void run_row(struct style style, const struct plan *plan, struct tile tile) {
+ALWAYS_INLINE void run_row(struct style style, const struct grouped_plan *plan, const float *packed,
+                           struct tile tile) {
     const convoy_conv_shape *shape = &plan->problem.shape;
     const struct layer layer = {
         .channels = shape->channels,
+        .input_stride = plan->problem.input_stride,
         .width = shape->width,
-        .row_step = shape->dilation_y * shape->width * shape->channels,
+        .row_step = shape->dilation_y * shape->width * plan->problem.input_stride,
         .group_channels = plan->group_channels,
         .taps = style.taps ? style.taps : shape->filter_width,
         .stride = style.taps ? 1 : shape->stride_x,
         .dilation = style.taps ? 1 : shape->dilation_x,
-        .shuffles = part_at(plan, plan->shuffles),
-        .clamp = plan->problem.clamp,
+        .shuffles = (const int32_t *)plan->shuffles,
     };
     const size_t span = (TILE_PIXELS - 1) * layer.stride + (layer.taps - 1) * layer.dilation + 1;
-    const size_t vector_floats = plan->vector_floats;
+    const size_t weight_step = plan->vector_floats;
 
     for (size_t left_over = plan->problem.out_width; left_over > 0; left_over -= tile.pixels) {
         tile.pixels = size_min(TILE_PIXELS, left_over);
         const bool whole = tile.pixels == TILE_PIXELS && tile.left < layer.width &&
                            tile.left + span <= layer.width;
-        const float *weights = part_at(plan, plan->weights);
+        const float *weights = packed;
         size_t channel = 0;
-        for (; channel + LANES <= layer.channels; channel += LANES, weights += vector_floats) {
+        for (; channel + LANES <= layer.channels; channel += LANES, weights += weight_step) {
             if (whole) {
                 run_vector(style, true, &layer, &tile, channel, LANES, weights);
             } else {
@@ -161,23 +155,23 @@ ALWAYS_INLINE void run_row(struct style style, const struct plan *plan, struct t
             run_vector(style, false, &layer, &tile, channel, layer.channels % LANES, weights);
         }
         tile.left += TILE_PIXELS * layer.stride;
-        tile.output += tile.pixels * layer.channels;
-        tile.residual = tile.residual ? tile.residual + tile.pixels * layer.channels : NULL;
+        tile.store = store_at(tile.store, tile.pixels, 0);
     }
 }
 
 #define ROW_FUNCTION(name, taps, grouped)                                                          \
-    static void name(const struct plan *plan, const struct tile *tile) {                           \
-        run_row((struct style){taps, grouped}, plan, *tile);                                       \
+    static void name(const struct grouped_plan *plan, const float *packed,                         \
+                     const struct tile *tile) {                                                    \
+        run_row((struct style){taps, grouped}, plan, packed, *tile);                               \
     }
 
 ROW_FUNCTION(depthwise_any, 0, false)
 ROW_FUNCTION(grouped_3, 3, true)
 ROW_FUNCTION(grouped_any, 0, true)
 
-typedef void row_fn(const struct plan *plan, const struct tile *tile);
+typedef void row_fn(const struct grouped_plan *plan, const float *packed, const struct tile *tile);
 
-static row_fn *choose_row_function(const struct plan *plan) {
+static row_fn *choose_row_function(const struct grouped_plan *plan) {
     const convoy_conv_shape *shape = &plan->problem.shape;
     if (plan->group_channels == 1) {
         return depthwise_any;
@@ -187,76 +181,85 @@ static row_fn *choose_row_function(const struct plan *plan) {
 }
 
 /* A task is one output row of one image. */
-static void run(const void *packed, const struct conv_buffers *buffers, size_t first, size_t end) {
-    const struct plan *plan = packed;
+static void run(const void *variant, const struct grouped_plan *plan,
+                const struct operands *operands, size_t first, size_t end) {
+    (void)variant;
+    const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &plan->problem.shape;
     row_fn *run_one_row = choose_row_function(plan);
     for (size_t task = first; task < end; task++) {
-        const size_t at = task * plan->problem.out_width * shape->channels;
         struct tile tile = {
-            .input = buffers->input + task / plan->problem.out_height * input_image_floats(shape),
+            .input = input_image(problem, operands, task / problem->out_height),
             .left = -shape->pad_left,
-            .output = buffers->output + at,
-            .residual = buffers->residual ? buffers->residual + at : NULL,
+            .store = store_at(problem_store(problem, operands), task * problem->out_width, 0),
         };
         const size_t top = task % plan->problem.out_height * shape->stride_y - shape->pad_top;
         for (size_t row = 0; row < shape->filter_height; row++) {
             const size_t y = top + row * shape->dilation_y;
             if (y < shape->height && tile.rows++ == 0) {
                 tile.first_row = row;
-                tile.input += y * shape->width * shape->channels;
+                tile.input += y * shape->width * problem->input_stride;
             }
         }
-        run_one_row(plan, &tile);
+        run_one_row(plan, packed_part(operands, 0), &tile);
+        activate_stored(&tile.store, 0,
+                        pixel_run(&tile.store, problem->out_width, shape->channels));
     }
 }
 
-static struct plan make_plan(const struct conv_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
-    struct plan plan = {
-        .problem = *problem,
-        .group_channels = shape->channels / shape->groups,
-        .vector_floats = (1 + conv_depth(shape)) * LANES,
-        .packed_bytes = sizeof plan,
-    };
-    plan.shuffles = reserve_part(&plan.packed_bytes, plan.group_channels * LANES);
-    plan.weights =
-        reserve_part(&plan.packed_bytes, divide_up(shape->channels, LANES) * plan.vector_floats);
-    return plan;
+static size_t vector_floats(const struct conv_filter *filter) {
+    return (1 + filter_depth(filter)) * LANES;
 }
 
-static void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *packed) {
+static size_t packed_bytes(const struct conv_kernel *self, const struct conv_filter *filter) {
     (void)self;
-    struct plan *plan = packed;
-    *plan = make_plan(problem);
-    const convoy_conv_shape *shape = &problem->shape;
-    const size_t group_channels = plan->group_channels;
+    return divide_up(filter->channels, LANES) * vector_floats(filter) * sizeof(float);
+}
 
-    int32_t *shuffle = writable_part_at(packed, plan->shuffles);
-    for (size_t j = 0; j < group_channels; j++) {
-        for (size_t lane = 0; lane < LANES; lane++) {
-            *shuffle++ = (int32_t)(lane - lane % group_channels + j);
-        }
-    }
-    for (size_t channel = 0; channel < shape->channels; channel++) {
-        float *lane = (float *)writable_part_at(packed, plan->weights) +
-                      channel / LANES * plan->vector_floats + channel % LANES;
-        lane[0] = bias ? bias[channel] : 0;
+static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
+                 const void *weights, const void *bias, void *packed) {
+    (void)self;
+    const size_t group_channels = filter->channels / filter->groups;
+    const float *weight = weights;
+    for (size_t channel = 0; channel < filter->channels; channel++) {
+        float *lane = (float *)packed + channel / LANES * vector_floats(filter) + channel % LANES;
+        lane[0] = bias ? ((const float *)bias)[channel] : 0;
         for (size_t j = 0; j < group_channels; j++) {
-            for (size_t row = 0; row < shape->filter_height; row++) {
-                for (size_t tap = 0; tap < shape->filter_width; tap++) {
-                    const size_t index = (row * group_channels + j) * shape->filter_width + tap;
-                    lane[(1 + index) * LANES] = *weights++;
+            for (size_t row = 0; row < filter->height; row++) {
+                for (size_t tap = 0; tap < filter->width; tap++) {
+                    const size_t index = (row * group_channels + j) * filter->width + tap;
+                    lane[(1 + index) * LANES] = *weight++;
                 }
             }
         }
     }
 }
 
+static struct grouped_plan make_plan(const struct conv_problem *problem) {
+    const struct conv_filter filter = filter_of(&problem->shape);
+    return (struct grouped_plan){
+        .problem = *problem,
+        .group_channels = filter.channels / filter.groups,
+        .vector_floats = vector_floats(&filter),
+    };
+}
+
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *memory) {
+    (void)self;
+    (void)packed;
+    struct grouped_plan *plan = memory;
+    *plan = make_plan(problem);
+    for (size_t j = 0; j < plan->group_channels; j++) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            plan->shuffles[j][lane] = (int32_t)(lane - lane % plan->group_channels + j);
+        }
+    }
+}
+
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
-    const struct plan plan = make_plan(problem);
+    const struct grouped_plan plan = make_plan(problem);
     const convoy_conv_shape *shape = &problem->shape;
     const size_t vectors = shape->batch * divide_up(shape->channels, LANES);
     const size_t columns = round_up(problem->out_width, TILE_PIXELS);
@@ -269,7 +272,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const double slowdown = (shape->channels < LANES ? 1.3 : 1) * (slides ? 1.5 : 2.2) *
                             (plan.group_channels > 1 && LANES == 4 ? 2 : 1);
     return (struct conv_needs){
-        .packed_bytes = plan.packed_bytes,
+        .plan_bytes = sizeof plan,
         .tasks = shape->batch * problem->out_height,
         .operations = 2 * fmas * LANES,
         .cycles = (double)fmas * CYCLES_PER_FMA * slowdown +
@@ -292,7 +295,8 @@ static const char *refuses(const struct conv_kernel *self, const struct conv_pro
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     (void)problem;
-    return EXTRA_RESIDUAL_AND_CLAMP;
+    return EXTRA_STRIDES_AND_EPILOGUE;
 }
 
-DEFINE_KERNEL(direct_grouped, FAMILY_DIRECT, NULL);
+DEFINE_KERNEL(direct_grouped, NULL, .family = FAMILY_DIRECT, .error_bound = DIRECT_ERROR_BOUND,
+              .exact = true);

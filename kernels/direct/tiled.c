@@ -3,35 +3,43 @@
  * The output is cut into bands of rows. A layer with padding first copies a band's input into
  * scratch with its zeros, so that no tile meets a border and tiles run on from row to row. A
  * pointwise layer has nothing to copy, and is a plain GEMM. */
-#include "kernels/gemm/panels.h"
+#include "kernels/direct/pairs.h"
 #include "kernels/padding.h"
+#include "kernels/simd/floats.h"
+#include "kernels/tensor/tensor.h"
 
 struct variant {
     size_t vectors;
     bool paired;
 };
 
-struct plan {
+struct tiled_plan {
     struct conv_problem problem;
     struct panel_layout panels;
+    struct packed_parts packed;
     size_t rows, columns; /* of the output, after the pool */
     size_t taps;          /* or pairs of them */
     size_t band_rows, bands;
-    bool padded;
-    size_t padded_rows, padded_columns;         /* of a band's copy */
+    bool copies;                                /* each band's input */
+    bool planar;                                /* what the tiles read is NCHW */
+    size_t copied_rows, copied_columns;         /* with the padding */
     size_t row_step, column_step, channel_step; /* in what the tiles read: the copy or the image */
-    size_t pixel_offsets, tap_offsets, bias, weights; /* parts of the packed data */
-    size_t packed_bytes;
+    size_t pixel_offsets, tap_offsets, plan_bytes; /* the tables that follow this struct */
 };
 
-/* How many of a window's taps lie next to each other in memory. */
-static size_t run_length(const struct conv_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
-    const size_t pixels = shape->dilation_x == 1 ? shape->filter_width : 1;
-    if (problem->input_layout == CONVOY_NCHW) {
-        return pixels;
-    }
-    return shape->groups == 1 ? pixels * shape->channels : shape->channels / shape->groups;
+static struct panel_layout panels_of(const struct variant *variant,
+                                     const struct conv_filter *filter) {
+    return lay_out_panels(filter, variant->vectors, variant->paired);
+}
+
+static size_t panel_rows(const struct variant *variant, const struct conv_filter *filter) {
+    return variant->paired ? tap_pairs(filter) : filter_depth(filter);
+}
+
+static struct packed_parts parts_of(const struct variant *variant,
+                                    const struct conv_filter *filter) {
+    const struct panel_layout panels = panels_of(variant, filter);
+    return panel_parts(&panels, panel_rows(variant, filter));
 }
 
 static size_t band_input_rows(const struct conv_problem *problem, size_t rows) {
@@ -42,17 +50,17 @@ static size_t band_input_rows(const struct conv_problem *problem, size_t rows) {
 
 /* Each band reads all the weights. While those stay in the cache, short bands keep the input and
  * output near too; otherwise a band is as long as its input can stay there. */
-static size_t choose_band_rows(const struct plan *plan) {
+static size_t choose_band_rows(const struct tiled_plan *plan) {
     enum {
-        CACHED_FLOATS = SECOND_LEVEL_CACHE / 2 / sizeof(float),
         FEWEST_PIXELS = 48,
         SHORT_BAND_PIXELS = 720
     };
     const convoy_conv_shape *shape = &plan->problem.shape;
+    const size_t cached_floats = plan->problem.caches.second_level / 4 / sizeof(float);
     const size_t row_floats =
         shape->width * shape->channels * shape->stride_y * plan->problem.pool_height;
-    size_t rows = size_max(CACHED_FLOATS / row_floats, divide_up(FEWEST_PIXELS, plan->columns));
-    if (plan->panels.slots * plan->taps <= CACHED_FLOATS) {
+    size_t rows = size_max(cached_floats / row_floats, divide_up(FEWEST_PIXELS, plan->columns));
+    if (plan->panels.slots * plan->taps <= cached_floats) {
         rows = size_min(rows, divide_up(SHORT_BAND_PIXELS, plan->columns));
     }
     size_t bands = divide_up(plan->rows, rows);
@@ -67,100 +75,135 @@ static void stack_batch(struct conv_problem *problem) {
     convoy_conv_shape *shape = &problem->shape;
     const size_t height = shape->batch * shape->height;
     const size_t widest =
-        size_max(shape->width * shape->channels, problem->out_width * shape->out_channels);
+        size_max(shape->width * problem->input_stride, problem->out_width * problem->output_stride);
     if (shape->filter_height == 1 && shape->stride_y == 1 && problem->pool_height == 1 &&
         problem->input_layout == CONVOY_NHWC && size_mul(height, widest) <= MAX_IMAGE_FLOATS &&
-        shape->pad_top + shape->pad_bottom + shape->pad_left + shape->pad_right == 0) {
+        !has_padding(shape)) {
         problem->out_height = shape->height = height;
         shape->batch = 1;
     }
 }
 
 /* The floats from pixel to pixel in a band's copy. At a multiple of 1 KB, a tile's windows would
- * crowd into a few cache sets. */
+ * all fall into a few cache sets. */
 static size_t spread_pixel(const struct conv_problem *problem) {
     const size_t channels = problem->shape.channels;
     return channels % 256 == 0 ? channels + CACHE_LINE / sizeof(float) : channels;
 }
 
-static struct plan make_plan(const struct conv_kernel *self, const struct conv_problem *given) {
-    struct plan plan = {.problem = *given, .packed_bytes = sizeof plan};
-    stack_batch(&plan.problem);
-    const struct conv_problem *problem = &plan.problem;
+/* Decides whether the tiles read the image or a copy of each band, and how that lies in memory. */
+static void lay_out_input(struct tiled_plan *plan) {
+    const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &problem->shape;
+    const struct conv_filter filter = filter_of(shape);
+    const bool nchw = problem->input_layout == CONVOY_NCHW;
+    const bool splits_pairs =
+        nchw || (problem->input_stride != shape->channels && pairs_span_pixels(&filter));
+    plan->copies = has_padding(shape) || (plan->panels.paired && splits_pairs);
+    plan->planar = nchw && !plan->panels.paired;
+    plan->copied_rows = band_input_rows(problem, plan->band_rows);
+    plan->copied_columns = input_span(plan->columns * problem->pool_width, shape->stride_x,
+                                      shape->filter_width, shape->dilation_x);
+    const size_t height = plan->copies ? plan->copied_rows : shape->height;
+    const size_t width = plan->copies ? plan->copied_columns : shape->width;
+    plan->column_step = plan->planar   ? 1
+                        : plan->copies ? spread_pixel(problem)
+                                       : problem->input_stride;
+    plan->row_step = width * plan->column_step;
+    plan->channel_step = plan->planar ? height * width : 1;
+}
 
-    const struct variant *variant = self->variant;
-    plan.panels = lay_out_panels(shape, variant->vectors, variant->paired);
-    plan.taps = variant->paired
-                    ? conv_depth(shape) / run_length(problem) * divide_up(run_length(problem), 2)
-                    : conv_depth(shape);
-    plan.rows = pooled_height(problem);
-    plan.columns = pooled_width(problem);
+static struct tiled_plan make_plan(const struct variant *variant,
+                                   const struct conv_problem *given) {
+    const struct conv_filter filter = filter_of(&given->shape);
+    struct tiled_plan plan = {
+        .problem = *given,
+        .panels = panels_of(variant, &filter),
+        .packed = parts_of(variant, &filter),
+        .taps = panel_rows(variant, &filter),
+        .plan_bytes = sizeof plan,
+    };
+    stack_batch(&plan.problem);
+    plan.rows = pooled_height(&plan.problem);
+    plan.columns = pooled_width(&plan.problem);
     plan.band_rows = choose_band_rows(&plan);
     plan.bands = divide_up(plan.rows, plan.band_rows);
-
-    plan.padded = shape->pad_top + shape->pad_bottom + shape->pad_left + shape->pad_right > 0;
-    plan.padded_rows = band_input_rows(problem, plan.band_rows);
-    plan.padded_columns = input_span(plan.columns * problem->pool_width, shape->stride_x,
-                                     shape->filter_width, shape->dilation_x);
-    const size_t height = plan.padded ? plan.padded_rows : shape->height;
-    const size_t width = plan.padded ? plan.padded_columns : shape->width;
-    const bool planar = problem->input_layout == CONVOY_NCHW;
-    plan.column_step = planar ? 1 : plan.padded ? spread_pixel(problem) : shape->channels;
-    plan.row_step = width * plan.column_step;
-    plan.channel_step = planar ? height * width : 1;
-
-    plan.pixel_offsets = reserve_part(&plan.packed_bytes, plan.band_rows * plan.columns);
-    plan.tap_offsets = reserve_part(&plan.packed_bytes, plan.taps);
-    plan.bias = reserve_part(&plan.packed_bytes, plan.panels.slots);
-    plan.weights = reserve_part(&plan.packed_bytes, plan.panels.slots * plan.taps);
+    lay_out_input(&plan);
+    plan.pixel_offsets = reserve_part(&plan.plan_bytes, plan.band_rows * plan.columns);
+    plan.tap_offsets = reserve_part(&plan.plan_bytes, plan.taps);
     return plan;
 }
 
+/* Writes the part of a row of the copy that is not padding. `y` is inside the image. */
+static void copy_pixels(const struct tiled_plan *plan, const float *image, size_t y,
+                        struct overlap columns, float *to) {
+    const convoy_conv_shape *shape = &plan->problem.shape;
+    const size_t pixel = y * shape->width + columns.source, plane = shape->height * shape->width;
+    if (plan->planar) {
+        copy_runs(to, plan->channel_step, image + pixel, plane, shape->channels, columns.inside);
+    } else if (plan->problem.input_layout == CONVOY_NCHW) {
+        SIMD_NAME(convoy_transpose)
+        (image + pixel, plane, to, plan->column_step, shape->channels, columns.inside);
+    } else {
+        copy_runs(to, plan->column_step, image + pixel * plan->problem.input_stride,
+                  plan->problem.input_stride, columns.inside, shape->channels);
+    }
+}
+
+static void clear_pixels(const struct tiled_plan *plan, float *to, size_t pixels) {
+    const size_t planes = plan->planar ? plan->problem.shape.channels : 1;
+    for (size_t plane = 0; plane < planes; plane++) {
+        clear_floats(to + plane * plan->channel_step, pixels * plan->column_step);
+    }
+}
+
 /* Returns the corner of the band's first filter window. */
-static const float *band_input(const struct plan *plan, const float *image, size_t first_row,
+static const float *band_input(const struct tiled_plan *plan, const float *image, size_t first_row,
                                size_t rows, float *scratch) {
     const convoy_conv_shape *shape = &plan->problem.shape;
     const size_t top = first_row * plan->problem.pool_height * shape->stride_y;
-    if (!plan->padded) {
+    if (!plan->copies) {
         return image + top * plan->row_step;
     }
     const struct overlap columns =
-        overlap_of(0, plan->padded_columns, shape->pad_left, shape->width);
-    const size_t planes = plan->problem.input_layout == CONVOY_NCHW ? shape->channels : 1;
-    const size_t pixel_floats = shape->channels / planes;
+        overlap_of(0, plan->copied_columns, shape->pad_left, shape->width);
+    const size_t end = columns.before + columns.inside;
     const size_t input_rows = band_input_rows(&plan->problem, rows);
-    for (size_t plane = 0; plane < planes; plane++) {
-        for (size_t row = 0; row < input_rows; row++) {
-            const size_t y = top + row - shape->pad_top; /* wraps around above the image */
-            const size_t at = (plane * shape->height + y) * shape->width * pixel_floats;
-            copy_padded_row(scratch + plane * plan->channel_step + row * plan->row_step,
-                            y < shape->height ? image + at : NULL, columns, plan->padded_columns,
-                            pixel_floats, plan->column_step);
+    for (size_t row = 0; row < input_rows; row++) {
+        const size_t y = top + row - shape->pad_top; /* wraps around above the image */
+        float *to = scratch + row * plan->row_step;
+        if (y < shape->height) {
+            clear_pixels(plan, to, columns.before);
+            copy_pixels(plan, image, y, columns, to + columns.before * plan->column_step);
+            clear_pixels(plan, to + end * plan->column_step, plan->copied_columns - end);
+        } else {
+            clear_pixels(plan, to, plan->copied_columns);
         }
     }
     return scratch;
 }
 
-static void run_panel(const struct plan *plan, const struct conv_buffers *buffers,
+static void run_panel(const struct tiled_plan *plan, const struct operands *operands,
                       const float *input, size_t first_pixel, size_t pixels, struct panel panel) {
     const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &problem->shape;
-    const size_t at = first_pixel * shape->out_channels + panel.first_channel;
+    const float *weights =
+        packed_part(operands, plan->packed.weights) + panel.first_slot * plan->taps;
+    const size_t panel_floats =
+        gemm_vectors(panel.channels, plan->panels.paired) * LANES * plan->taps;
     struct gemm gemm = {
         .pixel_offsets = part_at(plan, plan->pixel_offsets),
         .tap_offsets = part_at(plan, plan->tap_offsets),
         .pixels = pixels,
         .taps = plan->taps,
-        .weights = (const float *)part_at(plan, plan->weights) + panel.first_slot * plan->taps,
-        .bias = (const float *)part_at(plan, plan->bias) + panel.first_slot,
+        .weights = weights,
+        .bias = packed_part(operands, 0) + panel.first_slot,
         .channels = panel.channels,
         .paired = plan->panels.paired,
-        .prefetch = plan->packed_bytes > SECOND_LEVEL_CACHE,
-        .output = buffers->output + at,
-        .output_stride = shape->out_channels,
-        .residual = buffers->residual ? buffers->residual + at : NULL,
-        .clamp = problem->clamp,
+        .upcoming = weights + panel_floats,
+        .upcoming_bytes =
+            stays_near(problem, plan->packed.bytes) ? 0 : panel_floats * sizeof(float),
+        .store = store_at(problem_store(problem, operands), first_pixel, panel.first_channel),
     };
     input += panel.group * (shape->channels / shape->groups) * plan->channel_step;
     for (size_t y = 0; y < problem->pool_height; y++) {
@@ -174,109 +217,89 @@ static void run_panel(const struct plan *plan, const struct conv_buffers *buffer
 }
 
 /* A task is one panel of one band of one image. */
-static void run(const void *packed, const struct conv_buffers *buffers, size_t first, size_t end) {
-    const struct plan *plan = packed;
-    const convoy_conv_shape *shape = &plan->problem.shape;
+static __attribute__((noinline)) void run_tasks(const struct tiled_plan *plan,
+                                                const struct operands *operands, size_t first,
+                                                size_t end) {
     const size_t panels = plan->panels.count;
     for (size_t band = first / panels, task = first; task < end; band++) {
         const size_t image = band / plan->bands;
         const size_t first_row = band % plan->bands * plan->band_rows;
         const size_t rows = size_min(plan->band_rows, plan->rows - first_row);
-        const float *input = band_input(plan, buffers->input + image * input_image_floats(shape),
-                                        first_row, rows, buffers->scratch);
+        const float *input = band_input(plan, input_image(&plan->problem, operands, image),
+                                        first_row, rows, operands->scratch);
         for (; task < size_min(end, (band + 1) * panels); task++) {
-            run_panel(plan, buffers, input, (image * plan->rows + first_row) * plan->columns,
+            run_panel(plan, operands, input, (image * plan->rows + first_row) * plan->columns,
                       rows * plan->columns, panel_at(&plan->panels, task - band * panels));
         }
     }
 }
 
-struct tap {
-    size_t channel, y, x;
-};
+/* The plan says all that tells the variants apart. */
+#define run(variant, ...) run_tasks(__VA_ARGS__)
 
-/* Unpaired taps go as convoy_pack_panels has them. Paired ones go in the order of memory. */
-static struct tap tap_at(const struct plan *plan, size_t index) {
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    const size_t channels = shape->channels / shape->groups;
-    const size_t positions = shape->filter_height * shape->filter_width;
-    const bool by_plane = plan->panels.paired && plan->problem.input_layout == CONVOY_NCHW;
-    const size_t position = by_plane ? index % positions : index / channels;
-    return (struct tap){by_plane ? index / positions : index % channels,
-                        position / shape->filter_width, position % shape->filter_width};
+static size_t packed_bytes(const struct conv_kernel *self, const struct conv_filter *filter) {
+    return parts_of(self->variant, filter).bytes;
 }
 
-static uint32_t tap_offset(const struct plan *plan, struct tap tap) {
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    return (uint32_t)(tap.y * shape->dilation_y * plan->row_step +
-                      tap.x * shape->dilation_x * plan->column_step +
-                      tap.channel * plan->channel_step);
-}
-
-/* A run of odd length ends in a pair that repeats a tap, with a weight of zero. */
-static void pack_pairs(struct plan *plan, const float *weights) {
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    const struct panel_layout *panels = &plan->panels;
-    const size_t length = run_length(&plan->problem);
-    uint32_t *offsets = writable_part_at(plan, plan->tap_offsets);
-    float *packed = writable_part_at(plan, plan->weights);
-    for (size_t index = 0; index < conv_depth(shape); index++) {
-        const size_t within = index % length;
-        const size_t pair = index / length * divide_up(length, 2) + within / 2;
-        const size_t half = within == length - 1 ? 1 : within % 2;
-        const struct tap tap = tap_at(plan, index);
-        const float *weight =
-            weights + (tap.channel * shape->filter_height + tap.y) * shape->filter_width + tap.x;
-        offsets[pair] = tap_offset(plan, tap) - (uint32_t)half;
-        for (size_t channel = 0; channel < shape->out_channels; channel++) {
-            const size_t row = channel / panels->group_channels * plan->taps + pair;
-            const size_t lane =
-                paired_lane(channel % panels->group_channels, panels->group_channels);
-            packed[row * panels->group_slots + lane + half] = weight[channel * conv_depth(shape)];
-        }
+static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
+                 const void *weights, const void *bias, void *packed) {
+    const struct panel_layout panels = panels_of(self->variant, filter);
+    float *to = writable_part_at(packed, parts_of(self->variant, filter).weights);
+    convoy_pack_bias(&panels, bias, packed);
+    if (panels.paired) {
+        pack_pairs(&panels, filter, weights, to);
+    } else {
+        convoy_pack_panels(&panels, filter, weights, to);
     }
 }
 
-static void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *packed) {
-    struct plan *plan = packed;
-    *plan = make_plan(self, problem);
-    const convoy_conv_shape *shape = &problem->shape;
+/* Taps go by filter row, column and input channel. */
+static uint32_t tap_offset(const struct tiled_plan *plan, const struct conv_filter *filter,
+                           uint32_t tap) {
+    const uint32_t inputs = (uint32_t)(filter->channels / filter->groups);
+    const uint32_t position = tap / inputs, width = (uint32_t)filter->width;
+    return (uint32_t)(position / width * filter->dilation_y * plan->row_step +
+                      position % width * filter->dilation_x * plan->column_step +
+                      tap % inputs * plan->channel_step);
+}
 
-    uint32_t *pixel = writable_part_at(packed, plan->pixel_offsets);
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *memory) {
+    (void)packed;
+    struct tiled_plan *plan = memory;
+    *plan = make_plan(self->variant, problem);
+    const struct conv_filter filter = filter_of(&problem->shape);
+
+    uint32_t *pixel = writable_part_at(plan, plan->pixel_offsets);
     for (size_t y = 0; y < plan->band_rows; y++) {
         for (size_t x = 0; x < plan->columns; x++) {
-            *pixel++ = (uint32_t)(y * problem->pool_height * shape->stride_y * plan->row_step +
-                                  x * problem->pool_width * shape->stride_x * plan->column_step);
+            *pixel++ = (uint32_t)(y * problem->pool_height * filter.stride_y * plan->row_step +
+                                  x * problem->pool_width * filter.stride_x * plan->column_step);
         }
     }
-    convoy_pack_bias(&plan->panels, bias, writable_part_at(packed, plan->bias));
-    if (plan->panels.paired) {
-        pack_pairs(plan, weights);
-        return;
+    uint32_t *offsets = writable_part_at(plan, plan->tap_offsets);
+    for (size_t row = 0; row < plan->taps; row++) {
+        const size_t tap = plan->panels.paired ? first_tap_of_pair(&filter, row) : row;
+        offsets[row] = tap_offset(plan, &filter, (uint32_t)tap);
     }
-    uint32_t *offsets = writable_part_at(packed, plan->tap_offsets);
-    for (size_t index = 0; index < plan->taps; index++) {
-        offsets[index] = tap_offset(plan, tap_at(plan, index));
-    }
-    convoy_pack_panels(&plan->panels, shape, weights, writable_part_at(packed, plan->weights));
 }
 
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const struct plan plan = make_plan(self, problem);
+    const struct tiled_plan plan = make_plan(self->variant, problem);
     const convoy_conv_shape *shape = &plan.problem.shape;
-    const size_t copied = plan.padded ? plan.padded_rows * plan.padded_columns *
+    const size_t copied = plan.copies ? plan.copied_rows * plan.copied_columns *
                                             size_max(plan.column_step, shape->channels)
                                       : 0;
     const size_t window = problem->pool_height * problem->pool_width;
     const size_t pixels = shape->batch * plan.rows * plan.columns;
     const size_t band_pixels = plan.band_rows * plan.columns;
     const double band_cycles =
-        streaming_cycles((double)window * convoy_gemm_cycles(&plan.panels, band_pixels, plan.taps),
-                         plan.packed_bytes) +
-        (double)copied / 12 + (plan.padded ? 20.0 * (double)plan.padded_rows : 0);
+        streaming_cycles(problem,
+                         (double)window * convoy_gemm_cycles(&plan.panels, band_pixels, plan.taps),
+                         plan.packed.bytes) +
+        (double)copied / 12 + (plan.copies ? 20.0 * (double)plan.copied_rows : 0);
     return (struct conv_needs){
-        .packed_bytes = plan.packed_bytes,
+        .plan_bytes = plan.plan_bytes,
         .scratch_bytes = copied * sizeof(float),
         .tasks = shape->batch * plan.bands * plan.panels.count,
         .operations = (uint64_t)2 * pixels * window * plan.panels.slots * plan.taps,
@@ -285,15 +308,13 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 }
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
+    const struct conv_filter filter = filter_of(&problem->shape);
     const struct variant *variant = self->variant;
-    struct conv_problem interleaved = *problem;
-    interleaved.input_layout = CONVOY_NHWC;
-    if (variant->paired && run_length(&interleaved) < 2) {
+    if (variant->paired && run_length(&filter) < 2) {
         return "no two taps are neighbours in memory";
     }
     if (variant->paired &&
-        gemm_vectors(shape->out_channels / shape->groups, true) > variant->vectors) {
+        gemm_vectors(filter.out_channels / filter.groups, true) > variant->vectors) {
         return "it is for few output channels";
     }
     return NULL;
@@ -304,20 +325,24 @@ static unsigned extras(const struct conv_kernel *self, const struct conv_problem
     enum {
         MAX_PLANES = 16
     };
-    const struct variant *variant = self->variant;
-    const bool reads_planes =
-        problem->shape.channels <= MAX_PLANES && (!variant->paired || run_length(problem) > 1);
-    return gemm_extras(&problem->shape) | (reads_planes ? EXTRA_NCHW_INPUT : 0);
+    (void)self;
+    return gemm_extras(&problem->shape) |
+           (problem->shape.channels <= MAX_PLANES ? EXTRA_NCHW_INPUT : 0);
 }
 
-/* Named by pixels x output channels. */
+#define DIRECT_KERNEL(label, ...)                                                                  \
+    DEFINE_KERNEL(label, (&(const struct variant){__VA_ARGS__}), .family = FAMILY_DIRECT,          \
+                  .error_bound = DIRECT_ERROR_BOUND, .exact = true)
+
+/* Named by pixels x output channels. The registers decide the pixels, so a name can only agree. */
 #define TILED_KERNEL(pixels, channels)                                                             \
-    DEFINE_KERNEL(direct_##pixels##x##channels, FAMILY_DIRECT,                                     \
-                  &(const struct variant){.vectors = (channels) / LANES})
+    _Static_assert((channels) % LANES == 0 && (channels) / LANES <= GEMM_MAX_VECTORS &&            \
+                       (pixels) == GEMM_TILE_PIXELS((channels) / LANES),                           \
+                   "gemm.c has no tile of " #pixels " pixels and " #channels " channels");         \
+    DIRECT_KERNEL(direct_##pixels##x##channels, .vectors = (channels) / LANES)
 
 #if LANES > 4
-static const struct variant paired = {GEMM_MAX_VECTORS, true};
-DEFINE_KERNEL(direct_paired, FAMILY_DIRECT, &paired);
+DIRECT_KERNEL(direct_paired, .vectors = GEMM_MAX_VECTORS, .paired = true);
 #endif
 
 #if LANES == 16

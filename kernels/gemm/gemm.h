@@ -25,6 +25,10 @@
 #define GEMM_MAX_VECTORS (REGISTERS == 32 ? 4 : 3)
 #define GEMM_BEST_VECTORS (REGISTERS == 32 ? 4 : 2)
 #define GEMM_MAX_PIXELS 10 /* each takes a general-purpose register */
+#define GEMM_FITTING_PIXELS(vectors) ((REGISTERS - 1 - (vectors)) / (vectors))
+#define GEMM_TILE_PIXELS(vectors)                                                                  \
+    (GEMM_FITTING_PIXELS(vectors) < GEMM_MAX_PIXELS ? GEMM_FITTING_PIXELS(vectors)                 \
+                                                    : GEMM_MAX_PIXELS)
 
 /* Where a channel's first lane lies in a row of a paired panel. Of two vectors the first has the
  * even channels and the second the odd ones, which is the order that vec_add_pairs undoes. */
@@ -40,8 +44,7 @@ static inline size_t gemm_vectors(size_t channels, bool paired) {
 }
 
 static inline size_t gemm_tile_pixels(size_t vectors) {
-    const size_t fitting = (REGISTERS - 1 - vectors) / vectors;
-    return fitting < GEMM_MAX_PIXELS ? fitting : GEMM_MAX_PIXELS;
+    return GEMM_TILE_PIXELS(vectors);
 }
 
 /* One panel times any number of pixels. Offsets and strides count floats. */
@@ -55,20 +58,22 @@ struct gemm {
     size_t channels;   /* that the panel really holds */
 
     bool paired;
-    bool prefetch; /* the next panel follows this one, and is to be fetched meanwhile */
 
-    float *output;
-    size_t output_stride;
-    const float *residual; /* laid out like the output, or null */
-    struct clamp clamp;
-    bool keep_larger; /* than what the output holds: a max-pool is one call per window position */
+    /* Memory that will be wanted next, such as the next panel. It is fetched into the second-level
+     * cache bit by bit, over the whole of this product. */
+    const void *upcoming;
+    size_t upcoming_bytes;
+
+    struct store store; /* at the first pixel's first channel */
+    bool keep_larger;   /* see store.h: a max-pool is one call for each position in the window */
 };
 
 /* With more than LONGEST_SUM taps, it cannot `keep_larger`. */
 #define convoy_gemm SIMD_NAME(convoy_gemm)
 void convoy_gemm(const struct gemm *gemm);
 
-/* `count` products of one size, whose panels follow each other. Leaves `gemm` past the last. */
+/* `count` products of one size, whose panels follow each other. `upcoming` moves on by a panel each
+ * time. Leaves `gemm` past the last. */
 #define convoy_gemm_series SIMD_NAME(convoy_gemm_series)
 void convoy_gemm_series(struct gemm *gemm, size_t count, size_t input_step, size_t output_step);
 

@@ -11,20 +11,38 @@ void convoy_pack_bias(const struct panel_layout *layout, const float *bias, floa
     }
 }
 
-void convoy_pack_panels(const struct panel_layout *layout, const convoy_conv_shape *shape,
+/* Transposes LANES filters' next LANES weights, into the rows of the taps that those belong to. */
+static void pack_square(const float *filters, size_t taps, size_t count, size_t first,
+                        size_t positions, float *panel, size_t width) {
+    vec square[LANES];
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++) {
+        square[i] =
+            i < count ? vec_load_up_to(filters + i * taps + first, taps - first) : vec_zero();
+    }
+    vec_transpose(square);
+    const size_t inputs = taps / positions;
+    size_t input = first / positions, position = first % positions;
+    for (size_t i = 0; i < size_min(LANES, taps - first); i++) {
+        vec_store(panel + (position * inputs + input) * width, square[i]);
+        if (++position == positions) {
+            position = 0;
+            input++;
+        }
+    }
+}
+
+void convoy_pack_panels(const struct panel_layout *layout, const struct conv_filter *filter,
                         const float *weights, float *packed) {
-    const size_t inputs = shape->channels / shape->groups;
-    const size_t positions = shape->filter_height * shape->filter_width;
-    const size_t taps = inputs * positions;
+    const size_t taps = filter_depth(filter);
     for (size_t index = 0; index < layout->count; index++) {
         const struct panel panel = panel_at(layout, index);
-        const size_t width = round_up(panel.channels, LANES);
-        const float *filters = weights + panel.first_channel * taps;
-        for (size_t tap = 0; tap < taps; tap++) {
-            const float *from = filters + tap % inputs * positions + tap / inputs;
-            float *row = packed + panel.first_slot * taps + tap * width;
-            for (size_t channel = 0; channel < panel.channels; channel++) {
-                row[channel] = from[channel * taps];
+        for (size_t first = 0; first < taps; first += LANES) {
+            for (size_t channel = 0; channel < panel.channels; channel += LANES) {
+                pack_square(weights + (panel.first_channel + channel) * taps, taps,
+                            panel.channels - channel, first, filter->height * filter->width,
+                            packed + panel.first_slot * taps + channel,
+                            round_up(panel.channels, LANES));
             }
         }
     }

@@ -19,9 +19,9 @@ struct panel {
 };
 
 /* Paired, a group is one panel, and must fit. */
-static inline struct panel_layout lay_out_panels(const convoy_conv_shape *shape, size_t vectors,
+static inline struct panel_layout lay_out_panels(const struct conv_filter *filter, size_t vectors,
                                                  bool paired) {
-    const size_t group_channels = shape->out_channels / shape->groups;
+    const size_t group_channels = filter->out_channels / filter->groups;
     const size_t width =
         paired ? group_channels : size_min(vectors * LANES, round_up(group_channels, LANES));
     const size_t group_slots = gemm_vectors(group_channels, paired) * LANES;
@@ -31,9 +31,9 @@ static inline struct panel_layout lay_out_panels(const convoy_conv_shape *shape,
         .width = width,
         .group_channels = group_channels,
         .per_group = per_group,
-        .count = shape->groups * per_group,
+        .count = filter->groups * per_group,
         .group_slots = group_slots,
-        .slots = shape->groups * group_slots,
+        .slots = filter->groups * group_slots,
     };
 }
 
@@ -48,6 +48,11 @@ static inline struct panel panel_at(const struct panel_layout *layout, size_t in
     };
 }
 
+/* The bias and then the panels, each with this many rows. */
+static inline struct packed_parts panel_parts(const struct panel_layout *layout, size_t rows) {
+    return lay_out_packed(layout->slots, layout->slots * rows);
+}
+
 /* Fills `packed` with layout->slots floats. `bias` may be null. */
 #define convoy_pack_bias SIMD_NAME(convoy_pack_bias)
 void convoy_pack_bias(const struct panel_layout *layout, const float *bias, float *packed);
@@ -55,7 +60,7 @@ void convoy_pack_bias(const struct panel_layout *layout, const float *bias, floa
 /* Reorders ONNX's weights into unpaired panels whose taps go by filter row, column and input
  * channel. */
 #define convoy_pack_panels SIMD_NAME(convoy_pack_panels)
-void convoy_pack_panels(const struct panel_layout *layout, const convoy_conv_shape *shape,
+void convoy_pack_panels(const struct panel_layout *layout, const struct conv_filter *filter,
                         const float *weights, float *packed);
 
 /* Estimates one convoy_gemm call for every panel. */
@@ -63,7 +68,7 @@ void convoy_pack_panels(const struct panel_layout *layout, const convoy_conv_sha
 double convoy_gemm_cycles(const struct panel_layout *layout, size_t pixels, size_t taps);
 
 static inline unsigned gemm_extras(const convoy_conv_shape *shape) {
-    return EXTRA_RESIDUAL_AND_CLAMP | (conv_depth(shape) <= LONGEST_SUM ? EXTRA_POOL : 0);
+    return EXTRA_STRIDES_AND_EPILOGUE | (conv_depth(shape) <= LONGEST_SUM ? EXTRA_POOL : 0);
 }
 
 static inline void fill_even_offsets(uint32_t *offsets, size_t count, size_t step) {

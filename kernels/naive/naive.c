@@ -1,32 +1,27 @@
 /* The convolution as it is defined: one loop nest, for every shape. Read this kernel first. */
-#include "kernels/kernel.h"
+#include "kernels/define.h"
 #include "kernels/padding.h"
+#include "kernels/plain_packing.h"
 
 #include <math.h>
-#include <string.h>
-
-struct naive_packed {
-    struct conv_problem problem;
-    float values[]; /* the bias, then the weights in ONNX's order */
-};
 
 static float input_at(const struct conv_problem *problem, const float *image, size_t channel,
                       size_t y, size_t x) {
     const convoy_conv_shape *shape = &problem->shape;
     return problem->input_layout == CONVOY_NCHW
                ? image[(channel * shape->height + y) * shape->width + x]
-               : image[(y * shape->width + x) * shape->channels + channel];
+               : image[(y * shape->width + x) * problem->input_stride + channel];
 }
 
-static float convolve_at(const struct naive_packed *packed, const float *image, size_t out_channel,
-                         size_t out_y, size_t out_x) {
-    const convoy_conv_shape *shape = &packed->problem.shape;
+static float convolve_at(const struct conv_problem *problem, const float *packed,
+                         const float *image, size_t out_channel, size_t out_y, size_t out_x) {
+    const convoy_conv_shape *shape = &problem->shape;
     const size_t group_channels = shape->channels / shape->groups;
     const size_t first_channel =
         out_channel / (shape->out_channels / shape->groups) * group_channels;
-    const float *weight = packed->values + shape->out_channels + out_channel * conv_depth(shape);
+    const float *weight = packed + shape->out_channels + out_channel * conv_depth(shape);
 
-    double sum = packed->values[out_channel]; /* a float would drift over a long sum */
+    double sum = packed[out_channel]; /* a float would drift over a long sum */
     for (size_t channel = first_channel; channel < first_channel + group_channels; channel++) {
         for (size_t tap_y = 0; tap_y < shape->filter_height; tap_y++) {
             for (size_t tap_x = 0; tap_x < shape->filter_width; tap_x++, weight++) {
@@ -36,7 +31,7 @@ static float convolve_at(const struct naive_packed *packed, const float *image, 
                 const size_t x =
                     out_x * shape->stride_x + tap_x * shape->dilation_x - shape->pad_left;
                 if (y < shape->height && x < shape->width) {
-                    sum += *weight * input_at(&packed->problem, image, channel, y, x);
+                    sum += *weight * input_at(problem, image, channel, y, x);
                 }
             }
         }
@@ -44,45 +39,36 @@ static float convolve_at(const struct naive_packed *packed, const float *image, 
     return (float)sum;
 }
 
-static float pool_at(const struct naive_packed *packed, const float *image, size_t out_channel,
-                     size_t pooled_y, size_t pooled_x) {
-    const size_t height = packed->problem.pool_height;
-    const size_t width = packed->problem.pool_width;
+static float pool_at(const struct conv_problem *problem, const float *packed, const float *image,
+                     size_t out_channel, size_t pooled_y, size_t pooled_x) {
+    const size_t height = problem->pool_height;
+    const size_t width = problem->pool_width;
     float largest = -INFINITY;
     for (size_t y = pooled_y * height; y < (pooled_y + 1) * height; y++) {
         for (size_t x = pooled_x * width; x < (pooled_x + 1) * width; x++) {
-            const float value = convolve_at(packed, image, out_channel, y, x);
+            const float value = convolve_at(problem, packed, image, out_channel, y, x);
             largest = value > largest || isnan(value) ? value : largest;
         }
     }
     return largest;
 }
 
-/* Unlike fminf and fmaxf, this keeps a NaN. */
-static float clamped(float value, struct clamp clamp) {
-    value = value < clamp.min ? clamp.min : value;
-    return value > clamp.max ? clamp.max : value;
-}
-
 /* A task is one output row of one image. */
-static void run(const void *memory, const struct conv_buffers *buffers, size_t first, size_t end) {
-    const struct naive_packed *packed = memory;
-    const struct conv_problem *problem = &packed->problem;
-    const convoy_conv_shape *shape = &problem->shape;
-
-    size_t index = first * pooled_width(problem) * shape->out_channels;
+static void run(const void *variant, const struct conv_problem *problem,
+                const struct operands *operands, size_t first, size_t end) {
+    (void)variant;
+    const size_t width = pooled_width(problem), channels = problem->shape.out_channels;
     for (size_t row = first; row < end; row++) {
-        const float *image =
-            buffers->input + row / pooled_height(problem) * input_image_floats(shape);
-        for (size_t x = 0; x < pooled_width(problem); x++) {
-            for (size_t channel = 0; channel < shape->out_channels; channel++, index++) {
-                float value = pool_at(packed, image, channel, row % pooled_height(problem), x);
-                if (buffers->residual) {
-                    value += buffers->residual[index];
-                }
-                buffers->output[index] = clamped(value, problem->clamp);
+        const float *image = input_image(problem, operands, row / pooled_height(problem));
+        const struct store store = store_at(problem_store(problem, operands), row * width, 0);
+        for (size_t x = 0; x < width; x++) {
+            for (size_t channel = 0; channel < channels; channel++) {
+                const float sum = pool_at(problem, packed_part(operands, 0), image, channel,
+                                          row % pooled_height(problem), x);
+                store_sum(&store, x * store.stride + channel, 1, false, vec_broadcast(sum));
             }
         }
+        activate_stored(&store, 0, pixel_run(&store, width, channels));
     }
 }
 
@@ -102,35 +88,25 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
         taps_inside(pooled_width(problem) * problem->pool_width, shape->stride_x,
                     shape->filter_width, shape->dilation_x, shape->pad_left, shape->width);
     return (struct conv_needs){
-        .packed_bytes = sizeof(struct naive_packed) +
-                        shape->out_channels * (1 + conv_depth(shape)) * sizeof(float),
+        .plan_bytes = sizeof *problem,
         .tasks = shape->batch * pooled_height(problem),
         .operations = operations,
         .cycles = 2.0 * (double)nominal_flops(problem) + 1000,
     };
 }
 
-static void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *memory) {
+static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
-    struct naive_packed *packed = memory;
-    const size_t out_channels = problem->shape.out_channels;
-    packed->problem = *problem;
-    if (bias) {
-        memcpy(packed->values, bias, out_channels * sizeof(float));
-    }
-    memcpy(packed->values + out_channels, weights,
-           out_channels * conv_depth(&problem->shape) * sizeof(float));
+    (void)problem;
+    return EXTRA_ALL;
 }
 
-const struct conv_kernel convoy_kernel_naive_generic = {
-    .name = "naive_generic",
-    .family = FAMILY_NAIVE,
-    .isa = ISA_GENERIC,
-    .error_bound = DIRECT_ERROR_BOUND,
-    .exact = true,
-    .refuses = refuses,
-    .needs = needs,
-    .pack = pack,
-    .run = run,
-};
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *plan) {
+    (void)self;
+    (void)packed;
+    *(struct conv_problem *)plan = *problem;
+}
+
+DEFINE_KERNEL(naive, NULL, .family = FAMILY_NAIVE, .error_bound = DIRECT_ERROR_BOUND,
+              .exact = true);

@@ -12,18 +12,24 @@
 #include "kernels/rows/slide.h"
 #include "kernels/rows/strip.h"
 
-struct plan {
+/* How the weights are packed: a panel for each vector of output channels. */
+struct rows_packing {
+    enum lane_use use;
+    size_t slides;      /* along one filter row: one for each input channel, or pair of them */
+    size_t weight_rows; /* one for each filter row in the direct form, else for each point */
+    size_t panels, panel_floats;
+    struct packed_parts parts;
+};
+
+struct rows_plan {
     struct conv_problem problem;
     struct winograd_form form;
-    enum lane_use use;
+    struct rows_packing packing;
     size_t rows, columns; /* of the output, after the pool */
     size_t strip_rows, strips;
     size_t tile_sums, chunk_tiles, chunk_columns, chunks; /* rows and columns after the pool too */
     size_t line_step, line_vectors; /* of an input line in floats, of a line of sums */
-    size_t panels, panel_floats;    /* a panel is one vector of output channels */
     int32_t unpairing[LANES];
-    size_t bias, weights; /* parts of the packed data */
-    size_t packed_bytes;
 };
 
 static const struct strip_steps *steps_of(const struct conv_kernel *self) {
@@ -34,20 +40,29 @@ static bool is_direct(struct winograd_form form) {
     return form.taps == 1;
 }
 
-static enum lane_use choose_lane_use(const struct conv_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
-    if (shape->out_channels > LANES / 2 || problem->pool_width > 2) {
+static enum lane_use choose_lane_use(const struct conv_filter *filter) {
+    if (filter->out_channels > LANES / 2) {
         return ONE_PIXEL;
     }
-    return shape->channels == 1 ? PIXEL_PAIRS : shape->channels % 2 ? ONE_PIXEL : CHANNEL_PAIRS;
+    return filter->channels == 1 ? PIXEL_PAIRS : filter->channels % 2 ? ONE_PIXEL : CHANNEL_PAIRS;
 }
 
-static size_t slides_per_filter_row(const struct plan *plan) {
-    return plan->problem.shape.channels / (plan->use == CHANNEL_PAIRS ? 2 : 1);
+static struct rows_packing packing_of(const struct conv_kernel *self,
+                                      const struct conv_filter *filter) {
+    const struct winograd_form form = steps_of(self)->form;
+    struct rows_packing packing = {
+        .use = choose_lane_use(filter),
+        .weight_rows = is_direct(form) ? filter->height : point_count(form),
+        .panels = divide_up(filter->out_channels, LANES),
+    };
+    packing.slides = filter->channels / (packing.use == CHANNEL_PAIRS ? 2 : 1);
+    packing.panel_floats = packing.weight_rows * packing.slides * filter->width * LANES;
+    packing.parts = lay_out_packed(packing.panels * LANES, packing.panels * packing.panel_floats);
+    return packing;
 }
 
 /* The slide is bound by its FMAs, or by its loads when the taps take several passes. */
-static double slide_cycles(const struct plan *plan, size_t sums) {
+static double slide_cycles(const struct rows_plan *plan, size_t sums) {
     const size_t taps = plan->problem.shape.filter_width;
     const bool once = plan->problem.shape.channels == 1 && !is_direct(plan->form);
     const size_t passes = once ? 1 : divide_up(taps, REGISTERS - 1 - sums);
@@ -57,7 +72,7 @@ static double slide_cycles(const struct plan *plan, size_t sums) {
 }
 
 /* Picks the tile size and chunk length that cover a row most cheaply. */
-static void choose_chunks(struct plan *plan) {
+static void choose_chunks(struct rows_plan *plan) {
     enum {
         MAX_CHUNK_SUMS = 32,
         CYCLES_PER_CHUNK = 12
@@ -66,10 +81,10 @@ static void choose_chunks(struct plan *plan) {
     double least = 0;
     for (size_t sums = MIN_SLIDE_SUMS; sums <= MAX_SLIDE_SUMS; sums += 2) {
         for (size_t tiles = 1; tiles * sums <= MAX_CHUNK_SUMS; tiles++) {
-            const size_t columns = tiles * slide_tile_pixels(sums, plan->use) / pool;
+            const size_t columns = tiles * slide_tile_pixels(sums, plan->packing.use) / pool;
             const size_t chunks = divide_up(plan->columns, columns);
             const double cycles =
-                (double)chunks * (CYCLES_PER_CHUNK + (double)(tiles * slides_per_filter_row(plan)) *
+                (double)chunks * (CYCLES_PER_CHUNK + (double)(tiles * plan->packing.slides) *
                                                          slide_cycles(plan, sums));
             if (least == 0 || cycles < least) {
                 least = cycles;
@@ -83,46 +98,37 @@ static void choose_chunks(struct plan *plan) {
 }
 
 /* The input rows under a strip. In a Winograd form that is also its number of points. */
-static size_t input_lines(const struct plan *plan) {
+static size_t input_lines(const struct rows_plan *plan) {
     return plan->form.outputs + plan->problem.shape.filter_height - 1;
 }
 
-static size_t sum_lines(const struct plan *plan) {
+static size_t sum_lines(const struct rows_plan *plan) {
     return point_count(plan->form);
 }
 
-/* One for each filter row in the direct form, and for each point in the others. */
-static size_t weight_rows(const struct plan *plan) {
-    return is_direct(plan->form) ? plan->problem.shape.filter_height : sum_lines(plan);
-}
-
-static struct plan make_plan(const struct conv_kernel *self, const struct conv_problem *problem) {
+static struct rows_plan make_plan(const struct conv_kernel *self,
+                                  const struct conv_problem *problem) {
     const convoy_conv_shape *shape = &problem->shape;
-    struct plan plan = {
+    const struct conv_filter filter = filter_of(shape);
+    struct rows_plan plan = {
         .problem = *problem,
         .form = steps_of(self)->form,
-        .use = choose_lane_use(problem),
+        .packing = packing_of(self, &filter),
         .rows = pooled_height(problem),
         .columns = pooled_width(problem),
         .strip_rows = steps_of(self)->form.outputs / problem->pool_height,
-        .panels = divide_up(shape->out_channels, LANES),
-        .packed_bytes = sizeof plan,
+
     };
     plan.strips = divide_up(plan.rows, plan.strip_rows);
     choose_chunks(&plan);
 
-    const size_t pixels = plan.chunk_tiles * slide_tile_pixels(plan.tile_sums, plan.use);
+    const size_t pixels = plan.chunk_tiles * slide_tile_pixels(plan.tile_sums, plan.packing.use);
     plan.line_step = round_up((pixels + shape->filter_width - 1) * shape->channels, LANES);
-    plan.line_vectors = plan.use == ONE_PIXEL ? pixels : pixels / 2;
-    plan.panel_floats =
-        weight_rows(&plan) * slides_per_filter_row(&plan) * shape->filter_width * LANES;
-    for (size_t lane = 0; plan.use != ONE_PIXEL && lane < 2 * shape->out_channels; lane++) {
+    plan.line_vectors = plan.packing.use == ONE_PIXEL ? pixels : pixels / 2;
+    for (size_t lane = 0; plan.packing.use != ONE_PIXEL && lane < 2 * shape->out_channels; lane++) {
         plan.unpairing[lane] =
             (int32_t)(lane % shape->out_channels * 2 + lane / shape->out_channels);
     }
-
-    plan.bias = reserve_part(&plan.packed_bytes, plan.panels * LANES);
-    plan.weights = reserve_part(&plan.packed_bytes, plan.panels * plan.panel_floats);
     return plan;
 }
 
@@ -132,77 +138,78 @@ struct chunk {
     size_t rows, columns;
 };
 
-static void fill_lines(const struct strip_steps *steps, const struct plan *plan,
-                       const struct conv_buffers *buffers, const struct chunk *chunk) {
+static void fill_lines(const struct strip_steps *steps, const struct rows_plan *plan,
+                       const struct operands *operands, const struct chunk *chunk) {
     const convoy_conv_shape *shape = &plan->problem.shape;
     const size_t pool = plan->problem.pool_width;
     const size_t channels = shape->channels;
     steps->input(&(struct strip_input){
-        .image = buffers->input + chunk->image * input_image_floats(shape),
+        .image = input_image(&plan->problem, operands, chunk->image),
         .image_step = shape->width * channels,
         .image_height = shape->height,
         .top = chunk->row * pool - shape->pad_top,
         .rows = chunk->rows * pool + shape->filter_height - 1,
         .left = chunk->column * pool * channels,
         .pad = shape->pad_left * channels,
-        .lines = buffers->scratch,
+        .lines = operands->scratch,
         .line_step = plan->line_step,
     });
 }
 
-static void run_panel(const struct strip_steps *steps, const struct plan *plan,
-                      const struct conv_buffers *buffers, const struct chunk *chunk, size_t panel,
+static void run_panel(const struct strip_steps *steps, const struct rows_plan *plan,
+                      const struct operands *operands, const struct chunk *chunk, size_t panel,
                       slide_fn *slide) {
     const convoy_conv_shape *shape = &plan->problem.shape;
     const size_t pool = plan->problem.pool_width;
     const bool direct = is_direct(plan->form);
-    vec *sums = (vec *)((float *)buffers->scratch + input_lines(plan) * plan->line_step);
+    vec *sums = (vec *)((float *)operands->scratch + input_lines(plan) * plan->line_step);
     slide(&(struct slide){
-        .input = buffers->scratch,
+        .input = operands->scratch,
         .row_step = plan->line_step,
         .channels = shape->channels,
         .filter_rows = direct ? shape->filter_height : 1,
-        .weights = (const float *)part_at(plan, plan->weights) + panel * plan->panel_floats,
-        .weight_step = direct ? 0 : slides_per_filter_row(plan) * shape->filter_width * LANES,
+        .weights =
+            packed_part(operands, plan->packing.parts.weights) + panel * plan->packing.panel_floats,
+        .weight_step = direct ? 0 : plan->packing.slides * shape->filter_width * LANES,
         .lines = direct ? chunk->rows * pool : sum_lines(plan),
         .tiles = plan->chunk_tiles,
         .sums = sums,
     });
 
     const size_t pixel = (chunk->image * plan->rows + chunk->row) * plan->columns + chunk->column;
-    const size_t at = pixel * shape->out_channels + panel * LANES;
-    steps->output[plan->use != ONE_PIXEL][pool - 1](&(struct strip_output){
+    const struct strip_output output = {
         .sums = sums,
         .line_vectors = plan->line_vectors,
-        .bias = (const float *)part_at(plan, plan->bias) + panel * LANES,
+        .bias = packed_part(operands, 0) + panel * LANES,
         .unpairing = plan->unpairing,
-        .channels = shape->out_channels - panel * LANES,
-        .output = buffers->output + at,
-        .residual = buffers->residual ? buffers->residual + at : NULL,
-        .row_step = plan->columns * shape->out_channels,
-        .pixel_step = shape->out_channels,
+        .channels = size_min(LANES, shape->out_channels - panel * LANES),
+        .store = store_at(problem_store(&plan->problem, operands), pixel, panel * LANES),
+        .row_step = plan->columns * plan->problem.output_stride,
         .rows = chunk->rows,
         .columns = chunk->columns,
-        .clamp = plan->problem.clamp,
-    });
+    };
+    steps->output[plan->packing.use != ONE_PIXEL][pool - 1](&output);
+    activate_stored(&output.store, 0,
+                    (struct pixel_block){output.rows, output.row_step, output.columns,
+                                         output.store.stride, output.channels});
 }
 
 /* A task is one strip of one image. */
-static __attribute__((noinline)) void run(const struct strip_steps *steps, const void *packed,
-                                          const struct conv_buffers *buffers, size_t first,
+static __attribute__((noinline)) void run(const struct strip_steps *steps,
+                                          const struct rows_plan *plan,
+                                          const struct operands *operands, size_t first,
                                           size_t end) {
-    const struct plan *plan = packed;
     slide_fn *slide =
-        convoy_slide_function(plan->problem.shape.filter_width, plan->tile_sums, plan->use);
+        convoy_slide_function(plan->problem.shape.filter_width, plan->tile_sums, plan->packing.use);
     struct chunk chunk = {.image = first / plan->strips,
                           .row = first % plan->strips * plan->strip_rows};
     for (size_t task = first; task < end; task++) {
         chunk.rows = size_min(plan->strip_rows, plan->rows - chunk.row);
         for (chunk.column = 0; chunk.column < plan->columns; chunk.column += plan->chunk_columns) {
             chunk.columns = size_min(plan->chunk_columns, plan->columns - chunk.column);
-            fill_lines(steps, plan, buffers, &chunk);
-            for (size_t panel = 0; panel < plan->panels; panel++) {
-                run_panel(steps, plan, buffers, &chunk, panel, slide);
+            fill_lines(steps, plan, operands, &chunk);
+            for (size_t panel = 0; panel < plan->packing.panels; panel++) {
+                run_panel(steps, plan, operands, &chunk, panel, slide);
             }
         }
         chunk.row += chunk.rows;
@@ -213,73 +220,72 @@ static __attribute__((noinline)) void run(const struct strip_steps *steps, const
     }
 }
 
-/* One weight row's tap: the filter's own in the direct form, else its column's value at a point. */
-static float row_weight(const struct plan *plan, double matrix[MAX_POINTS][MAX_TAPS],
-                        const float *filter, size_t row, size_t tap) {
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    if (is_direct(plan->form)) {
-        return filter[row * shape->filter_width + tap];
-    }
-    double value = 0;
-    for (size_t y = 0; y < shape->filter_height; y++) {
-        value += matrix[row][y] * filter[y * shape->filter_width + tap];
-    }
-    return (float)value;
-}
-
-static void pack_filter(struct plan *plan, double matrix[MAX_POINTS][MAX_TAPS], const float *filter,
-                        size_t out_channel, size_t channel) {
-    const size_t taps = plan->problem.shape.filter_width;
-    const size_t slide = plan->use == CHANNEL_PAIRS ? channel / 2 : channel;
-    const size_t lane =
-        plan->use == ONE_PIXEL ? out_channel % LANES : 2 * out_channel + channel % 2;
-    float *panel =
-        (float *)writable_part_at(plan, plan->weights) + out_channel / LANES * plan->panel_floats;
-    for (size_t row = 0; row < weight_rows(plan); row++) {
-        for (size_t tap = 0; tap < taps; tap++) {
-            float *to = panel + ((row * slides_per_filter_row(plan) + slide) * taps + tap) * LANES;
-            to[lane] = row_weight(plan, matrix, filter, row, tap);
-            if (plan->use == PIXEL_PAIRS) {
-                to[lane + 1] = to[lane];
+/* Packs one output channel's filter over one input channel. */
+static void pack_filter(struct winograd_form form, double matrix[MAX_POINTS][MAX_TAPS],
+                        const struct rows_packing *packing, const struct conv_filter *filter,
+                        const float *taps, float *lane) {
+    for (size_t row = 0; row < packing->weight_rows; row++) {
+        for (size_t x = 0; x < filter->width; x++) {
+            /* The filter's own tap in the direct form, else its column's value at a point. */
+            double value = is_direct(form) ? taps[row * filter->width + x] : 0;
+            for (size_t y = 0; !is_direct(form) && y < filter->height; y++) {
+                value += matrix[row][y] * taps[y * filter->width + x];
+            }
+            float *to = lane + (row * packing->slides * filter->width + x) * LANES;
+            to[0] = (float)value;
+            if (packing->use == PIXEL_PAIRS) {
+                to[1] = (float)value;
             }
         }
     }
 }
 
-static void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *packed) {
-    struct plan *plan = packed;
-    *plan = make_plan(self, problem);
-    const convoy_conv_shape *shape = &problem->shape;
+static size_t packed_bytes(const struct conv_kernel *self, const struct conv_filter *filter) {
+    return packing_of(self, filter).parts.bytes;
+}
 
-    float *packed_bias = writable_part_at(packed, plan->bias);
-    const size_t copies = plan->use == ONE_PIXEL ? 1 : 2;
-    for (size_t lane = 0; bias && lane < copies * shape->out_channels; lane++) {
-        packed_bias[lane] = bias[lane % shape->out_channels];
+static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
+                 const void *weights, const void *bias, void *packed) {
+    const struct rows_packing packing = packing_of(self, filter);
+    const size_t copies = packing.use == ONE_PIXEL ? 1 : 2;
+    for (size_t lane = 0; bias && lane < copies * filter->out_channels; lane++) {
+        ((float *)packed)[lane] = ((const float *)bias)[lane % filter->out_channels];
     }
 
     double matrix[MAX_POINTS][MAX_TAPS] = {0};
-    filter_matrix(plan->form, matrix);
-    for (size_t out_channel = 0; out_channel < shape->out_channels; out_channel++) {
-        for (size_t channel = 0; channel < shape->channels; channel++) {
-            pack_filter(plan, matrix, weights, out_channel, channel);
-            weights += shape->filter_height * shape->filter_width;
+    filter_matrix(steps_of(self)->form, matrix);
+    const float *taps = weights;
+    for (size_t out = 0; out < filter->out_channels; out++) {
+        float *panel = (float *)writable_part_at(packed, packing.parts.weights) +
+                       out / LANES * packing.panel_floats;
+        for (size_t channel = 0; channel < filter->channels; channel++) {
+            const size_t slide = packing.use == CHANNEL_PAIRS ? channel / 2 : channel;
+            const size_t lane = packing.use == ONE_PIXEL ? out % LANES : 2 * out + channel % 2;
+            pack_filter(steps_of(self)->form, matrix, &packing, filter, taps,
+                        panel + slide * filter->width * LANES + lane);
+            taps += filter->height * filter->width;
         }
     }
 }
 
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *plan) {
+    (void)packed;
+    *(struct rows_plan *)plan = make_plan(self, problem);
+}
+
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const struct plan plan = make_plan(self, problem);
+    const struct rows_plan plan = make_plan(self, problem);
     const convoy_conv_shape *shape = &problem->shape;
     const bool direct = is_direct(plan.form);
     const size_t chunks = shape->batch * plan.strips * plan.chunks;
 
     const size_t slid_rows = direct ? plan.rows * problem->pool_height * shape->filter_height
                                     : plan.strips * sum_lines(&plan);
-    const size_t slides = shape->batch * slid_rows * plan.chunks * plan.chunk_tiles * plan.panels *
-                          slides_per_filter_row(&plan);
+    const size_t slides = shape->batch * slid_rows * plan.chunks * plan.chunk_tiles *
+                          plan.packing.panels * plan.packing.slides;
     const size_t input_vectors = chunks * plan.line_step / LANES;
-    const size_t sum_vectors = chunks * plan.panels * plan.line_vectors;
+    const size_t sum_vectors = chunks * plan.packing.panels * plan.line_vectors;
     const size_t transform_steps = direct
                                        ? 0
                                        : input_vectors * input_transform_steps(sum_lines(&plan)) +
@@ -287,21 +293,21 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const double slid_cycles =
         (double)slides / (double)chunks * slide_cycles(&plan, plan.tile_sums);
     /* Several panels write each pixel piecemeal, which hurts once the output leaves the cache. */
-    const bool far =
-        plan.rows * plan.columns * shape->out_channels * sizeof(float) > SECOND_LEVEL_CACHE;
+    const bool far = !stays_near(problem, output_image_step(problem) * sizeof(float));
     const double scattered_store_cycles = far && shape->out_channels > 16 ? LANES / 2.0 : 0;
     return (struct conv_needs){
-        .packed_bytes = plan.packed_bytes,
+        .plan_bytes = sizeof plan,
         .scratch_bytes = input_lines(&plan) * plan.line_step * sizeof(float) +
                          sum_lines(&plan) * plan.line_vectors * sizeof(vec),
         .tasks = shape->batch * plan.strips,
         .operations =
             ((uint64_t)2 * slides * shape->filter_width * plan.tile_sums + transform_steps) * LANES,
-        .cycles = (double)chunks * (streaming_cycles(slid_cycles, plan.packed_bytes) +
-                                    60.0 * (double)(1 + plan.panels)) +
-                  (double)transform_steps * CYCLES_PER_FMA +
-                  (double)(input_vectors * input_lines(&plan) + sum_vectors * sum_lines(&plan)) +
-                  (double)(sum_vectors * plan.form.outputs) * scattered_store_cycles,
+        .cycles =
+            (double)chunks * (streaming_cycles(problem, slid_cycles, plan.packing.parts.bytes) +
+                              60.0 * (double)(1 + plan.packing.panels)) +
+            (double)transform_steps * CYCLES_PER_FMA +
+            (double)(input_vectors * input_lines(&plan) + sum_vectors * sum_lines(&plan)) +
+            (double)(sum_vectors * plan.form.outputs) * scattered_store_cycles,
     };
 }
 
@@ -323,23 +329,25 @@ static const char *refuses(const struct conv_kernel *self, const struct conv_pro
     return conv_depth(shape) > LONGEST_SUM ? "it is for few channels" : NULL;
 }
 
+/* It reads a row as one run of floats, and writes a pair of pixels as one. */
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
+    const struct conv_filter filter = filter_of(&problem->shape);
+    const bool pairs = choose_lane_use(&filter) != ONE_PIXEL;
     const size_t pool = problem->pool_width;
     const bool fuses_pool = pool == problem->pool_height && pool <= MAX_STRIP_POOL &&
-                            steps_of(self)->output[0][pool - 1];
-    return EXTRA_RESIDUAL_AND_CLAMP | (fuses_pool ? EXTRA_POOL : 0);
+                            steps_of(self)->output[pairs][pool - 1];
+    return EXTRA_EPILOGUE | (pairs ? 0 : EXTRA_STRIDED_OUTPUT) | (fuses_pool ? EXTRA_POOL : 0);
 }
 
-#define ROW_KERNEL(label, family, outputs, taps)                                                   \
-    static void run_##label(const void *packed, const struct conv_buffers *buffers, size_t first,  \
-                            size_t end) {                                                          \
-        run(&STRIP_STEPS(outputs, taps), packed, buffers, first, end);                             \
-    }                                                                                              \
-    DEFINE_KERNEL_RUNNING(run_##label, label, family, &STRIP_STEPS(outputs, taps))
+DEFINE_KERNEL(direct_rows, &STRIP_STEPS(6, 1), .family = FAMILY_DIRECT,
+              .error_bound = DIRECT_ERROR_BOUND, .exact = true);
 
-ROW_KERNEL(direct_rows, FAMILY_DIRECT, 6, 1);
 /* winograd_rows_6_5 is F(6, 5). */
-ROW_KERNEL(winograd_rows_4_3, FAMILY_WINOGRAD, 4, 3);
-ROW_KERNEL(winograd_rows_6_3, FAMILY_WINOGRAD, 6, 3);
-ROW_KERNEL(winograd_rows_4_5, FAMILY_WINOGRAD, 4, 5);
-ROW_KERNEL(winograd_rows_6_5, FAMILY_WINOGRAD, 6, 5);
+#define WINOGRAD_ROWS_KERNEL(outputs, taps)                                                        \
+    DEFINE_KERNEL(winograd_rows_##outputs##_##taps, &STRIP_STEPS(outputs, taps),                   \
+                  .family = FAMILY_WINOGRAD, .error_bound = WINOGRAD_ERROR_BOUND, .exact = false)
+
+WINOGRAD_ROWS_KERNEL(4, 3);
+WINOGRAD_ROWS_KERNEL(6, 3);
+WINOGRAD_ROWS_KERNEL(4, 5);
+WINOGRAD_ROWS_KERNEL(6, 5);

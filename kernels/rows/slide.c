@@ -60,7 +60,7 @@ ALWAYS_INLINE void slide_filter_row(struct tile tile, const float *input, size_t
     }
 }
 
-ALWAYS_INLINE vec *store_sums(struct tile tile, const vec *sums, vec *to) {
+ALWAYS_INLINE vec *write_sums(struct tile tile, const vec *sums, vec *to) {
     UNROLLED
     for (size_t i = 0; i < tile.sums; i += 2) {
         if (tile.use == CHANNEL_PAIRS) {
@@ -95,7 +95,7 @@ ALWAYS_INLINE vec *slide_tile(struct tile tile, const struct slide *slide, const
         } while (channel < channels);
         input += slide->row_step;
     } while (--rows > 0);
-    return store_sums(tile, sums, to);
+    return write_sums(tile, sums, to);
 }
 
 ALWAYS_INLINE void slide_lines(struct tile tile, struct slide slide) {

@@ -75,12 +75,7 @@ ALWAYS_INLINE void store_column(size_t rows, size_t pool, const struct strip_out
     UNROLLED
     for (size_t row = 0; row < rows; row++, at += strip->row_step) {
         if (row < strip->rows) {
-            vec value = values[row] + vec_load(strip->bias);
-            if (pool == 1 && strip->residual) {
-                value += vec_load_up_to(strip->residual + at, lanes);
-            }
-            value = clamp_vector(value, strip->clamp);
-            vec_store_up_to(strip->output + at, value, lanes);
+            store_sum(&strip->store, at, lanes, pool > 1, values[row] + vec_load(strip->bias));
         }
     }
 }
@@ -100,7 +95,7 @@ ALWAYS_INLINE void finish_pixels(struct winograd_form form, size_t pool,
                 largest[row] = vec_max(largest[row], next[row]);
             }
         }
-        store_column(rows, pool, &strip, x * strip.pixel_step, strip.channels, largest);
+        store_column(rows, pool, &strip, x * strip.store.stride, strip.channels, largest);
     }
 }
 
@@ -122,7 +117,7 @@ ALWAYS_INLINE void finish_pairs(struct winograd_form form, size_t pool,
             const vec pixels = pool == 2 ? vec_max_pairs(left[row], right[row]) : left[row];
             left[row] = vec_shuffle(pixels, strip.unpairing);
         }
-        store_column(rows, pool, &strip, x * strip.pixel_step, strip.channels << both, left);
+        store_column(rows, pool, &strip, x * strip.store.stride, strip.channels << both, left);
     }
 }
 

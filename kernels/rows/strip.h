@@ -25,11 +25,9 @@ struct strip_output {
     const float *bias;        /* a whole vector; for pairs of pixels, the channels twice over */
     const int32_t *unpairing; /* for pairs: the shuffle from k0 k0' k1 k1' to k0 k1 k0' k1' */
     size_t channels;
-    float *output;
-    const float *residual; /* laid out like the output, or null */
-    size_t row_step, pixel_step;
+    struct store store; /* at the first pixel */
+    size_t row_step;
     size_t rows, columns; /* after the pool */
-    struct clamp clamp;
 };
 
 enum {

@@ -128,12 +128,6 @@ struct unary_params {
 };
 DECLARE_TENSOR_KERNEL(unary)
 
-enum element_type {
-    ELEMENT_FLOAT32,
-    ELEMENT_INT32,
-    ELEMENT_INT64
-};
-
 /* A float that no int64 can hold becomes the nearest one that can, and NaN becomes 0. */
 struct cast_params {
     size_t count;

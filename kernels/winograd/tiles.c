@@ -61,10 +61,8 @@ static void store_pooled(const struct output_tile *tile, size_t channel,
                     value = vec_max(value, outputs[y][x]);
                 }
             }
-            vec_store_up_to(tile->output + row * tile->row_step + column * tile->column_step +
-                                channel,
-                            clamp_vector(value + vec_load(tile->bias + channel), tile->clamp),
-                            tile->channels - channel);
+            store_sum(&tile->store, row * tile->row_step + column * tile->column_step + channel,
+                      tile->channels - channel, true, value + vec_load(tile->bias + channel));
         }
     }
 }
@@ -74,11 +72,7 @@ ALWAYS_INLINE void store_row(size_t width, const struct output_tile *tile, size_
     UNROLLED
     for (size_t x = 0; x < width; x++, at = opaque_offset(at + tile->column_step)) {
         if (x < tile->columns) {
-            vec value = outputs[x] + bias;
-            if (tile->residual) {
-                value += vec_load_up_to(tile->residual + at, lanes);
-            }
-            vec_store_up_to(tile->output + at, clamp_vector(value, tile->clamp), lanes);
+            store_sum(&tile->store, at, lanes, false, outputs[x] + bias);
         }
     }
 }

@@ -20,12 +20,10 @@ struct output_tile {
     const float *products, *bias; /* both read in whole vectors */
     size_t point_step;
     size_t channels;
-    float *output;
-    const float *residual; /* laid out like the output, or null */
+    struct store store; /* at the top left pixel */
     size_t row_step, column_step;
     size_t rows, columns; /* that lie inside the output, after the pool */
     size_t pool_height, pool_width;
-    struct clamp clamp;
 };
 
 struct tile_transforms {

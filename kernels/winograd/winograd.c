@@ -8,11 +8,12 @@
  * A dilated layer is several undilated ones, interleaved: its tiles take every d-th pixel. */
 #include "kernels/gemm/panels.h"
 #include "kernels/padding.h"
+#include "kernels/winograd/filters.h"
 #include "kernels/winograd/tiles.h"
 
 #include <math.h>
 
-struct plan {
+struct winograd_plan {
     struct conv_problem problem;
     struct winograd_form form;
     struct panel_layout panels;
@@ -21,9 +22,24 @@ struct plan {
     size_t rows, columns; /* of the output, before the pool and without those it drops */
     size_t tiles_across, tiles, blocks, block_tiles;
     size_t value_step, product_step; /* from point to point in the scratch, in floats */
-    size_t tile_offsets, tap_offsets, bias, weights; /* parts of the packed data */
-    size_t packed_bytes;
+    size_t tile_offsets, tap_offsets, plan_bytes; /* the tables that follow this struct */
+    struct packed_parts packed;
 };
+
+static struct winograd_form form_of(const struct conv_kernel *self) {
+    return ((const struct tile_transforms *)self->variant)->form;
+}
+
+static struct panel_layout panels_of(const struct conv_filter *filter) {
+    return lay_out_panels(filter, GEMM_BEST_VECTORS, false);
+}
+
+/* The weights go [panel][point][input channel][channel in panel]: the order that a run reads. */
+static struct packed_parts parts_of(struct winograd_form form, const struct conv_filter *filter) {
+    const struct panel_layout panels = panels_of(filter);
+    return panel_parts(&panels,
+                       point_count(form) * point_count(form) * (filter->channels / filter->groups));
+}
 
 /* Along one axis, each span of `outputs * dilation` pixels holds `dilation` interleaved tiles. */
 static size_t count_tiles(size_t extent, size_t outputs, size_t dilation) {
@@ -42,25 +58,16 @@ static size_t spread_step(size_t floats) {
     return (divide_up(floats, line) | 1) * line;
 }
 
-static size_t tile_channels(const struct plan *plan) {
+static size_t tile_channels(const struct winograd_plan *plan) {
     return round_up(plan->problem.shape.channels, LANES);
 }
 
-static bool weights_are_far(const struct plan *plan) {
-    const size_t floats = plan->points * plan->group_inputs * plan->problem.shape.out_channels;
-    return floats * sizeof(float) > SECOND_LEVEL_CACHE;
-}
-
-/* Prefetching a panel takes a GEMM tile for each of its vectors, so few tiles want it narrow. */
-static size_t choose_panel_vectors(const struct plan *plan) {
-    const size_t gemm_tiles = divide_up(plan->tiles, gemm_tile_pixels(GEMM_BEST_VECTORS));
-    const bool narrow =
-        weights_are_far(plan) && gemm_tiles < GEMM_BEST_VECTORS && plan->tiles > GEMM_MAX_PIXELS;
-    return narrow ? 2 : GEMM_BEST_VECTORS;
+static bool weights_are_far(const struct winograd_plan *plan) {
+    return !stays_near(&plan->problem, plan->packed.bytes);
 }
 
 /* Each block reads all the weights, so the further those lie from the core, the longer a block. */
-static size_t choose_blocks(const struct plan *plan) {
+static size_t choose_blocks(const struct winograd_plan *plan) {
     const size_t tiles = weights_are_far(plan) ? 24 : 18;
     const size_t blocks = divide_up(plan->tiles, tiles);
     return plan->panels.count % plan->problem.threads == 0
@@ -68,31 +75,31 @@ static size_t choose_blocks(const struct plan *plan) {
                : size_min(round_up(blocks, plan->problem.threads), plan->tiles);
 }
 
-static struct plan make_plan(const struct conv_kernel *self, const struct conv_problem *problem) {
+static struct winograd_plan make_plan(const struct conv_kernel *self,
+                                      const struct conv_problem *problem) {
     const convoy_conv_shape *shape = &problem->shape;
-    const struct winograd_form form = ((const struct tile_transforms *)self->variant)->form;
-    struct plan plan = {
+    const struct conv_filter filter = filter_of(shape);
+    const struct winograd_form form = form_of(self);
+    struct winograd_plan plan = {
         .problem = *problem,
         .form = form,
         .points = point_count(form) * point_count(form),
         .group_inputs = shape->channels / shape->groups,
         .rows = pooled_height(problem) * problem->pool_height,
         .columns = pooled_width(problem) * problem->pool_width,
-        .packed_bytes = sizeof plan,
+        .panels = panels_of(&filter),
+        .packed = parts_of(form, &filter),
+        .plan_bytes = sizeof plan,
     };
     plan.tiles_across = count_tiles(plan.columns, form.outputs, shape->dilation_x);
     plan.tiles = plan.tiles_across * count_tiles(plan.rows, form.outputs, shape->dilation_y);
-    plan.panels = lay_out_panels(shape, choose_panel_vectors(&plan), false);
     plan.blocks = choose_blocks(&plan);
     plan.block_tiles = divide_up(plan.tiles, plan.blocks);
     plan.value_step = spread_step(plan.block_tiles * tile_channels(&plan));
     plan.product_step = spread_step(plan.block_tiles * plan.panels.width);
 
-    plan.tile_offsets = reserve_part(&plan.packed_bytes, plan.block_tiles);
-    plan.tap_offsets = reserve_part(&plan.packed_bytes, plan.group_inputs);
-    plan.bias = reserve_part(&plan.packed_bytes, plan.panels.slots);
-    plan.weights =
-        reserve_part(&plan.packed_bytes, plan.points * plan.group_inputs * plan.panels.slots);
+    plan.tile_offsets = reserve_part(&plan.plan_bytes, plan.block_tiles);
+    plan.tap_offsets = reserve_part(&plan.plan_bytes, plan.group_inputs);
     return plan;
 }
 
@@ -101,14 +108,16 @@ struct block {
     float *values, *products;
 };
 
-static void transform_inputs(const struct tile_transforms *transforms, const struct plan *plan,
-                             const float *input, const struct block *block) {
+static void transform_inputs(const struct tile_transforms *transforms,
+                             const struct winograd_plan *plan, const struct operands *operands,
+                             const struct block *block) {
+    const size_t stride = plan->problem.input_stride;
     const convoy_conv_shape *shape = &plan->problem.shape;
     const size_t side = point_count(plan->form);
     struct input_tile tile = {
-        .image = input + block->image * input_image_floats(shape),
-        .row_step = shape->dilation_y * shape->width * shape->channels,
-        .column_step = shape->dilation_x * shape->channels,
+        .image = input_image(&plan->problem, operands, block->image),
+        .row_step = shape->dilation_y * shape->width * stride,
+        .column_step = shape->dilation_x * stride,
         .channels = shape->channels,
         .values = block->values,
         .point_step = plan->value_step,
@@ -121,7 +130,7 @@ static void transform_inputs(const struct tile_transforms *transforms, const str
         const size_t x =
             tile_start(index % plan->tiles_across, plan->form.outputs, shape->dilation_x) -
             shape->pad_left;
-        tile.corner = (y * shape->width + x) * shape->channels;
+        tile.corner = (y * shape->width + x) * stride;
         tile.rows_inside = positions_inside(y, side, shape->dilation_y, shape->height);
         tile.columns_inside = positions_inside(x, side, shape->dilation_x, shape->width);
         transforms->input(&tile);
@@ -129,20 +138,22 @@ static void transform_inputs(const struct tile_transforms *transforms, const str
     }
 }
 
-static void multiply(const struct plan *plan, const struct block *block, struct panel panel) {
+static void multiply(const struct winograd_plan *plan, const struct operands *operands,
+                     const struct block *block, struct panel panel) {
+    const float *weights = packed_part(operands, plan->packed.weights) +
+                           panel.first_slot * plan->points * plan->group_inputs;
+    const size_t point_floats = plan->group_inputs * round_up(panel.channels, LANES);
     struct gemm gemm = {
         .input = block->values + panel.group * plan->group_inputs,
         .pixel_offsets = part_at(plan, plan->tile_offsets),
         .tap_offsets = part_at(plan, plan->tap_offsets),
         .pixels = block->tiles,
         .taps = plan->group_inputs,
-        .weights = (const float *)part_at(plan, plan->weights) +
-                   panel.first_slot * plan->points * plan->group_inputs,
+        .weights = weights,
         .channels = round_up(panel.channels, LANES),
-        .prefetch = weights_are_far(plan),
-        .clamp = {-INFINITY, INFINITY},
-        .output = block->products,
-        .output_stride = plan->panels.width,
+        .upcoming = weights + point_floats,
+        .upcoming_bytes = weights_are_far(plan) ? point_floats * sizeof(float) : 0,
+        .store = plain_store(block->products, plan->panels.width),
     };
     convoy_gemm_series(&gemm, plan->points, plan->value_step, plan->product_step);
 }
@@ -155,9 +166,9 @@ static size_t outputs_inside(size_t first, size_t outputs, size_t dilation, size
     return pool == 1 ? inside : inside / pool;
 }
 
-static void transform_outputs(const struct tile_transforms *transforms, const struct plan *plan,
-                              const struct conv_buffers *buffers, const struct block *block,
-                              struct panel panel) {
+static void transform_outputs(const struct tile_transforms *transforms,
+                              const struct winograd_plan *plan, const struct operands *operands,
+                              const struct block *block, struct panel panel) {
     const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &problem->shape;
     const size_t outputs = plan->form.outputs;
@@ -165,35 +176,36 @@ static void transform_outputs(const struct tile_transforms *transforms, const st
     const size_t first_row = block->image * pooled_height(problem);
     struct output_tile tile = {
         .products = block->products,
-        .bias = (const float *)part_at(plan, plan->bias) + panel.first_slot,
+        .bias = packed_part(operands, 0) + panel.first_slot,
         .point_step = plan->product_step,
         .channels = panel.channels,
-        .row_step = shape->dilation_y * width * shape->out_channels,
-        .column_step = shape->dilation_x * shape->out_channels,
+        .row_step = shape->dilation_y * width * problem->output_stride,
+        .column_step = shape->dilation_x * problem->output_stride,
         .pool_height = problem->pool_height,
         .pool_width = problem->pool_width,
-        .clamp = problem->clamp,
     };
+    const struct store store = store_at(problem_store(problem, operands), 0, panel.first_channel);
     for (size_t index = block->first_tile; index < block->first_tile + block->tiles; index++) {
         const size_t y = tile_start(index / plan->tiles_across, outputs, shape->dilation_y);
         const size_t x = tile_start(index % plan->tiles_across, outputs, shape->dilation_x);
         const size_t pixel = (first_row + y / tile.pool_height) * width + x / tile.pool_width;
-        const size_t at = pixel * shape->out_channels + panel.first_channel;
-        tile.output = buffers->output + at;
-        tile.residual = buffers->residual ? buffers->residual + at : NULL;
+        tile.store = store_at(store, pixel, 0);
         tile.rows = outputs_inside(y, outputs, shape->dilation_y, plan->rows, tile.pool_height);
         tile.columns =
             outputs_inside(x, outputs, shape->dilation_x, plan->columns, tile.pool_width);
         transforms->output(&tile);
+        activate_stored(&tile.store, 0,
+                        (struct pixel_block){tile.rows, tile.row_step, tile.columns,
+                                             tile.column_step, tile.channels});
         tile.products += plan->panels.width;
     }
 }
 
 /* A task is one panel of one block of one image. */
 static __attribute__((noinline)) void run(const struct tile_transforms *transforms,
-                                          const void *packed, const struct conv_buffers *buffers,
-                                          size_t first, size_t end) {
-    const struct plan *plan = packed;
+                                          const struct winograd_plan *plan,
+                                          const struct operands *operands, size_t first,
+                                          size_t end) {
     const size_t panels = plan->panels.count;
     for (size_t index = first / panels, task = first; task < end; index++) {
         const size_t within = index % plan->blocks;
@@ -202,70 +214,42 @@ static __attribute__((noinline)) void run(const struct tile_transforms *transfor
             .image = index / plan->blocks,
             .first_tile = first_tile,
             .tiles = (within + 1) * plan->tiles / plan->blocks - first_tile,
-            .values = buffers->scratch,
-            .products = (float *)buffers->scratch + plan->points * plan->value_step,
+            .values = operands->scratch,
+            .products = (float *)operands->scratch + plan->points * plan->value_step,
         };
-        transform_inputs(transforms, plan, buffers->input, &block);
+        transform_inputs(transforms, plan, operands, &block);
         for (; task < size_min(end, (index + 1) * panels); task++) {
             const struct panel panel = panel_at(&plan->panels, task - index * panels);
-            multiply(plan, &block, panel);
-            transform_outputs(transforms, plan, buffers, &block, panel);
+            multiply(plan, operands, &block, panel);
+            transform_outputs(transforms, plan, operands, &block, panel);
         }
     }
 }
 
-/* Writes one filter's value at each point, `step` floats apart. In double, to round only once. */
-static void transform_filter(struct winograd_form form, double matrix[MAX_POINTS][MAX_TAPS],
-                             const float *filter, float *to, size_t step) {
-    const size_t side = point_count(form);
-    for (size_t y = 0; y < side; y++) {
-        double row[MAX_TAPS] = {0};
-        for (size_t tap_y = 0; tap_y < form.taps; tap_y++) {
-            for (size_t tap_x = 0; tap_x < form.taps; tap_x++) {
-                row[tap_x] += matrix[y][tap_y] * filter[tap_y * form.taps + tap_x];
-            }
-        }
-        for (size_t x = 0; x < side; x++) {
-            double value = 0;
-            for (size_t tap_x = 0; tap_x < form.taps; tap_x++) {
-                value += matrix[x][tap_x] * row[tap_x];
-            }
-            to[(y * side + x) * step] = (float)value;
-        }
-    }
+static size_t packed_bytes(const struct conv_kernel *self, const struct conv_filter *filter) {
+    return parts_of(form_of(self), filter).bytes;
 }
 
-/* The weights go [panel][point][input channel][channel in panel]: the order that a run reads. */
-static void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *packed) {
-    struct plan *plan = packed;
+static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
+                 const void *weights, const void *bias, void *packed) {
+    const struct panel_layout panels = panels_of(filter);
+    convoy_pack_bias(&panels, bias, packed);
+    convoy_pack_winograd(form_of(self), &panels, filter, weights,
+                         writable_part_at(packed, parts_of(form_of(self), filter).weights));
+}
+
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *memory) {
+    (void)packed;
+    struct winograd_plan *plan = memory;
     *plan = make_plan(self, problem);
-    const size_t inputs = plan->group_inputs;
-    fill_even_offsets(writable_part_at(packed, plan->tile_offsets), plan->block_tiles,
+    fill_even_offsets(writable_part_at(plan, plan->tile_offsets), plan->block_tiles,
                       tile_channels(plan));
-    fill_even_offsets(writable_part_at(packed, plan->tap_offsets), inputs, 1);
-    convoy_pack_bias(&plan->panels, bias, writable_part_at(packed, plan->bias));
-
-    double matrix[MAX_POINTS][MAX_TAPS] = {0};
-    filter_matrix(plan->form, matrix);
-    for (size_t index = 0; index < plan->panels.count; index++) {
-        const struct panel panel = panel_at(&plan->panels, index);
-        const size_t width = round_up(panel.channels, LANES);
-        float *to = (float *)writable_part_at(packed, plan->weights) +
-                    panel.first_slot * plan->points * inputs;
-        for (size_t input = 0; input < inputs; input++) {
-            for (size_t channel = 0; channel < panel.channels; channel++) {
-                const size_t filter = (panel.first_channel + channel) * inputs + input;
-                transform_filter(plan->form, matrix,
-                                 weights + filter * plan->form.taps * plan->form.taps,
-                                 to + input * width + channel, inputs * width);
-            }
-        }
-    }
+    fill_even_offsets(writable_part_at(plan, plan->tap_offsets), plan->group_inputs, 1);
 }
 
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const struct plan plan = make_plan(self, problem);
+    const struct winograd_plan plan = make_plan(self, problem);
     const size_t side = point_count(plan.form);
     const size_t tiles = problem->shape.batch * plan.tiles;
     const size_t input_steps = 2 * side * input_transform_steps(side) * tile_channels(&plan);
@@ -277,11 +261,12 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
         (double)plan.points * convoy_gemm_cycles(&plan.panels, plan.block_tiles, plan.group_inputs);
     const double moved = (double)(plan.points * (tile_channels(&plan) + plan.panels.slots));
     const double tile_cycles =
-        streaming_cycles(gemm_cycles, multiplies * sizeof(float)) / (double)plan.block_tiles +
+        streaming_cycles(problem, gemm_cycles, multiplies * sizeof(float)) /
+            (double)plan.block_tiles +
         ((double)(input_steps + output_steps) * CYCLES_PER_FMA + moved) / LANES +
         30.0 * (double)(1 + plan.panels.count);
     return (struct conv_needs){
-        .packed_bytes = plan.packed_bytes,
+        .plan_bytes = plan.plan_bytes,
         .scratch_bytes = plan.points * (plan.value_step + plan.product_step) * sizeof(float),
         .tasks = problem->shape.batch * plan.blocks * plan.panels.count,
         .operations = (uint64_t)tiles * (2 * multiplies + input_steps + output_steps),
@@ -291,7 +276,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     const convoy_conv_shape *shape = &problem->shape;
-    const struct winograd_form form = ((const struct tile_transforms *)self->variant)->form;
+    const struct winograd_form form = form_of(self);
     if (shape->filter_height != form.taps || shape->filter_width != form.taps) {
         return form.taps == 3 ? "the filter must be 3x3" : "the filter must be 5x5";
     }
@@ -305,20 +290,16 @@ static const char *refuses(const struct conv_kernel *self, const struct conv_pro
 }
 
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const size_t outputs = ((const struct tile_transforms *)self->variant)->form.outputs;
+    const size_t outputs = form_of(self).outputs;
     const bool windows_fit_tiles = outputs % problem->pool_height == 0 &&
                                    outputs % problem->pool_width == 0 &&
                                    problem->shape.dilation_y * problem->shape.dilation_x == 1;
-    return EXTRA_RESIDUAL_AND_CLAMP | (windows_fit_tiles ? EXTRA_POOL : 0);
+    return EXTRA_STRIDES_AND_EPILOGUE | (windows_fit_tiles ? EXTRA_POOL : 0);
 }
 
 /* winograd_4x4_3x3 is F(4x4, 3x3). */
 #define WINOGRAD_KERNEL(outputs, taps)                                                             \
-    static void run_##outputs##_##taps(const void *packed, const struct conv_buffers *buffers,     \
-                                       size_t first, size_t end) {                                 \
-        run(&TILE_TRANSFORMS(outputs, taps), packed, buffers, first, end);                         \
-    }                                                                                              \
-    DEFINE_KERNEL_RUNNING(run_##outputs##_##taps,                                                  \
-                          winograd_##outputs##x##outputs##_##taps##x##taps, FAMILY_WINOGRAD,       \
-                          &TILE_TRANSFORMS(outputs, taps));
+    DEFINE_KERNEL(winograd_##outputs##x##outputs##_##taps##x##taps,                                \
+                  &TILE_TRANSFORMS(outputs, taps), .family = FAMILY_WINOGRAD,                      \
+                  .error_bound = WINOGRAD_ERROR_BOUND, .exact = false);
 TILE_FORMS(WINOGRAD_KERNEL)

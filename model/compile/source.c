@@ -32,23 +32,17 @@ static void declare_kernels(FILE *stream, const convoy_model *model) {
     for (size_t i = 0; i < model->plan.step_count; i++) {
         const convoy_layer *layer = &model->plan.steps[i].layer;
         if (is_first_use(&model->plan, i)) {
-            fprintf(stream, "extern %s%s;\n",
-                    layer->conv ? "const struct conv_kernel convoy_kernel_"
-                                : "convoy_kernel_fn convoy_",
-                    layer->kernel);
+            fprintf(stream, "extern convoy_kernel_fn convoy_%s;\n", layer->kernel);
         }
-        passes |= layer->conv && layer->conv->plan.steps.pass_functions;
-        threads |= layer->conv && layer->conv->plan.steps.parallel_for;
+        passes |= layer->conv && layer->conv->plan.stages.passes;
+        threads |= layer->conv && planned_threads(&layer->conv->plan) > 1;
     }
     if (passes) {
         fprintf(stream, "extern const struct conv_passes convoy_conv_passes_%s;\n",
                 convoy_isa_name(model->isa));
     }
-    if (uses_threads(&model->plan)) {
+    if (threads || uses_threads(&model->plan)) {
         fputs("extern convoy_parallel_for_fn convoy_openmp_for;\n", stream);
-    }
-    if (threads) {
-        fputs("extern convoy_parallel_loop convoy_parallel_for;\n", stream);
     }
 }
 
@@ -70,11 +64,12 @@ static void write_array(struct arrays arrays, const char *name, size_t number, c
 }
 
 static void write_conv_arrays(struct arrays arrays, size_t number, const convoy_conv *conv) {
-    struct conv_steps steps = conv->plan.steps;
-    steps.run = NULL; /* the runtime fills these in from the layer */
-    steps.pass_functions = NULL;
-    steps.parallel_for = NULL;
-    write_array(arrays, "steps", number, &steps, sizeof steps);
+    struct conv_stages stages = conv->plan.stages;
+    stages.kernel.run = NULL; /* the runtime fills these in from the layer */
+    stages.kernel.plan = NULL;
+    stages.pass_functions = NULL;
+    write_array(arrays, "stages", number, &stages, sizeof stages);
+    write_array(arrays, "plan", number, conv->kernel_plan, conv->plan.kernel_plan_bytes);
     write_array(arrays, "weights", number, conv->packed, conv->plan.packed_bytes);
 }
 
@@ -133,20 +128,21 @@ static void write_buffers(FILE *stream, const struct program *program, const str
 }
 
 static void define_conv(FILE *stream, const convoy_conv *conv, enum isa isa, size_t number) {
-    const struct conv_steps *steps = &conv->plan.steps;
     fprintf(stream,
             "    static const struct convoy_conv_layer layer_%zu = {\n"
-            "        .kernel = &convoy_kernel_%s,\n",
+            "        .kernel = convoy_%s,\n",
             number, conv->plan.kernel->name);
-    if (steps->pass_functions) {
+    if (conv->plan.stages.passes) {
         fprintf(stream, "        .passes = &convoy_conv_passes_%s,\n", convoy_isa_name(isa));
     }
-    if (steps->parallel_for) {
-        fprintf(stream, "        .threads = convoy_parallel_for, /* %zu */\n",
-                steps->image_threads * steps->task_threads);
+    if (planned_threads(&conv->plan) > 1) {
+        fprintf(stream, "        .parallel_for = convoy_openmp_for,\n        .team_size = %zu,\n",
+                conv->plan.whole.threads);
     }
-    fprintf(stream, "        .steps = steps_%zu,\n        .weights = weights_%zu,\n    };\n",
-            number, number);
+    fprintf(stream,
+            "        .stages = stages_%zu,\n        .plan = plan_%zu,\n"
+            "        .weights = weights_%zu,\n    };\n",
+            number, number, number);
 }
 
 static void call_layer(FILE *stream, const struct program *program, const struct step *step,
@@ -178,7 +174,7 @@ static void describe_layer(FILE *stream, const struct step *step, size_t number)
     fprintf(stream, ": %s\n     * ", step->layer.operators);
     if (step->layer.conv) {
         char text[CONVOY_SHAPE_TEXT_BYTES];
-        fputs(convoy_conv_shape_format(&step->layer.conv->plan.steps.whole.shape, text), stream);
+        fputs(convoy_conv_shape_format(&step->layer.conv->plan.whole.shape, text), stream);
     } else {
         write_dims(stream, step->input_shape.rank, step->input_shape.dims);
     }

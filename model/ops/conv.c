@@ -84,7 +84,7 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     convoy_conv_shape shape;
     TRY(conv_shape(node, fusion.pad, &shape));
     convoy_conv_options options = {
-        .clamp = limits_anything(fusion.clamp),
+        .clamp = has_clamp(fusion.clamp),
         .clamp_min = fusion.clamp.min,
         .clamp_max = fusion.clamp.max,
         .pool_height = fusion.pool_height,

@@ -135,7 +135,7 @@ static convoy_status convolve(struct planner *planner, const struct node *node,
     arrange(node, windows, &shape, bias);
     const struct clamp clamp = fusion_of(node).clamp;
     const convoy_conv_options options = {
-        .clamp = limits_anything(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
+        .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
     const convoy_status status = convoy_emit_conv(planner, &shape, bias + shape.out_channels, bias,
                                                   options, &view, NULL, out);
     convoy_release(bias);

@@ -199,7 +199,7 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
                                      .groups = 1};
     const struct clamp clamp = weights->fusion.clamp;
     const convoy_conv_options options = {
-        .clamp = limits_anything(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
+        .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
     const convoy_status status =
         convoy_emit_conv(planner, &shape, bias + columns, bias, options, input, NULL, out);
     convoy_release(bias);

@@ -17,8 +17,6 @@ enum fusion_kind {
     FUSE_POOL = 1 << 5
 };
 
-#define NO_CLAMP ((struct clamp){-INFINITY, INFINITY})
-
 /* Zeros around an image. */
 struct margins {
     size_t top, left, bottom, right;
@@ -33,10 +31,6 @@ struct fusion {
     size_t pool_height, pool_width; /* zero without a pool */
     const char *operators;          /* "Conv+Add+Relu" */
 };
-
-static inline bool limits_anything(struct clamp clamp) {
-    return clamp.min != -INFINITY || clamp.max != INFINITY;
-}
 
 /* The node's fusion, or one that changes nothing. */
 static inline struct fusion fusion_of(const struct node *node) {

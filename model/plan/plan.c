@@ -39,12 +39,10 @@ static inline void run_step(const struct step *step, const struct memory *memory
     convoy_count_add(step->operations);
     const convoy_conv *conv = step->layer.conv;
     if (conv) {
-        run_steps(&conv->plan.steps, conv->packed,
-                  &(struct conv_buffers){operands.inputs[0], operands.inputs[1], operands.output,
-                                         operands.scratch});
-    } else {
-        run_job(&step->job, &operands);
+        operands.inputs[CONV_RESIDUAL] = operands.inputs[1];
+        operands.inputs[CONV_PACKED] = conv->packed;
     }
+    run_job(conv ? &conv->job : &step->job, &operands);
 }
 
 void convoy_plan_run(const struct model_plan *plan, size_t first, size_t end,

@@ -3,7 +3,7 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "dispatch/conv.h"
+#include "dispatch/create.h"
 #include "dispatch/cpu.h"
 
 static struct buffer *new_buffer(struct planner *planner, enum region region, convoy_type type,

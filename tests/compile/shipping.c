@@ -19,8 +19,8 @@ static void it_is_small_and_loads_only_the_c_library(void **state) {
     (void)state;
     expect_exit(0, COMPILE_NET BUILTIN_MODEL " && " BUILD_NET " -O2 && ./net");
     expect_exit(0, "nm net");
-    assert_contains(printed(), "convoy_kernel_");
-    expect_exit(1, "nm net | grep -E 'convoy_(kernel_(naive|im2col)|model|allocate|builtin)'");
+    assert_contains(printed(), "convoy_dense_");
+    expect_exit(1, "nm net | grep -E 'convoy_(kernel_|naive|im2col|pack_|model|allocate|builtin)'");
 
     expect_exit(0, "strip net && readelf -d net | sed -n 's/.*NEEDED.*\\[\\(.*\\)\\]/\\1/p' | "
                    "grep -v ^ld-");

@@ -1,4 +1,4 @@
 convoy_test(error)
 convoy_test(memory)
 convoy_test(options)
-convoy_test(parallel)
+convoy_test(job)

@@ -17,10 +17,14 @@ static convoy_conv *create_for(const struct check_case *check, size_t threads) {
         .dispatcher = open_logging((convoy_dispatcher_options){.threads = threads}),
         .input_layout = problem->input_layout,
         .output_layout = check->request.output_layout,
-        .residual = problem->residual,
+        .residual = problem->epilogue.residual,
         .clamp = true,
-        .clamp_min = problem->clamp.min,
-        .clamp_max = problem->clamp.max,
+        .clamp_min = problem->epilogue.clamp.min,
+        .clamp_max = problem->epilogue.clamp.max,
+        .activation = problem->epilogue.activation.kind,
+        .activation_alpha = problem->epilogue.activation.alpha,
+        .activation_beta = problem->epilogue.activation.beta,
+        .activation_slopes = check->reals.operands.slopes,
         .pool_height = problem->pool_height,
         .pool_width = problem->pool_width,
     };
@@ -85,9 +89,7 @@ struct shared_run {
     bool right[3];
 };
 
-static void run_on_a_worker(void *context, size_t share, size_t first, size_t end) {
-    (void)first;
-    (void)end;
+static void run_on_a_worker(void *context, size_t share) {
     struct shared_run *run = context;
     run->right[share] = runs_right(run->conv, &run->check);
 }
@@ -101,9 +103,9 @@ static void a_threaded_layer_runs_in_a_parallel_region_and_after_fork(void **sta
     assert_ok(convoy_random_request(&shape, 0, &request));
     assert_ok(convoy_case_prepare(&request, 0, &run.check));
     run.conv = create_for(&run.check, 2);
-    assert_int_equal(run.conv->plan.steps.parallel_for != NULL, convoy_has_threads());
+    assert_int_equal(planned_threads(&run.conv->plan) > 1, convoy_has_threads());
 
-    convoy_parallel_for(3, 3, run_on_a_worker, &run);
+    convoy_openmp_for(NULL, 3, run_on_a_worker, &run);
     assert_true(run.right[0] && run.right[1] && run.right[2]);
 
     const pid_t child = fork();
@@ -132,6 +134,11 @@ static void bad_options_are_named(void **state) {
         {{.clamp = true, .clamp_max = NAN}, CONVOY_INVALID, "not a range"},
         {{.residual = true, .pool_width = 2}, CONVOY_UNSUPPORTED, "residual"},
         {{.output_layout = (convoy_layout)2}, CONVOY_INVALID, "layout 2"},
+        {{.activation = (convoy_activation)99}, CONVOY_INVALID, "99 is not a convoy_activation"},
+        {{.activation = CONVOY_ACTIVATION_PRELU}, CONVOY_INVALID, "activation_slopes is null"},
+        {{.activation = CONVOY_ACTIVATION_LEAKY_RELU, .activation_alpha = NAN},
+         CONVOY_INVALID,
+         "must be finite"},
         {{.kernel = "fast"}, CONVOY_INVALID, "unknown kernel \"fast\""},
     };
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {

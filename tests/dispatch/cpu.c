@@ -1,3 +1,4 @@
+#include "dispatch/caches.h"
 #include "dispatch/cpu_count.h"
 #include "tests/dispatch/support.h"
 
@@ -5,7 +6,8 @@
 #include <sys/stat.h>
 
 static enum isa best(uint32_t leaf1_ecx, uint32_t leaf7_ebx, uint64_t xcr0) {
-    return convoy_best_isa(convoy_decode_x86((struct x86_registers){leaf1_ecx, leaf7_ebx, xcr0}));
+    return convoy_best_isa(
+        convoy_decode_x86((struct x86_registers){leaf1_ecx, leaf7_ebx, xcr0, 0, 0}));
 }
 
 static void any_missing_bit_gives_the_next_lower_set(void **state) {
@@ -29,6 +31,35 @@ static void any_missing_bit_gives_the_next_lower_set(void **state) {
         assert_int_equal(best(all, all, without),
                          bit == 1 || bit == 2 ? ISA_GENERIC : with_ymm_saved);
     }
+}
+
+static bool runs(enum isa isa, unsigned features, isa_set available) {
+    return can_run(available, &(struct conv_kernel){.isa = isa, .features = features});
+}
+
+static void features_are_independent_of_the_best_set(void **state) {
+    (void)state;
+    const uint32_t all = UINT32_MAX;
+    const isa_set alder_lake = convoy_decode_x86((struct x86_registers){all, 0x20, 0x7, 0, 0x10});
+    const isa_set zen_4 = convoy_decode_x86((struct x86_registers){all, all, all, 0x800, 0});
+    assert_true(runs(ISA_AVX2, FEATURE_AVX_VNNI, alder_lake));
+    assert_false(runs(ISA_AVX2, FEATURE_AVX_VNNI, zen_4));
+    assert_true(runs(ISA_AVX512, FEATURE_AVX512_VNNI, zen_4));
+
+    /* Neither a ceiling nor an operating system that hides the registers leaves the feature. */
+    assert_false(zen_4 & convoy_isas_up_to(ISA_AVX2) & FEATURE_AVX512_VNNI);
+    assert_int_equal(convoy_decode_x86((struct x86_registers){all, all, 0, all, all}),
+                     ISA_BIT(ISA_GENERIC));
+}
+
+static void unreported_and_absurd_caches_get_usual_sizes(void **state) {
+    (void)state;
+    const struct caches zen_5 = {48 << 10, 1 << 20, 32 << 20},
+                        zen_2 = {32 << 10, 512 << 10, 16 << 20};
+    struct caches caches = convoy_plausible_caches(48 << 10, 1 << 20, 384 << 20);
+    assert_memory_equal(&caches, &zen_5, sizeof caches);
+    caches = convoy_plausible_caches(0, -1, 7);
+    assert_memory_equal(&caches, &zen_2, sizeof caches);
 }
 
 static void the_tightest_quota_on_the_way_up_counts(void **state) {
@@ -83,6 +114,8 @@ static void affinity_limits_the_count(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_missing_bit_gives_the_next_lower_set),
+        cmocka_unit_test(features_are_independent_of_the_best_set),
+        cmocka_unit_test(unreported_and_absurd_caches_get_usual_sizes),
         FOLDER_TEST(the_tightest_quota_on_the_way_up_counts),
         FOLDER_TEST(version_one_quotas_count_too),
         FOLDER_TEST(a_version_one_mount_may_name_its_controllers_differently),

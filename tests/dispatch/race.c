@@ -1,6 +1,7 @@
 /* The tuner, on made-up kernels that only move a made-up clock. */
 #include "dispatch/tuning/race.h"
 #include "core/size.h"
+#include "kernels/plain_packing.h"
 #include "tests/dispatch/support.h"
 
 #include <math.h>
@@ -42,22 +43,28 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     return (struct conv_needs){sizeof(void *), 0, problem->shape.batch, 1, 1};
 }
 
-static void pack(const struct conv_kernel *self, const struct conv_problem *problem,
-                 const float *weights, const float *bias, void *packed) {
+static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
+    (void)self;
     (void)problem;
-    (void)weights;
-    (void)bias;
-    *(const void **)packed = self->variant;
+    return EXTRA_ALL;
 }
 
-static void run(const void *packed, const struct conv_buffers *buffers, size_t first, size_t end) {
-    (void)buffers;
-    struct fake *fake = *(struct fake *const *)packed;
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *plan) {
+    (void)problem;
+    (void)packed;
+    *(const void **)plan = self->variant;
+}
+
+static void run(const void *plan, const struct operands *operands, size_t first, size_t end) {
+    (void)operands;
+    struct fake *fake = *(struct fake *const *)plan;
     fake->runs++;
     now_us += fake->us * (double)(end - first) * (slowness ? slowness(now_us) : 1);
 }
 
 static struct timed_kernel entrants[4];
+static const float zeros[1 << 16];
 
 /* Returns the winner's index. */
 static size_t race(const char *shape_text, struct fake *fakes, size_t count) {
@@ -66,13 +73,20 @@ static size_t race(const char *shape_text, struct fake *fakes, size_t count) {
     assert_ok(convoy_conv_shape_parse(shape_text, &shape));
     assert_ok(convoy_make_request(&shape, &(convoy_conv_options){0}, &request));
     for (size_t i = 0; i < count; i++) {
-        fakes[i].kernel = (struct conv_kernel){
-            .variant = &fakes[i], .refuses = refuses, .needs = needs, .pack = pack, .run = run};
+        fakes[i].kernel = (struct conv_kernel){.variant = &fakes[i],
+                                               .refuses = refuses,
+                                               .extras = extras,
+                                               .packed_bytes = packed_bytes,
+                                               .pack = pack,
+                                               .needs = needs,
+                                               .plan = write_plan,
+                                               .run = run};
         entrants[i].kernel = &fakes[i].kernel;
     }
     now_us = 0;
     const struct layer layer = {.dispatcher = &(convoy_dispatcher){.clock = &fake_clock},
-                                .request = &request};
+                                .request = &request,
+                                .parameters.weights = zeros};
     const struct conv_kernel *winner;
     assert_ok(convoy_race(&layer, entrants, count, &winner));
     slowness = NULL;

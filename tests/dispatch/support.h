@@ -2,7 +2,8 @@
 #ifndef CONVOY_TESTS_DISPATCH_SUPPORT_H
 #define CONVOY_TESTS_DISPATCH_SUPPORT_H
 
-#include "dispatch/conv.h"
+#include "core/openmp.h"
+#include "dispatch/create.h"
 #include "dispatch/kernel_list.h"
 #include "tests/support/test.h"
 
@@ -56,9 +57,8 @@ struct chosen {
 static inline struct chosen choose_for(const char *shape, convoy_conv_options options) {
     convoy_conv *conv = NULL;
     assert_ok(try_create(shape, options, &conv));
-    const struct conv_steps *steps = &conv->plan.steps;
     const struct chosen chosen = {conv->plan.kernel, conv->choice.origin,
-                                  steps->image_threads * steps->task_threads};
+                                  planned_threads(&conv->plan)};
     convoy_conv_destroy(conv);
     return chosen;
 }

@@ -14,9 +14,10 @@ static void plan_everywhere(const struct conv_request *request) {
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
         struct conv_plan plan;
-        if (convoy_cpu_isas() & ISA_BIT(kernel->isa) &&
+        if (can_run(convoy_cpu_isas(), kernel) &&
             !convoy_plan_conv(kernel, request, kernel->isa, &plan)) {
-            REQUIRE(plan.steps.tasks > 0 && plan.cycles > 0 && plan.packed_bytes <= PTRDIFF_MAX);
+            REQUIRE(plan.stages.kernel.tasks > 0 && plan.cycles > 0 &&
+                    plan.packed_bytes <= PTRDIFF_MAX);
         }
     }
 }

@@ -4,6 +4,8 @@ foreach(name edge_cases floating_point random_shapes reference)
   set_property(TEST kernels/${name} APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)
 endforeach()
 
+convoy_test(activations)
+convoy_test(sharing)
 convoy_test(winograd_transforms)
 # The form is a variable here, so the transforms' loops cannot be unrolled.
 target_compile_definitions(test_kernels_winograd_transforms PRIVATE SIMD_ROLLED)

@@ -19,7 +19,7 @@ static void expect(const char *shape_text, convoy_conv_options options,
 /* Each weight is a power of 100, so an output spells out the inputs under the filter. */
 static void taps_land_where_they_should(void **state) {
     (void)state;
-    const struct conv_operands spell = {counting, (float[]){1e6F, 1e4F, 100, 1}, NULL, NULL};
+    const struct conv_operands spell = {counting, .weights = (float[]){1e6F, 1e4F, 100, 1}};
     const convoy_conv_options plain = {0};
     expect("1x1x3x3,k=1,f=2", plain, spell, (double[]){1020405, 2030506, 4050708, 5060809}, 4);
     expect("1x1x3x3,k=1,f=2,d=2", plain, spell, (double[]){1030709}, 1);
@@ -32,8 +32,8 @@ static void taps_land_where_they_should(void **state) {
 static void groups_layouts_and_fusion(void **state) {
     (void)state;
     const char *shape = "1x4x1x2,k=2,f=1,g=2";
-    struct conv_operands operands = {counting, (float[]){10, 1, -10, -1}, (float[]){100, 200},
-                                     NULL};
+    struct conv_operands operands = {counting, (float[]){10, 1, -10, -1},
+                                     .bias = (float[]){100, 200}};
     expect(shape, (convoy_conv_options){0}, operands, (double[]){112, 166, 156, 122}, 4);
     convoy_conv_options nchw = {.input_layout = CONVOY_NCHW, .output_layout = CONVOY_NCHW};
     expect(shape, nchw, operands, (double[]){113, 124, 143, 132}, 4);

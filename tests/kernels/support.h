@@ -18,7 +18,7 @@ static inline bool quick(void) {
 /* Whether the kernel runs here. CONVOY_TEST_KERNEL=PART keeps only names that contain PART. */
 static inline bool is_tested(const struct conv_kernel *kernel) {
     const char *part = getenv("CONVOY_TEST_KERNEL");
-    return convoy_cpu_isas() & ISA_BIT(kernel->isa) && (!part || strstr(kernel->name, part));
+    return can_run(convoy_cpu_isas(), kernel) && (!part || strstr(kernel->name, part));
 }
 
 static inline convoy_conv_shape shape_of(const char *text) {

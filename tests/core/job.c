@@ -1,5 +1,6 @@
-#include "core/parallel.h"
 #include "core/float_mode.h"
+#include "core/openmp.h"
+#include "core/size.h"
 #include "tests/support/test.h"
 
 #include <float.h>
@@ -29,8 +30,11 @@ static bool flushes_denormals(void) {
     return bits == 0;
 }
 
-static void note(void *context, size_t share, size_t first, size_t end) {
-    struct record *record = context;
+/* The output is the record. The plan is the start of the scratch, of which each share has a byte.
+ */
+static void note(const void *plan, const struct operands *operands, size_t first, size_t end) {
+    struct record *record = operands->output;
+    const size_t share = (size_t)((const char *)operands->scratch - (const char *)plan);
     record->share_runs[share] += first < end ? 1 : 100;
     record->thread[share] = pthread_self();
     record->flushed[share] = flushes_denormals();
@@ -39,9 +43,16 @@ static void note(void *context, size_t share, size_t first, size_t end) {
     }
 }
 
+static void record_job(size_t threads, size_t tasks, struct record *record) {
+    char scratch[MOST];
+    const struct team team = convoy_openmp_team(threads);
+    const struct job job = {note, scratch, tasks, size_min(threads, tasks), .scratch_bytes = 1};
+    run_job(&job, &(struct operands){.output = record, .scratch = scratch, .team = &team});
+}
+
 static bool runs_each_task_once(size_t threads, size_t tasks) {
     struct record record = {0};
-    convoy_parallel_for(threads, tasks, note, &record);
+    record_job(threads, tasks, &record);
     bool right = true;
     for (size_t i = 0; i < MOST; i++) {
         right &= record.task_runs[i] == (i < tasks);
@@ -53,7 +64,7 @@ static bool runs_each_task_once(size_t threads, size_t tasks) {
 static void every_task_runs_once(void **state) {
     (void)state;
     for (size_t threads = 1; threads <= 4; threads++) {
-        for (size_t tasks = 0; tasks <= 9; tasks++) {
+        for (size_t tasks = 1; tasks <= 9; tasks++) {
             assert_true(runs_each_task_once(threads, tasks));
         }
     }
@@ -63,7 +74,7 @@ static void workers_take_the_callers_float_mode_and_give_it_up(void **state) {
     (void)state;
     struct record record = {0};
     const float_mode caller = flush_denormals();
-    convoy_parallel_for(3, 3, note, &record);
+    record_job(3, 3, &record);
     restore_float_mode(flush_denormals()); /* a nested pair changes nothing */
     const bool still_flushing = flushes_denormals();
     restore_float_mode(caller);
@@ -78,16 +89,14 @@ static void workers_take_the_callers_float_mode_and_give_it_up(void **state) {
     assert_false(any_flushes);
 }
 
-static void start_inner_loop(void *context, size_t share, size_t first, size_t end) {
-    (void)first;
-    (void)end;
+static void start_inner_loop(void *context, size_t share) {
     ((bool *)context)[share] = runs_each_task_once(3, MOST);
 }
 
 static void a_loop_can_start_inside_another(void **state) {
     (void)state;
     bool right[2] = {false};
-    convoy_parallel_for(2, 2, start_inner_loop, right);
+    convoy_openmp_for(NULL, 2, start_inner_loop, right);
     assert_true(right[0] && right[1]);
 }
 

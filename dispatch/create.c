@@ -1,0 +1,92 @@
+/* Creating a convolution: validate the request, choose a kernel, pack the weights. */
+#include "dispatch/create.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/options.h"
+#include "dispatch/choice.h"
+
+#include <stdio.h>
+
+static convoy_status choose_and_pack(const struct layer *layer, convoy_conv **conv) {
+    struct conv_plan plan;
+    struct choice choice = {0};
+    convoy_status status = convoy_choose(layer, &plan, &choice);
+    if (status == CONVOY_OK) {
+        status = convoy_conv_from_plan(&plan, &layer->parameters, conv);
+    }
+    if (status == CONVOY_OK) {
+        (*conv)->choice = choice;
+    } else {
+        convoy_release(choice.candidates);
+    }
+    return status;
+}
+
+static convoy_status create(const convoy_conv_shape *shape, const float *weights, const float *bias,
+                            const convoy_conv_options *options, const char *why_exact,
+                            convoy_conv **conv) {
+    char text[CONVOY_SHAPE_TEXT_BYTES];
+    char label[2 * CONVOY_SHAPE_TEXT_BYTES];
+    snprintf(label, sizeof label, "%.256s %s", options->name ? options->name : "convolution",
+             convoy_conv_shape_format(shape, text));
+
+    struct conv_request request;
+    convoy_status status = convoy_make_request(shape, options, &request);
+    if (status == CONVOY_OK && activation_has_slopes(request.problem.epilogue.activation) &&
+        !options->activation_slopes) {
+        status = FAIL(CONVOY_INVALID, "activation_slopes is null, but the activation needs them");
+    }
+    if (status == CONVOY_OK) {
+        request.problem.threads = options->dispatcher->threads;
+        request.team = options->dispatcher->team;
+        const struct layer layer = {options->dispatcher,
+                                    &request,
+                                    {weights, bias, options->activation_slopes},
+                                    options->name,
+                                    options->kernel,
+                                    label,
+                                    why_exact};
+        status = choose_and_pack(&layer, conv);
+    }
+    return status == CONVOY_OK ? status : FAIL(status, "%s: %s", label, convoy_last_error());
+}
+
+convoy_status convoy_conv_create(const convoy_conv_shape *shape, const float *weights,
+                                 const float *bias, const convoy_conv_options *options,
+                                 convoy_conv **conv) {
+    return convoy_conv_create_exact(shape, weights, bias, options, NULL, conv);
+}
+
+convoy_status convoy_conv_create_exact(const convoy_conv_shape *shape, const float *weights,
+                                       const float *bias, const convoy_conv_options *options,
+                                       const char *why_exact, convoy_conv **conv) {
+    if (!conv) {
+        return FAIL(CONVOY_INVALID, "convoy_conv_create: conv is null");
+    }
+    *conv = NULL;
+    if (!shape || !weights) {
+        return FAIL(CONVOY_INVALID, "convoy_conv_create: %s is null", shape ? "weights" : "shape");
+    }
+    convoy_conv_options known;
+    TRY(READ_OPTIONS(convoy_conv_options, options, &known));
+    convoy_dispatcher *own_dispatcher = NULL;
+    if (!known.dispatcher) {
+        TRY(convoy_dispatcher_create(NULL, &own_dispatcher));
+        known.dispatcher = own_dispatcher;
+    }
+    const convoy_status status = create(shape, weights, bias, &known, why_exact, conv);
+    convoy_dispatcher_destroy(own_dispatcher);
+    return status;
+}
+
+convoy_status convoy_conv_replan(const convoy_conv *conv, const convoy_conv_shape *shape,
+                                 const convoy_conv_options *options, convoy_conv **replanned) {
+    const convoy_dispatcher *dispatcher = options->dispatcher;
+    struct conv_request request;
+    *replanned = NULL;
+    TRY(convoy_make_request(shape, options, &request));
+    request.problem.threads = dispatcher ? dispatcher->threads : conv->plan.whole.threads;
+    request.team = dispatcher ? dispatcher->team : conv->plan.team;
+    return convoy_conv_share(conv, &request, replanned);
+}

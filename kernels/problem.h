@@ -1,0 +1,100 @@
+/* What a convolution kernel is asked to do. */
+#ifndef CONVOY_KERNELS_PROBLEM_H
+#define CONVOY_KERNELS_PROBLEM_H
+
+#include "convoy/conv.h"
+#include "kernels/element.h"
+#include "kernels/epilogue/epilogue.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The dispatcher refuses a padded input image, an output image or a set of weights that spans more
+ * elements than this. So offsets within one fit 32 bits, and kernels' sizes cannot overflow. */
+#define MAX_IMAGE_FLOATS ((size_t)INT32_MAX)
+
+/* The part of a convolution's shape that stays the same for every image. */
+struct conv_filter {
+    size_t channels, out_channels, groups;
+    size_t height, width;
+    size_t stride_y, stride_x, dilation_y, dilation_x;
+};
+
+static inline struct conv_filter filter_of(const convoy_conv_shape *shape) {
+    return (struct conv_filter){
+        .channels = shape->channels,
+        .out_channels = shape->out_channels,
+        .groups = shape->groups,
+        .height = shape->filter_height,
+        .width = shape->filter_width,
+        .stride_y = shape->stride_y,
+        .stride_x = shape->stride_x,
+        .dilation_y = shape->dilation_y,
+        .dilation_x = shape->dilation_x,
+    };
+}
+
+/* The multiply-adds behind one output value. */
+static inline size_t filter_depth(const struct conv_filter *filter) {
+    return filter->channels / filter->groups * filter->height * filter->width;
+}
+
+static inline size_t conv_depth(const convoy_conv_shape *shape) {
+    const struct conv_filter filter = filter_of(shape);
+    return filter_depth(&filter);
+}
+
+/* The data caches that one core can use, in bytes. Blocking and cost estimates follow them. */
+struct caches {
+    size_t first_level, second_level, last_level;
+};
+
+/* A validated convolution: max_pool(epilogue(convolution + bias)). */
+struct conv_problem {
+    convoy_conv_shape shape;      /* no zero strides, dilations or groups */
+    size_t out_height, out_width; /* before the pool */
+    enum element_type type;       /* of the input, the weights, the residual and the output */
+    convoy_layout input_layout;
+    /* Elements from one pixel to the next. More than the channels means that the image is a slice
+     * of one with more channels. An NCHW image is always dense. */
+    size_t input_stride, output_stride;
+    struct epilogue epilogue;       /* a residual never comes together with a pool */
+    size_t pool_height, pool_width; /* 1 and 1 without a pool; at most the output's size */
+    size_t threads;                 /* that will share the tasks */
+    struct caches caches;
+};
+
+static inline bool has_pool(const struct conv_problem *problem) {
+    return problem->pool_height * problem->pool_width > 1;
+}
+
+static inline bool has_padding(const convoy_conv_shape *shape) {
+    return shape->pad_top + shape->pad_bottom + shape->pad_left + shape->pad_right > 0;
+}
+
+static inline size_t pooled_height(const struct conv_problem *problem) {
+    return problem->out_height / problem->pool_height;
+}
+
+static inline size_t pooled_width(const struct conv_problem *problem) {
+    return problem->out_width / problem->pool_width;
+}
+
+/* Elements from one image of a batch to the next. */
+static inline size_t input_image_step(const struct conv_problem *problem) {
+    return problem->shape.height * problem->shape.width * problem->input_stride;
+}
+
+static inline size_t output_image_step(const struct conv_problem *problem) {
+    return pooled_height(problem) * pooled_width(problem) * problem->output_stride;
+}
+
+/* 2 x the direct algorithm's multiply-adds, whatever a kernel really does. */
+static inline uint64_t nominal_flops(const struct conv_problem *problem) {
+    const convoy_conv_shape *shape = &problem->shape;
+    return (uint64_t)2 * shape->batch * problem->out_height * problem->out_width *
+           shape->out_channels * conv_depth(shape);
+}
+
+#endif

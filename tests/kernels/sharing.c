@@ -1,0 +1,142 @@
+/* One packing of the weights serves other sizes of image, and bands of rows. */
+#include "dispatch/check/random_request.h"
+#include "dispatch/conv.h"
+#include "tests/kernels/support.h"
+
+#include <math.h>
+
+static void run_on(const convoy_conv *conv, const float *input, const float *residual,
+                   float *output) {
+    void *scratch = malloc(convoy_conv_scratch_bytes(conv));
+    assert_ok(convoy_conv_run_residual(conv, input, residual, output, scratch));
+    free(scratch);
+}
+
+/* Null if the kernel refuses. */
+static convoy_conv *create(const struct conv_kernel *kernel, const struct conv_request *request,
+                           const struct check_case *check) {
+    struct conv_plan plan;
+    convoy_conv *conv = NULL;
+    if (is_tested(kernel) && !convoy_plan_conv(kernel, request, kernel->isa, &plan)) {
+        const struct conv_parameters parameters = parameters_of(&check->reals.operands);
+        assert_ok(convoy_conv_from_plan(&plan, &parameters, &conv));
+    }
+    return conv;
+}
+
+typedef void trial_fn(const struct conv_kernel *kernel, const struct check_case *check,
+                      float *output);
+
+static void try_random_cases(trial_fn *trial) {
+    for (uint64_t seed = 1; seed <= (quick() ? 4 : 26); seed++) {
+        const convoy_conv_shape shape = convoy_random_shape(seed);
+        struct conv_request request;
+        struct check_case check;
+        assert_ok(convoy_random_request(&shape, seed, &request));
+        request.problem.threads = 1;
+        assert_ok(convoy_case_prepare(&request, seed, &check));
+        float *output = malloc(2 * batch_output_floats(&request.problem) * sizeof(float));
+        for (size_t i = 0; i < convoy_kernel_count(); i++) {
+            trial(convoy_kernel_at(i), &check, output);
+        }
+        free(output);
+        convoy_case_release(&check);
+    }
+}
+
+static void compare_with_fresh(const struct conv_kernel *kernel, const struct check_case *check,
+                               float *output) {
+    const struct conv_problem *problem = &check->request.problem;
+    convoy_conv_shape other_shape = problem->shape;
+    other_shape.height += 37;
+    other_shape.width += 2;
+    other_shape.pad_left++;
+    struct conv_request other;
+    assert_ok(convoy_make_request(&other_shape, &(convoy_conv_options){0}, &other));
+    other.problem.epilogue.activation = problem->epilogue.activation;
+
+    convoy_conv *original = create(kernel, &other, check), *shared;
+    convoy_conv *fresh = create(kernel, &check->request, check);
+    assert_int_equal(!original, !fresh); /* only the filter may decide that */
+    if (!fresh) {
+        return;
+    }
+    assert_ok(convoy_conv_share(original, &check->request, &shared));
+    assert_ptr_equal(shared->packed, original->packed);
+    convoy_conv_destroy(original);
+
+    const struct conv_operands *operands = &check->reals.operands;
+    const size_t count = batch_output_floats(problem);
+    run_on(fresh, operands->input, operands->residual, output);
+    run_on(shared, operands->input, operands->residual, output + count);
+    assert_memory_equal(output, output + count, count * sizeof(float));
+    convoy_conv_destroy(fresh);
+    convoy_conv_destroy(shared);
+}
+
+static void weights_packed_for_another_image_give_the_same_bits(void **state) {
+    (void)state;
+    try_random_cases(compare_with_fresh);
+}
+
+static void compare_bands(const struct conv_kernel *kernel, const struct check_case *check,
+                          float *output) {
+    const struct conv_request *whole = &check->request;
+    const struct conv_problem *problem = &whole->problem;
+    const bool nhwc = problem->input_layout == CONVOY_NHWC && whole->output_layout == CONVOY_NHWC;
+    convoy_conv *conv = nhwc ? create(kernel, whole, check) : NULL;
+    const struct check_data *data = &check->reals;
+    const size_t row_floats = pooled_width(problem) * problem->output_stride;
+    for (size_t row = 0; conv && row < pooled_height(problem); row += 3) {
+        const size_t rows = row + 3 < pooled_height(problem) ? 3 : pooled_height(problem) - row;
+        struct conv_request request;
+        size_t input_row;
+        if (!convoy_request_band(whole, row, rows, &request, &input_row)) {
+            continue;
+        }
+        convoy_conv *band;
+        assert_ok(convoy_conv_share(conv, &request, &band));
+        run_on(
+            band, data->operands.input + input_row * problem->shape.width * problem->input_stride,
+            problem->epilogue.residual ? data->operands.residual + row * row_floats : NULL, output);
+        for (size_t i = 0; i < rows * row_floats; i++) {
+            assert_true(fabs(output[i] - data->expected[row * row_floats + i]) <=
+                        kernel->error_bound * data->largest);
+        }
+        convoy_conv_destroy(band);
+    }
+    convoy_conv_destroy(conv);
+}
+
+static void a_band_gives_its_rows_of_the_whole_output(void **state) {
+    (void)state;
+    try_random_cases(compare_bands);
+}
+
+static void other_weights_and_other_types_are_refused(void **state) {
+    (void)state;
+    const convoy_conv_shape shape = shape_of("1x2x4x4,k=2,f=3"),
+                            wider = shape_of("1x2x4x4,k=3,f=3");
+    const float weights[36] = {0};
+    convoy_conv *conv, *shared = NULL;
+    struct conv_request request;
+    assert_ok(convoy_conv_create(&shape, weights, NULL, NULL, &conv));
+    assert_ok(convoy_make_request(&wider, &(convoy_conv_options){0}, &request));
+    assert_fails(convoy_conv_share(conv, &request, &shared), CONVOY_INVALID, "another filter");
+
+    request = convoy_conv_request(conv);
+    request.problem.type = ELEMENT_INT32;
+    char key[FUSION_TEXT_BYTES];
+    assert_string_equal(convoy_fusion_text(&request, key), "int32");
+    assert_fails(convoy_conv_share(conv, &request, &shared), CONVOY_UNSUPPORTED, "element type");
+    convoy_conv_destroy(conv);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(weights_packed_for_another_image_give_the_same_bits),
+        cmocka_unit_test(a_band_gives_its_rows_of_the_whole_output),
+        cmocka_unit_test(other_weights_and_other_types_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
