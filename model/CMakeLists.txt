@@ -12,8 +12,9 @@ convoy_sources(model ${reader}.c ${reader}.h
   heap.c load.c model.c
   read/constant.c read/files.c read/protobuf.c read/tensor_proto.c read/wire.c
   graph/build.c graph/data.c graph/graph.c graph/inputs.c graph/shape.c graph/types.c
-  passes/exact.c passes/fuse.c passes/hand_made.c passes/infer.c passes/near_zero.c passes/passes.c
-  passes/pattern.c passes/pool_first.c passes/prune.c passes/rewrite.c passes/swish.c
+  passes/exact.c passes/fuse.c passes/gelu.c passes/hand_made.c passes/infer.c passes/near_zero.c
+  passes/passes.c passes/pattern.c passes/pool_first.c passes/prune.c passes/rewrite.c
+  passes/swish.c
   ops/activation.c ops/arithmetic.c ops/constant.c ops/conv.c ops/conv_transpose.c ops/dense.c
   ops/integer.c ops/op.c ops/pad.c ops/pool.c ops/reduce.c ops/reshape.c ops/resize.c ops/slice.c
   ops/window.c

@@ -117,14 +117,14 @@ enum unary_op {
     UNARY_NEG,
     UNARY_ABS,
     UNARY_FLOOR,
-    UNARY_CEIL
+    UNARY_CEIL,
+    UNARY_ACTIVATION /* any of those that a convolution can apply */
 };
 
 struct unary_params {
     size_t count;
     enum unary_op op;
-    float alpha, beta;
-    char unused[4];
+    struct activation activation; /* its alpha and beta serve every op */
 };
 DECLARE_TENSOR_KERNEL(unary)
 

@@ -45,13 +45,15 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
         return SLEEF_OF(floor, , x);
     case UNARY_CEIL:
         return SLEEF_OF(ceil, , x);
+    case UNARY_ACTIVATION: /* copied here, and then activated in place */
+        break;
     }
     return x;
 }
 
 ALWAYS_INLINE void apply_all(enum unary_op op, struct unary_params p, const float *from,
                              float *to) {
-    const vec alpha = vec_broadcast(p.alpha), beta = vec_broadcast(p.beta);
+    const vec alpha = vec_broadcast(p.activation.alpha), beta = vec_broadcast(p.activation.beta);
     for (size_t i = 0; i < p.count; i += LANES) {
         const vec x = vec_load_up_to(from + i, p.count - i);
         vec_store_up_to(to + i, apply(op, x, alpha, beta), p.count - i);
@@ -75,6 +77,10 @@ void SIMD_NAME(convoy_unary)(const void *params, const struct operands *operands
         apply_all(UNARY_LEAKY_RELU, p, a, out);
     } else if (p.op == UNARY_HARD_SWISH) {
         apply_all(UNARY_HARD_SWISH, p, a, out);
+    } else if (p.op == UNARY_ACTIVATION) {
+        apply_all(UNARY_ACTIVATION, p, a, out);
+        const struct pixel_block run = {.rows = 1, .columns = 1, .channels = p.count};
+        SIMD_NAME(convoy_activate)(&p.activation, NULL, out, &run);
     } else {
         apply_all(p.op, p, a, out);
     }

@@ -9,19 +9,27 @@ static float clip_limit(const struct node *node, const char *name, size_t index,
                                                : convoy_float_attribute(node, name, absent);
 }
 
+static int gelu_form(const struct node *node) {
+    static const char *const forms[] = {"none", "tanh", NULL};
+    return convoy_choice_attribute(node, "approximate", forms);
+}
+
+static const char *refuses_gelu(const struct node *node) {
+    return gelu_form(node) < 0 ? "its approximation is unknown" : NULL;
+}
+
 static struct unary_params params_of(const struct node *node) {
+    const struct activation defaults = node->op->activation;
     struct unary_params params = {.op = (enum unary_op)node->op->variant};
-    if (is_op(node, "Relu")) {
-        params.beta = INFINITY;
-    } else if (params.op == UNARY_CLAMP) {
-        params.alpha = clip_limit(node, "min", 1, -INFINITY);
-        params.beta = clip_limit(node, "max", 2, INFINITY);
-    } else if (params.op == UNARY_LEAKY_RELU || params.op == UNARY_ELU) {
-        params.alpha = convoy_float_attribute(node, "alpha", params.op == UNARY_ELU ? 1 : 0.01f);
-    } else if (params.op == UNARY_HARD_SIGMOID || params.op == UNARY_HARD_SWISH) {
-        params.alpha =
-            convoy_float_attribute(node, "alpha", params.op == UNARY_HARD_SWISH ? 1.0f / 6 : 0.2f);
-        params.beta = convoy_float_attribute(node, "beta", 0.5f);
+    if (params.op == UNARY_CLAMP) {
+        params.activation.alpha = clip_limit(node, "min", 1, defaults.alpha);
+        params.activation.beta = clip_limit(node, "max", 2, defaults.beta);
+    } else {
+        params.activation = (struct activation){
+            gelu_form(node) > 0 ? CONVOY_ACTIVATION_GELU_TANH : defaults.kind,
+            convoy_float_attribute(node, "alpha", defaults.alpha),
+            convoy_float_attribute(node, "beta", defaults.beta),
+        };
     }
     return params;
 }
@@ -69,35 +77,48 @@ bool convoy_as_clamp(const struct node *node, struct clamp *clamp) {
         return false;
     }
     const struct unary_params params = params_of(node);
-    *clamp = (struct clamp){params.alpha, params.beta};
+    *clamp = (struct clamp){params.activation.alpha, params.activation.beta};
     return clamp->min <= clamp->max;
 }
 
-bool convoy_is_rising(const struct node *node) {
-    return is_op(node, "Sigmoid") || is_op(node, "Tanh") ||
-           ((is_op(node, "LeakyRelu") || is_op(node, "Elu") || is_op(node, "HardSigmoid")) &&
-            params_of(node).alpha > 0);
+bool convoy_as_activation(const struct node *node, struct activation *activation) {
+    if (node->op->activation.kind == CONVOY_ACTIVATION_NONE) {
+        return false;
+    }
+    *activation = params_of(node).activation;
+    /* In a convolution's options, two zeros would ask for the usual alpha and beta. */
+    return node->op->activation.beta == 0 || activation->alpha != 0 || activation->beta != 0;
 }
 
-#define ALSO_INTEGERS(name, op)                                                                    \
-    OP(name, convoy_infer_same, lower, 1, 1, "", .variant = (op), .expand = convoy_expand_integers)
-#define ROUNDING(name, op)                                                                         \
-    OP(name, convoy_infer_same, lower, 1, 1, "", .floats = ALL_OPERANDS, .variant = (op),          \
-       .traits = JUMPS)
-#define UNARY(name, attributes, op)                                                                \
-    OP(name, convoy_infer_same, lower, 1, 1, attributes, .floats = ALL_OPERANDS, .variant = (op))
+bool convoy_is_rising(const struct node *node) {
+    struct activation activation;
+    if (convoy_as_activation(node, &activation)) {
+        return activation_never_falls(activation);
+    }
+    return is_op(node, "Tanh") || (is_op(node, "Elu") && params_of(node).activation.alpha > 0);
+}
 
+#define ANY_TYPE(name, attributes, ...)                                                            \
+    OP(name, convoy_infer_same, lower, 1, 1, attributes, .variant = __VA_ARGS__)
+#define UNARY(name, attributes, ...) ANY_TYPE(name, attributes, __VA_ARGS__, .floats = ALL_OPERANDS)
+#define FUSED(name, ...) .activation = {.kind = CONVOY_ACTIVATION_##name, __VA_ARGS__}
+
+/* A convolution absorbs the rows with FUSED. By itself, a row with UNARY_ACTIVATION runs that same
+ * code, so it needs none of its own. */
 const struct op convoy_activation_ops[] = {
-    ALSO_INTEGERS("Relu", UNARY_CLAMP),
-    OP("Clip", infer_clip, lower, 1, 3, "min:f max:f", .expand = convoy_expand_integers,
-       .fixed = OPERANDS_FROM(1), .variant = UNARY_CLAMP),
-    UNARY("LeakyRelu", "alpha:f", UNARY_LEAKY_RELU),
-    UNARY("Elu", "alpha:f", UNARY_ELU),
-    UNARY("HardSigmoid", "alpha:f beta:f", UNARY_HARD_SIGMOID),
-    UNARY("HardSwish", "", UNARY_HARD_SWISH),
-    UNARY("Sigmoid", "", UNARY_SIGMOID),
-    OP("Swish", convoy_infer_same, lower, 1, 1, "alpha:f", .floats = ALL_OPERANDS,
-       .variant = UNARY_SWISH, .expand = expand_swish),
+    ANY_TYPE("Relu", "", UNARY_CLAMP, .activation = {.alpha = 0, .beta = INFINITY},
+             .expand = convoy_expand_integers),
+    OP("Clip", infer_clip, lower, 1, 3, "min:f max:f", .fixed = OPERANDS_FROM(1),
+       .variant = UNARY_CLAMP, .activation = {.alpha = -INFINITY, .beta = INFINITY},
+       .expand = convoy_expand_integers),
+    UNARY("LeakyRelu", "alpha:f", UNARY_LEAKY_RELU, FUSED(LEAKY_RELU, .alpha = 0.01f)),
+    UNARY("HardSigmoid", "alpha:f beta:f", UNARY_HARD_SIGMOID,
+          FUSED(HARD_SIGMOID, .alpha = 0.2f, .beta = 0.5f)),
+    UNARY("HardSwish", "", UNARY_HARD_SWISH, FUSED(HARD_SWISH, .alpha = 1.0f / 6, .beta = 0.5f)),
+    UNARY("Sigmoid", "", UNARY_SIGMOID, FUSED(SIGMOID, )),
+    UNARY("Swish", "alpha:f", UNARY_SWISH, FUSED(SWISH, ), .expand = expand_swish),
+    UNARY("Gelu", "approximate:s", UNARY_ACTIVATION, FUSED(GELU, ), .refuses = refuses_gelu),
+    UNARY("Elu", "alpha:f", UNARY_ELU, .activation = {.alpha = 1}),
     UNARY("Tanh", "", UNARY_TANH),
     UNARY("Softplus", "", UNARY_SOFTPLUS),
     UNARY("Exp", "", UNARY_EXP),
@@ -105,9 +126,9 @@ const struct op convoy_activation_ops[] = {
     UNARY("Erf", "", UNARY_ERF),
     UNARY("Sqrt", "", UNARY_SQRT),
     UNARY("Reciprocal", "", UNARY_RECIPROCAL),
-    ALSO_INTEGERS("Neg", UNARY_NEG),
-    ALSO_INTEGERS("Abs", UNARY_ABS),
-    ROUNDING("Floor", UNARY_FLOOR),
-    ROUNDING("Ceil", UNARY_CEIL),
+    ANY_TYPE("Neg", "", UNARY_NEG, .expand = convoy_expand_integers),
+    ANY_TYPE("Abs", "", UNARY_ABS, .expand = convoy_expand_integers),
+    UNARY("Floor", "", UNARY_FLOOR, .traits = JUMPS),
+    UNARY("Ceil", "", UNARY_CEIL, .traits = JUMPS),
     {0},
 };

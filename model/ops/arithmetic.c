@@ -211,6 +211,17 @@ static convoy_status lower_norm(struct planner *planner, struct node *node) {
                               &fusion.result->view);
 }
 
+/* Whether `other` is a constant with one element, or with one for each position along `axis`. */
+static bool is_constant_along(const struct node *node, const struct value *input,
+                              const struct value *other, size_t axis) {
+    return other->data && same_shape(&node->outputs[0]->shape, &input->shape) &&
+           shape_count(&other->shape) == dim_from_end(&other->shape, input->shape.rank - 1 - axis);
+}
+
+bool convoy_has_channel_slopes(const struct node *node, const struct value *input) {
+    return is_op(node, "PRelu") && is_constant_along(node, input, node->inputs[1], 1);
+}
+
 bool convoy_is_affine(const struct node *node, const struct value *input, size_t axis) {
     if (is_op(node, "BatchNormalization")) {
         return axis == 1 && !is_per_pixel(node);
@@ -220,9 +231,7 @@ bool convoy_is_affine(const struct node *node, const struct value *input, size_t
         !(is_op(node, "Div") && first)) {
         return false;
     }
-    const struct value *other = node->inputs[first];
-    return other->data && same_shape(&node->outputs[0]->shape, &input->shape) &&
-           shape_count(&other->shape) == dim_from_end(&other->shape, input->shape.rank - 1 - axis);
+    return is_constant_along(node, input, node->inputs[first], axis);
 }
 
 struct affine convoy_affine_at(const struct node *node, const struct value *input, size_t channel) {

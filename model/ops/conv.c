@@ -89,6 +89,10 @@ static convoy_status lower(struct planner *planner, struct node *node) {
         .clamp_max = fusion.clamp.max,
         .pool_height = fusion.pool_height,
         .pool_width = fusion.pool_width,
+        .activation = fusion.activation.kind,
+        .activation_alpha = fusion.activation.alpha,
+        .activation_beta = fusion.activation.beta,
+        .activation_slopes = fusion.slopes,
     };
     struct view input, residual, *out = &fusion.result->view;
     TRY(input_view(planner, fusion.input, &input, &options.input_layout));
@@ -111,7 +115,7 @@ static convoy_status lower(struct planner *planner, struct node *node) {
 
 static unsigned absorbs(const struct node *node) {
     (void)node;
-    return FUSE_PAD | FUSE_CHANNELS | FUSE_RESIDUAL | FUSE_CLAMP | FUSE_POOL;
+    return FUSE_PAD | FUSE_CHANNELS | FUSE_RESIDUAL | FUSE_CLAMP | FUSE_ACTIVATION | FUSE_POOL;
 }
 
 const struct op convoy_conv_ops[] = {

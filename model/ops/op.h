@@ -47,6 +47,9 @@ struct op {
     unsigned fixed;  /* operands that must be known while loading */
     unsigned traits;
     int variant; /* tells apart the operators that share their functions */
+    /* For an operator that a convolution can apply: its kind, and the defaults of the attributes
+     * `alpha` and `beta`. */
+    struct activation activation;
     /* Null, or why the node's attributes alone rule it out. This works even where no shapes are
      * known, so that one message can list everything. */
     const char *(*refuses)(const struct node *node);

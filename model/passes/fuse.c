@@ -82,7 +82,30 @@ static bool absorb_clamp(struct fusion *fusion, const struct node *next) {
     return true;
 }
 
-/* A clamp commutes with a max-pool, so those two may come in either order. */
+static convoy_status absorb_slopes(struct chain *chain, const struct value *given) {
+    struct fusion *fusion = &chain->fusion;
+    const size_t channels = fusion->result->shape.dims[1];
+    const size_t step = shape_count(&given->shape) > 1;
+    fusion->activation.kind = CONVOY_ACTIVATION_PRELU;
+    fusion->slopes = convoy_heap_allocate(&chain->graph->heap, channels, sizeof *fusion->slopes);
+    for (size_t i = 0; fusion->slopes && i < channels; i++) {
+        fusion->slopes[i] = ((const float *)given->data)[i * step];
+    }
+    return fusion->slopes ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
+/* A fused pool is applied last, so an activation that follows it must be one that never falls. */
+static bool absorb_activation(struct fusion *fusion, const struct node *next) {
+    struct activation activation;
+    if (!convoy_as_activation(next, &activation) ||
+        (fusion->pool_height && !activation_never_falls(activation))) {
+        return false;
+    }
+    fusion->activation = activation;
+    return true;
+}
+
+/* Each step closes those that apply before it. A clamp never falls, so it may follow a pool. */
 static convoy_status absorb(struct chain *chain, const struct node *next, bool *absorbed) {
     struct fusion *fusion = &chain->fusion;
     const size_t rank = fusion->result->shape.rank;
@@ -95,9 +118,15 @@ static convoy_status absorb(struct chain *chain, const struct node *next, bool *
     if ((chain->open & FUSE_RESIDUAL && absorb_residual(fusion, next)) ||
         (chain->open & FUSE_POOL &&
          convoy_as_tiling_pool(next, &fusion->pool_height, &fusion->pool_width))) {
-        chain->open &= FUSE_CLAMP;
+        chain->open &= FUSE_CLAMP | FUSE_ACTIVATION;
     } else if (chain->open & FUSE_CLAMP && absorb_clamp(fusion, next)) {
-        chain->open &= FUSE_CLAMP | FUSE_POOL;
+        chain->open &= FUSE_CLAMP | FUSE_ACTIVATION | FUSE_POOL;
+    } else if (chain->open & FUSE_ACTIVATION && absorb_activation(fusion, next)) {
+        chain->open &= FUSE_POOL;
+    } else if (chain->open & FUSE_ACTIVATION && !fusion->pool_height &&
+               convoy_has_channel_slopes(next, fusion->result)) {
+        TRY(absorb_slopes(chain, next->inputs[1]));
+        chain->open &= FUSE_POOL;
     } else if (!is_op(next, "Identity") && !is_op(next, "Dropout")) {
         return CONVOY_OK;
     }

@@ -1,9 +1,10 @@
 /* What a node takes over from its neighbours. In the order in which they apply:
  *
- *     max_pool(clamp(scale * node(pad(input)) + shift + residual)) */
+ *     max_pool(activation(clamp(scale * node(pad(input)) + shift + residual))) */
 #ifndef CONVOY_MODEL_PASSES_FUSION_H
 #define CONVOY_MODEL_PASSES_FUSION_H
 
+#include "kernels/epilogue/activation.h"
 #include "model/graph/graph.h"
 
 #include <math.h>
@@ -14,7 +15,8 @@ enum fusion_kind {
     FUSE_COLUMNS = 1 << 2,  /* the same along the last axis */
     FUSE_RESIDUAL = 1 << 3,
     FUSE_CLAMP = 1 << 4,
-    FUSE_POOL = 1 << 5
+    FUSE_ACTIVATION = 1 << 5,
+    FUSE_POOL = 1 << 6
 };
 
 /* Zeros around an image. */
@@ -28,6 +30,8 @@ struct fusion {
     float *scale, *shift; /* each may be null */
     struct value *residual;
     struct clamp clamp;
+    struct activation activation;
+    float *slopes;                  /* for each channel, if the activation has them */
     size_t pool_height, pool_width; /* zero without a pool */
     const char *operators;          /* "Conv+Add+Relu" */
 };
@@ -56,10 +60,14 @@ struct affine {
 bool convoy_is_affine(const struct node *node, const struct value *input, size_t axis);
 struct affine convoy_affine_at(const struct node *node, const struct value *input, size_t channel);
 
+/* Whether the node is a PRelu of `input`, with constant slopes that vary by channel at most. */
+bool convoy_has_channel_slopes(const struct node *node, const struct value *input);
+
 /* Whether it is a function of one value that never falls, and is not a clamp. */
 bool convoy_is_rising(const struct node *node);
 
 bool convoy_as_clamp(const struct node *node, struct clamp *clamp);
+bool convoy_as_activation(const struct node *node, struct activation *activation);
 bool convoy_as_tiling_pool(const struct node *node, size_t *height, size_t *width);
 bool convoy_as_zero_margins(const struct node *node, struct margins *margins);
 

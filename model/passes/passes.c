@@ -10,6 +10,7 @@ static const struct pass {
     {.whole_graph = convoy_infer},
     {.whole_graph = convoy_prune}, /* folding leaves nodes that only a Shape read */
     {.each_node = convoy_find_swish},
+    {.each_node = convoy_find_gelu},
     {.each_node = convoy_pool_first},
     {.whole_graph = convoy_require_exact},
     {.whole_graph = convoy_fuse}, /* last: a fused node does more than its operator says */

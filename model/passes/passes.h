@@ -15,6 +15,7 @@ convoy_status convoy_fuse(struct graph *graph);
 /* Passes that are shown each node in turn. They may replace that node, and add or remove earlier
  * ones. */
 convoy_status convoy_find_swish(struct graph *graph, struct node *node);
+convoy_status convoy_find_gelu(struct graph *graph, struct node *node);
 convoy_status convoy_pool_first(struct graph *graph, struct node *node);
 
 /* Inference for one node, whose operator is known. A node that folds leaves the schedule. */

@@ -2,12 +2,18 @@
 
 #include "model/ops/op.h"
 
-/* One attempt at a match. Bit i of `swaps` exchanges the operands of the i-th commutative node. */
+/* One attempt at a match. Bit i of `choices` decides the i-th choice that it meets: between two
+ * orders of operands, or two formulas. */
 struct attempt {
     const char *at;
     struct match *match;
-    unsigned swaps, commutative_nodes;
+    uint64_t choices;
+    unsigned choices_met;
 };
+
+static bool choose(struct attempt *attempt) {
+    return attempt->choices >> attempt->choices_met++ & 1;
+}
 
 static bool is_between(char character, char low, char high) {
     return character >= low && character <= high;
@@ -19,6 +25,13 @@ static bool skip(struct attempt *attempt, char expected) {
     }
     attempt->at += attempt->at[1] == ' ' ? 2 : 1;
     return true;
+}
+
+/* Moves past the next `wanted` that is outside any inner brackets. */
+static void skip_past(struct attempt *attempt, char wanted) {
+    for (int depth = 0; depth || !skip(attempt, wanted); attempt->at++) {
+        depth += (*attempt->at == '[') - (*attempt->at == ']');
+    }
 }
 
 /* Not strtod, whose decimal point depends on the locale. */
@@ -54,16 +67,22 @@ static bool contains(const struct match *match, const struct node *node) {
 static bool match_value(struct attempt *attempt, struct value *value, const struct node *reader);
 
 static bool match_node(struct attempt *attempt, struct node *node) {
-    const size_t length = strcspn(attempt->at, "(");
-    if (!node || !node->scheduled || strncmp(node->op->name, attempt->at, length) != 0 ||
-        node->op->name[length]) {
+    const char *name = node && node->scheduled ? node->op->name : "";
+    while (*name && skip(attempt, *name)) {
+        name++;
+    }
+    if (*name || *attempt->at != '(') {
         return false;
     }
-    attempt->at += length;
-    const bool commutes = node->op->traits & COMMUTES && node->input_count == 2;
-    const size_t swap = commutes ? attempt->swaps >> attempt->commutative_nodes++ & 1 : 0;
-    for (size_t i = 0; i < node->input_count; i++) {
-        if (!skip(attempt, i ? ',' : '(') || !match_value(attempt, node->inputs[i ^ swap], node)) {
+    const size_t swap = node->op->traits & COMMUTES && node->input_count == 2 && choose(attempt);
+    for (size_t i = 0; i < node->input_count || *attempt->at == ','; i++) {
+        if (!skip(attempt, i ? ',' : '(')) {
+            return false;
+        }
+        if (skip(attempt, '*')) {
+            break;
+        }
+        if (!match_value(attempt, operand(node, i ^ swap), node)) {
             return false;
         }
     }
@@ -78,6 +97,16 @@ static bool match_node(struct attempt *attempt, struct node *node) {
 static bool match_value(struct attempt *attempt, struct value *value, const struct node *reader) {
     if (!value) {
         return false;
+    }
+    if (skip(attempt, '[')) {
+        if (choose(attempt)) {
+            skip_past(attempt, '|');
+        }
+        if (!match_value(attempt, value, reader)) {
+            return false;
+        }
+        skip_past(attempt, ']');
+        return true;
     }
     if (is_between(*attempt->at, 'a', 'z')) {
         struct value **letter = &attempt->match->letters[*attempt->at++ - 'a'];
@@ -105,11 +134,12 @@ static bool is_self_contained(const struct match *match) {
     return true;
 }
 
-/* Backtracks: swaps the last node that the attempt met unswapped, and resets those after it. */
-static bool try_another_order(struct attempt *attempt) {
-    for (unsigned i = attempt->commutative_nodes; i-- > 0;) {
-        attempt->swaps ^= 1U << i;
-        if (attempt->swaps >> i & 1) {
+/* Backtracks: takes the second option of the last choice that has one left, and resets those
+ * after it. */
+static bool try_other_choices(struct attempt *attempt) {
+    for (unsigned i = attempt->choices_met; i-- > 0;) {
+        attempt->choices ^= (uint64_t)1 << i;
+        if (attempt->choices >> i & 1) {
             return true;
         }
     }
@@ -117,17 +147,18 @@ static bool try_another_order(struct attempt *attempt) {
 }
 
 bool convoy_match(struct node *node, const char *formula, struct match *match) {
-    if (*formula != *node->op->name) {
+    if (node->outputs[0]->type != CONVOY_FLOAT32) {
         return false;
     }
     struct attempt attempt = {0};
     do {
-        *match = (struct match){0};
-        attempt = (struct attempt){formula, match, attempt.swaps, 0};
-        if (match_node(&attempt, node) && is_self_contained(match)) {
+        memset(match->letters, 0, sizeof match->letters);
+        match->node_count = 0;
+        attempt = (struct attempt){formula, match, attempt.choices, 0};
+        if (match_value(&attempt, node->outputs[0], node) && is_self_contained(match)) {
             return true;
         }
-    } while (try_another_order(&attempt));
+    } while (try_other_choices(&attempt));
     return false;
 }
 

@@ -4,6 +4,8 @@
  *     x          any value, and the same one wherever that letter stands
  *     x=Op(a)    a result with a letter, for later in the formula or to get at its node
  *     0.5        a constant of one element, equal to about six digits
+ *     [a|b]      either of two formulas
+ *     Op(a, *)   a node with any further operands, or none
  *
  * A pass checks attributes itself, through a letter's producer. */
 #ifndef CONVOY_MODEL_PASSES_PATTERN_H
@@ -21,8 +23,8 @@ struct match {
     size_t node_count;
 };
 
-/* Whether `node` computes the formula, and nothing outside it reads an intermediate result. A
- * constant must not add axes by broadcasting. */
+/* Whether `node` computes the formula on floats, and nothing outside it reads an intermediate
+ * result. A constant must not add axes by broadcasting. */
 bool convoy_match(struct node *node, const char *formula, struct match *match);
 
 /* The same, for the first of `count` formulas that fits. */

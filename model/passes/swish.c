@@ -4,13 +4,12 @@
 #include "model/passes/pattern.h"
 #include "model/passes/rewrite.h"
 
-/* x * clip(x + 3, 0, 6) / 6. Up to opset 10 the limits are attributes, so they get no operands. */
-static const char *const clipped[] = {
-    "Div(Mul(x, g=Clip(Add(x, 3), l, h)), 6)",         "Div(Mul(x, g=Clip(Add(x, 3))), 6)",
-    "Mul(x, Div(g=Clip(Add(x, 3), l, h), 6))",         "Mul(x, Div(g=Clip(Add(x, 3)), 6))",
-    "Mul(Mul(x, g=Clip(Add(x, 3), l, h)), 0.1666667)", "Mul(Mul(x, g=Clip(Add(x, 3))), 0.1666667)",
-    "Mul(x, Mul(g=Clip(Add(x, 3), l, h), 0.1666667))", "Mul(x, Mul(g=Clip(Add(x, 3)), 0.1666667))",
-};
+/* x * clip(x + 3, 0, 6) / 6, in any order. */
+#define SIXTH(value) "[Div(" value ", 6)|Mul(" value ", 0.1666667)]"
+#define GATE "g=Clip(Add(x, 3), *)"
+
+static const char *const clipped[] = {SIXTH("Mul(x, " GATE ")"), "Mul(x, " SIXTH(GATE) ")",
+                                      "Mul(" SIXTH("x") ", " GATE ")"};
 
 static bool is_relu6(const struct node *node) {
     struct clamp clamp;
