@@ -7,7 +7,7 @@
 #define WARMUP_NS 1e8
 
 /* A hundred such samples outlast a neighbour's short bursts. */
-#define SHORTEST_SAMPLE_US 3000.0
+#define SHORTEST_SAMPLE_US 5000.0
 
 #define LIMIT_US 5e6
 #define WIDE_SPREAD 0.1
