@@ -1,4 +1,5 @@
 #include "bench/compare/race.h"
+#include "tests/measure/fake_clock.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -8,27 +9,15 @@ enum {
 };
 
 /* Time passes only when a scripted contestant works. */
-static convoy_tick now;
+static struct fake_clock timer;
 static char turns[16];
 
 struct script {
     char letter;
-    convoy_tick cost[ROUNDS];
+    double cost[ROUNDS];
     const struct contestant *contestant;
     size_t rounds_begun;
 };
-
-static convoy_status record(void *context, convoy_tick *tick) {
-    (void)context;
-    *tick = now;
-    return CONVOY_OK;
-}
-
-static convoy_status elapsed(void *context, convoy_tick from, convoy_tick to, double *us) {
-    (void)context;
-    *us = (double)(to - from);
-    return CONVOY_OK;
-}
 
 static convoy_status follow_script(void *context) {
     struct script *script = context;
@@ -37,7 +26,7 @@ static convoy_status follow_script(void *context) {
         script->rounds_begun++;
         turns[strlen(turns)] = script->letter;
     }
-    now += script->cost[round];
+    timer.now += script->cost[round];
     return CONVOY_OK;
 }
 
@@ -48,8 +37,8 @@ static void rivals_alternate_and_are_compared_round_by_round(void **state) {
                   theirs = {'b', {30, 120, 200}, &all[2], 0};
     all[0].context = &ours;
     all[2].context = &theirs;
-    const convoy_clock clock = {.size = sizeof clock, .record = record, .elapsed = elapsed};
-    const struct race_rules rules = {.rounds = ROUNDS, .turn_us = 100, .clock = &clock};
+    start_fake_clock(&timer, CONVOY_CLOCK_SYSTEM);
+    const struct race_rules rules = {.rounds = ROUNDS, .turn_us = 100, .clock = &timer.clock};
     assert_ok(run_race(&rules, all, 3));
 
     assert_string_equal(turns, "abbaab");

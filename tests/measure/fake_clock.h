@@ -1,4 +1,4 @@
-/* A clock that moves only when a test moves it. A tick is a microsecond. */
+/* A clock that moves only when a test moves it. */
 #ifndef CONVOY_TESTS_MEASURE_FAKE_CLOCK_H
 #define CONVOY_TESTS_MEASURE_FAKE_CLOCK_H
 
@@ -6,7 +6,7 @@
 
 struct fake_clock {
     convoy_clock clock;
-    convoy_tick now;
+    double now; /* in microseconds */
     size_t recorded, released, resolved;
     size_t failing_record; /* counted from 1 */
 };
@@ -17,13 +17,13 @@ static convoy_status fake_record(void *context, convoy_tick *tick) {
         return CONVOY_IO_ERROR;
     }
     fake->recorded++;
-    *tick = fake->now;
+    *tick = (convoy_tick)(fake->now * 1000);
     return CONVOY_OK;
 }
 
 static convoy_status fake_elapsed(void *context, convoy_tick from, convoy_tick to, double *us) {
     ((struct fake_clock *)context)->resolved++;
-    *us = (double)to - (double)from;
+    *us = ((double)to - (double)from) / 1000;
     return CONVOY_OK;
 }
 
