@@ -34,7 +34,7 @@ static struct {
     const struct pairing *pairing;
 } ready;
 
-/* A plugin may crash, so it first faces the whole check, in a process of its own. */
+/* A plugin may crash, so it is first checked in a separate process. */
 static convoy_status check_plugin(const struct pairing *pairing) {
     struct check_case check;
     struct check_result result;

@@ -43,7 +43,7 @@ convoy_status load_kernel(struct fixture *fixture, const struct conv_plan *plan)
     if (!fixture->scratch) {
         return FAIL_OUT_OF_MEMORY();
     }
-    /* NaNs, so that no kernel passes on what the one before it left behind. */
+    /* Filled with NaN, so that a kernel cannot pass on the previous kernel's output. */
     memset(fixture->scratch, 0xff, plan->scratch_bytes);
     memset(fixture->output, 0xff, batch_output_floats(&plan->whole) * sizeof(float));
     return convoy_conv_run(fixture->conv, operands->input, fixture->output, fixture->scratch);

@@ -69,8 +69,9 @@ void register_probes(isa_set isas) {
     }
 }
 
-/* A neighbour on the core may take issue slots or the vector units, so this tries both. Saved
- * results are compared by it: a change here needs a new version of their format. */
+/* Another thread on the same core may compete for issue slots or for the vector units, so this
+ * times both. Saved results are compared by it: a change here needs a new version of their format.
+ */
 double measure_pace_us(enum isa isa) {
     const uint64_t start = convoy_monotonic_ns();
     for (size_t round = 0; round < 4000; round++) {

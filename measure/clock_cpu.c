@@ -28,7 +28,7 @@ struct reading {
     uint64_t count, ns;
 };
 
-/* Both clocks at one moment: the tightest of a few tries, in case one was interrupted. */
+/* Reads both clocks at once. It keeps the quickest of a few tries, in case one was interrupted. */
 static struct reading read_both(void) {
     struct reading best = {0};
     uint64_t best_gap = UINT64_MAX;

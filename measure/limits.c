@@ -55,7 +55,7 @@ convoy_status convoy_peak_bandwidth(enum isa isa, size_t bytes, double duration_
     if (!values) {
         return FAIL_OUT_OF_MEMORY();
     }
-    /* Pages of zeros may all be one page, which would never leave the cache. */
+    /* Untouched pages may all map to one page of zeros, which would always be in the cache. */
     for (size_t i = 0; i < count; i += PROBE_BLOCK_FLOATS) {
         values[i] = (float)(i + 1);
     }

@@ -56,8 +56,8 @@ static convoy_status take_sample(const struct timer *timer, size_t batch, double
     return status;
 }
 
-/* Once a sample has been long enough, later ones may fall to half of that, so that work near the
- * line does not start over. Any shorter, and the first was long only by a cold start or a stall. */
+/* After the first sample, later ones may be half as long, so that work near the threshold does not
+ * keep restarting. If one is shorter still, the first was slowed by a cold start or a stall. */
 static bool is_too_short(const struct timer *timer, size_t batch, double us_per_call, bool first) {
     const double shortest_us = timer->options.clock->shortest_sample_us * (first ? 1 : 0.5);
     return !timer->options.batch && batch < LARGEST_BATCH &&

@@ -81,7 +81,7 @@ def change_between(old: Benchmark, new: Benchmark) -> Change | None:
 
 
 def pooled(parts: list[Change]) -> Change:
-    """The steadier a part, the more it counts."""
+    """Weights each part by how little noise it has."""
     weight = sum(part.error**-2 for part in parts)
     size = sum(part.size * part.error**-2 for part in parts) / weight
     return Change(parts[0].kernel, ALL_LAYERS, size, error=weight**-0.5)

@@ -1,7 +1,7 @@
 """Takes a result: many short samples of each benchmark, spread over the run and over processes.
 
 A machine's speed drifts from second to second, and each process gets other pages of memory.
-One long timing would keep both accidents; samples taken far apart average them out.
+One long timing would be biased by both; samples taken far apart average them out.
 """
 
 import json
@@ -101,7 +101,7 @@ def sample_seconds(row: Benchmark) -> float:
 
 
 def share_out(costs: list[float], seconds: float, most: int) -> list[int]:
-    """How many samples each gets: equal time for all, and what the cheap leave for the dear."""
+    """Samples for each benchmark: all get equal time, and slow ones what quick ones don't use."""
     counts = [0] * len(costs)
     for done, index in enumerate(sorted(range(len(costs)), key=costs.__getitem__)):
         counts[index] = min(most, int(seconds / (len(costs) - done) / costs[index]))
@@ -112,7 +112,7 @@ def share_out(costs: list[float], seconds: float, most: int) -> list[int]:
 def plan_rounds(
     rows: list[Benchmark], seconds: float, round_seconds: float
 ) -> list[list[Benchmark]]:
-    """Who is timed in each round. `round_seconds` goes on starting a round's processes."""
+    """The benchmarks of each round. `round_seconds` goes on starting a round's processes."""
     wanted = min(max(SAMPLES_IN_A_FILE // len(rows), FEWEST_ROUNDS), MOST_ROUNDS)
     count = min(wanted, int(seconds / 2 / round_seconds))
     samples = share_out(list(map(sample_seconds, rows)), seconds - count * round_seconds, count)

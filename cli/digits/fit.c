@@ -64,7 +64,7 @@ static void draw_on_grid(const struct plane *ink, const struct mark *mark, struc
     }
 }
 
-/* In whole pixels, as MNIST moved its digits, and never so far that ink is cut off at the start. */
+/* The shift is in whole pixels, as in MNIST, and never cuts ink off at the top or the left. */
 static size_t centring_shift(double centre_cell) {
     const double centre = (centre_cell + 0.5) / CELLS_PER_PIXEL - 0.5;
     return (size_t)lround(fmax(DIGIT_SIDE / 2.0 - centre, 0));

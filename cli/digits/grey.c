@@ -65,8 +65,8 @@ static struct recipe choose_recipe(const struct survey *survey) {
     struct recipe recipe =
         by_channel ? (struct recipe){best == 0, best == 1, best == 2, 0} : brightness;
 
-    /* What is visible is either a sheet with writing on it, which the backdrop should continue, or
-     * the ink itself, which it should set off. */
+    /* The opaque part is either a sheet with writing on it, and then the backdrop should match the
+     * sheet, or it is the ink itself, and then the backdrop should contrast with it. */
     const float mean = (float)survey->mean[by_channel ? best : 3];
     const bool sheet = (by_channel || survey->brightest - survey->darkest > 0.2f) &&
                        survey->weight > 0.75 * box_width(survey->box) * box_height(survey->box);

@@ -5,7 +5,7 @@
 #include "cli/digits/plane.h"
 #include "cli/formats/picture.h"
 
-/* Brightness on black, averaged over equal parts of the whole picture: no judgement at all. */
+/* Composites on black and averages the brightness over equal cells, without looking for ink. */
 convoy_status resize_to_grey(const struct picture *picture, size_t side, struct plane *plane);
 
 /* Averages each `shrink` x `shrink` pixels of `region`, having chosen the colour and the backdrop

@@ -72,13 +72,14 @@ static bool is_drawing(const struct plane *plane, const struct tones *tones) {
     return tones->middle <= size_min(tones->dark, tones->bright) && !has_surround(plane, tones);
 }
 
-/* Its strokes are mostly soft edge and run right across, so it would pass for ruled paper. */
+/* A thumbnail's strokes are blurry and span the picture, so they could be mistaken for ruled lines.
+ */
 static bool is_thumbnail(const struct plane *plane, const struct tones *tones) {
     return plane_long_side(plane) < LEAST_PHOTO_SIDE && tones->brightest - tones->darkest > 0.5f;
 }
 
-/* A stroke lies far from its surroundings' mean on one side only, so it skews the differences.
- * Slopes and the edges of shadows add to both sides alike. */
+/* A stroke differs from the local mean in one direction only, so it skews the distribution of
+ * differences. Gradients and the edges of shadows differ equally in both directions. */
 static convoy_status photo_has_dark_ink(const struct plane *plane, bool *dark) {
     struct plane mean;
     TRY(copy_plane(plane, &mean));
@@ -115,7 +116,7 @@ static void remove_ruled_lines(struct plane *plane) {
     }
 }
 
-/* The paper is what remains when everything as narrow as a stroke is wiped out. */
+/* Estimates the paper by removing every feature as narrow as a stroke. */
 static convoy_status remove_uneven_paper(struct plane *plane, bool dark_ink) {
     struct plane paper;
     TRY(copy_plane(plane, &paper));
@@ -175,7 +176,8 @@ static void clean_drawing(struct plane *plane, const struct tones *tones) {
              quantile(plane->values, plane_size(plane), 1, paper_share / 2));
 }
 
-/* A stroke's usual strength: a mean that favours the strong, but that one speck cannot set. */
+/* The typical intensity of a stroke: a mean weighted towards strong ink, which one speck cannot
+ * dominate. */
 static float stroke_level(const struct plane *plane, float faintest) {
     double squares = 0, cubes = 0;
     for (size_t i = 0; i < plane_size(plane); i++) {

@@ -58,7 +58,7 @@ static void flood_piece(struct labelling *all, size_t start) {
     }
 }
 
-/* Long counts for more than heavy, so that a thin digit beats a blot. */
+/* Length scores higher than mass, so that a thin digit beats a blot. */
 static float prominence(const struct mark *mark, const struct plane *ink) {
     return sqrtf(mark->mass) * box_long_side(mark->box) *
            (touches_edge(mark->box, ink) ? 0.15f : 1);
@@ -71,7 +71,7 @@ static size_t gap_between(struct box a, struct box b) {
                     box_height(both) > heights ? box_height(both) - heights : 0);
 }
 
-/* A lifted pen leaves a stroke that is near, or else large and not very far. */
+/* A separate stroke belongs to the digit if it is near, or large and not very far. */
 static bool belongs(const struct mark *piece, const struct mark *digit, const struct plane *ink) {
     const float size = box_long_side(digit->box), gap = gap_between(piece->box, digit->box);
     const float length = box_long_side(piece->box);

@@ -71,7 +71,7 @@ static void mean_filter(float *line, size_t count, size_t radius) {
     }
 }
 
-/* Each pass doubles the span that a place speaks for, so the cost grows with the radius's log. */
+/* Each pass doubles the window that a value covers, so the cost is logarithmic in the radius. */
 static void extreme_filter(float *line, size_t count, size_t radius, bool greatest) {
     for (size_t span = 1; span < 2 * radius + 1;) {
         const size_t step = size_min(span, 2 * radius + 1 - span);

@@ -46,7 +46,7 @@ convoy_status copy_plane(const struct plane *from, struct plane *plane);
 /* Replaces each value with the mean of those within `radius` in both axes. */
 convoy_status blur_plane(struct plane *plane, size_t radius);
 
-/* Wipes out whatever is bright and narrower than 2 * radius + 1. Slopes and steps stay. */
+/* Removes bright features narrower than 2 * radius + 1, and keeps gradients and edges. */
 convoy_status open_plane(struct plane *plane, size_t radius);
 
 /* The value that `share` of `count` values lie below, to 1/1023. They run from 0 to 1. */

@@ -105,8 +105,9 @@ static bool could_be_digit(const struct mark *mark) {
     return box_long_side(mark->box) >= SMALLEST_DIGIT && !(is_solid(mark) && convex);
 }
 
-/* The inside of a bold or angular digit must not pass for a digit. So only in a square frame may a
- * closer look find nothing, or something that reaches its edge without running right across. */
+/* The inside of a bold or angular digit must not be mistaken for a digit. So a closer look that
+ * finds nothing, or a mark that touches its edge without crossing it, is accepted only inside a
+ * square frame. */
 static bool sees_better(const struct look *closer, const struct look *look) {
     const struct box box = closer->mark.box;
     if (is_squarish(look->mark.box) && is_frame(&look->ink, look->mark.box)) {

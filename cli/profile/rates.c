@@ -26,7 +26,7 @@ static size_t cache_bytes(size_t level) {
 
 convoy_status measure_memory_levels(struct profile *profile) {
     const size_t l1 = cache_bytes(0), l2 = cache_bytes(1), l3 = cache_bytes(2);
-    /* Each probe overflows the level before, and sits well inside its own. */
+    /* Each probe's working set is too large for the previous level, and fits easily in its own. */
     const struct memory_level levels[MEMORY_LEVELS] = {
         {.name = "L1", .capacity = l1, .probed_bytes = l1 / 2},
         {.name = "L2", .capacity = l2, .probed_bytes = l2 / 2},

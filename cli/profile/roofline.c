@@ -250,7 +250,7 @@ convoy_status write_roofline(const struct profile *profile, FILE *stream) {
     for (size_t i = 0; i < profile->layer_count; i++) {
         draw_layer(&chart, &profile->layers[i], "#bbb");
     }
-    /* Over their grey twins, with the slowest on top. */
+    /* The named layers are drawn again in colour, with the slowest on top. */
     for (size_t i = chart.named_count; i > 0; i--) {
         draw_layer(&chart, chart.named[i - 1], colours[i - 1]);
     }

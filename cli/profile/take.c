@@ -1,5 +1,5 @@
-/* Layers are timed where they run, in order, so each finds the caches as a real run leaves them.
- * Every round also times plain runs, so that drift moves the parts and the whole alike. */
+/* Layers are timed in order within a run, so each finds the caches as a real run leaves them. Every
+ * round also times whole runs, so that drift affects both measurements equally. */
 #include "cli/profile/profile.h"
 #include "core/error.h"
 #include "core/memory.h"

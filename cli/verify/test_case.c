@@ -138,7 +138,7 @@ static const convoy_tensor *expected_for(const struct data_set *set, size_t inde
     return named ? named : &set->expected.items[index];
 }
 
-/* The tensors' own names count if they are the model's. Otherwise the files' numbers do. */
+/* Tensors are matched by name if their names are the model's, and otherwise by file number. */
 static convoy_status open_for_inputs(const char *model_path, convoy_dispatcher *dispatcher,
                                      struct data_set *set) {
     struct tensors *inputs = &set->inputs;
