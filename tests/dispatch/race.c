@@ -3,6 +3,7 @@
 #include "core/size.h"
 #include "kernels/plain_packing.h"
 #include "tests/dispatch/support.h"
+#include "tests/measure/fake_clock.h"
 
 #include <math.h>
 
@@ -14,23 +15,8 @@ struct fake {
     struct conv_kernel kernel;
 };
 
-static double now_us;
+static struct fake_clock timer;
 static double (*slowness)(double now_us);
-
-static convoy_status record(void *context, convoy_tick *tick) {
-    (void)context;
-    *tick = (convoy_tick)(now_us * 1000);
-    return CONVOY_OK;
-}
-
-static convoy_status elapsed(void *context, convoy_tick from, convoy_tick to, double *us) {
-    (void)context;
-    *us = (double)(to - from) / 1000;
-    return CONVOY_OK;
-}
-
-static const convoy_clock fake_clock = {
-    .size = sizeof fake_clock, .record = record, .elapsed = elapsed};
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
@@ -60,7 +46,7 @@ static void run(const void *plan, const struct operands *operands, size_t first,
     (void)operands;
     struct fake *fake = *(struct fake *const *)plan;
     fake->runs++;
-    now_us += fake->us * (double)(end - first) * (slowness ? slowness(now_us) : 1);
+    timer.now += fake->us * (double)(end - first) * (slowness ? slowness(timer.now) : 1);
 }
 
 static struct timed_kernel entrants[4];
@@ -83,8 +69,9 @@ static size_t race(const char *shape_text, struct fake *fakes, size_t count) {
                                                .run = run};
         entrants[i].kernel = &fakes[i].kernel;
     }
-    now_us = 0;
-    const struct layer layer = {.dispatcher = &(convoy_dispatcher){.clock = &fake_clock},
+    start_fake_clock(&timer, CONVOY_CLOCK_SYSTEM);
+    timer.now = 0;
+    const struct layer layer = {.dispatcher = &(convoy_dispatcher){.clock = &timer.clock},
                                 .request = &request,
                                 .parameters.weights = zeros};
     const struct conv_kernel *winner;
@@ -175,7 +162,7 @@ static void a_huge_batch_is_raced_on_a_part(void **state) {
     struct fake fake = {.us = 10};
     race("1000000x64x32x32,k=64,f=3", &fake, 1);
     assert_float_equal(entrants[0].median_us, 1e7, 1e3);
-    assert_true(now_us < 1e5);
+    assert_true(timer.now < 1e5);
 }
 
 /* The real kernels. Estimates alone decide which of them are timed. */
