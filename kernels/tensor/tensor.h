@@ -46,7 +46,13 @@ struct window {
     size_t pad_before, pad_after;
 };
 
-/* NHWC in and out. A maximum ignores the padding. A task is one row of the output. */
+/* The pixels from a window's first tap to its last. */
+static inline size_t window_reach(const struct window *window) {
+    return (window->taps - 1) * window->dilation + 1;
+}
+
+/* NHWC in and out. A maximum ignores the padding. The separable kernels are faster for few
+ * channels and for large windows. */
 struct pool_params {
     size_t batch, channels;
     struct window y, x;
@@ -55,6 +61,8 @@ struct pool_params {
 };
 DECLARE_TENSOR_KERNEL(max_pool)
 DECLARE_TENSOR_KERNEL(average_pool)
+DECLARE_TENSOR_KERNEL(separable_max_pool)
+DECLARE_TENSOR_KERNEL(separable_average_pool)
 
 enum {
     WALK_AXES = 8,

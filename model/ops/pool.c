@@ -9,32 +9,81 @@ static convoy_status infer(struct graph *graph, struct node *node) {
     return CONVOY_OK;
 }
 
+struct choice {
+    const struct tensor_kernel *kernel;
+    bool separable;
+    struct pool_params params;
+    struct order order; /* of the input and the output */
+    double cycles;
+};
+
+/* The kernels take NHWC, but other layouts can pass for it. NCHW is a batch of images with one
+ * channel, and a narrow image can have its two axes swapped. */
+static struct choice in_layout(const struct node *node, const struct windows *windows, bool planar,
+                               bool swapped) {
+    const struct shape *shape = &node->inputs[0]->shape;
+    struct choice choice = {
+        .params = {.batch = shape->dims[0] * (planar ? shape->dims[1] : 1),
+                   .channels = planar ? 1 : shape->dims[1],
+                   .y = swapped ? windows->x : windows->y,
+                   .x = swapped ? windows->y : windows->x,
+                   .count_padding = convoy_int_attribute(node, "count_include_pad", 0) != 0},
+        .order = planar ? convoy_row_major() : convoy_channels_last(shape->rank),
+    };
+    if (swapped) {
+        convoy_order_move(&choice.order, 3, planar ? 2 : 1);
+    }
+    return choice;
+}
+
+/* Convolutions work in NHWC, so a result in any other layout is likely to be converted back. */
+static double conversion_cycles(const struct value *input, struct order order, bool nhwc) {
+    const double once = 2 * MOVE_CYCLES * (double)shape_count(&input->shape);
+    return convoy_is_in_order(input, order) ? 0 : once * (nhwc ? 1 : 4);
+}
+
+/* The cheapest pair of a layout and a kernel. */
+static struct choice choose(enum isa isa, const struct node *node, const struct windows *windows) {
+    static const struct tensor_kernel kernels[2][2] = {
+        {TENSOR_KERNEL(average_pool), TENSOR_KERNEL(separable_average_pool)},
+        {TENSOR_KERNEL(max_pool), TENSOR_KERNEL(separable_max_pool)}};
+    const struct value *input = node->inputs[0];
+    struct choice best = {0};
+    for (size_t layout = 0; layout < (input->shape.rank == 4 ? 4 : 2); layout++) {
+        struct choice choice = in_layout(node, windows, layout % 2, layout / 2);
+        for (size_t separable = 0; separable < 2; separable++) {
+            choice.separable = separable;
+            choice.kernel = &kernels[is_op(node, "MaxPool")][separable];
+            choice.cycles = choice.kernel->needs[isa](&choice.params).cycles +
+                            conversion_cycles(input, choice.order, layout == 0);
+            best = !best.kernel || choice.cycles < best.cycles ? choice : best;
+        }
+    }
+    return best;
+}
+
+/* The comparisons or additions for one output value. */
+static size_t merges(const struct choice *choice) {
+    const struct window *y = &choice->params.y, *x = &choice->params.x;
+    const size_t rows = size_min(y->taps, y->size), columns = size_min(x->taps, x->size);
+    return choice->separable ? rows * size_min(x->stride, x->size) + x->taps : rows * columns;
+}
+
 static convoy_status lower(struct planner *planner, struct node *node) {
-    struct value *input = node->inputs[0], *output = node->outputs[0];
-    const struct order nhwc = convoy_channels_last(input->shape.rank);
+    struct value *output = node->outputs[0];
     struct windows windows;
     struct view view;
     TRY(convoy_slide_windows(node, NULL, &windows));
-    TRY(convoy_ordered_view(planner, input, nhwc, &view));
-    TRY(convoy_new_view(planner, CONVOY_FLOAT32, &output->shape, nhwc, &output->view));
+    const struct choice choice = choose(planner->isa, node, &windows);
+    TRY(convoy_ordered_view(planner, node->inputs[0], choice.order, &view));
+    TRY(convoy_new_view(planner, CONVOY_FLOAT32, &output->shape, choice.order, &output->view));
     output->exclusive = true;
-    const struct pool_params params = {
-        .batch = input->shape.dims[0],
-        .channels = input->shape.dims[1],
-        .y = windows.y,
-        .x = windows.x,
-        .count_padding = convoy_int_attribute(node, "count_include_pad", 0) != 0,
-    };
-    const size_t taps =
-        size_min(windows.y.taps, windows.y.size) * size_min(windows.x.taps, windows.x.size);
-    return convoy_emit(
-        planner, (struct call){
-                     .kernel = is_op(node, "MaxPool") ? KERNEL(max_pool) : KERNEL(average_pool),
-                     PARAMS(params),
-                     .a = &view,
-                     .out = &output->view,
-                     .operations = shape_count(&output->shape) * taps,
-                 });
+    return convoy_emit(planner,
+                       (struct call){.kernel = choice.kernel,
+                                     PARAMS(choice.params),
+                                     .a = &view,
+                                     .out = &output->view,
+                                     .operations = shape_count(&output->shape) * merges(&choice)});
 }
 
 static bool tiles(const struct window *window) {

@@ -18,11 +18,6 @@ struct windows {
     enum auto_pad auto_pad;
 };
 
-/* The pixels from a window's first tap to its last. */
-static inline size_t window_reach(const struct window *window) {
-    return (window->taps - 1) * window->dilation + 1;
-}
-
 const char *convoy_refuses_volumes(const struct node *node);
 
 /* Reads an attribute with one number per image axis. Leaves them as they are if it is absent. */

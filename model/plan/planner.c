@@ -242,6 +242,13 @@ struct order convoy_natural_order(const struct value *value) {
     return convoy_row_major();
 }
 
+bool convoy_is_in_order(const struct value *value, struct order order) {
+    struct view view = value->view.buffer
+                           ? value->view
+                           : convoy_dense_view(NULL, &value->shape, convoy_row_major());
+    return convoy_view_reshape(&view, &value->shape) && convoy_view_is_dense(&view, order);
+}
+
 convoy_status convoy_strided_view(struct planner *planner, struct value *value, struct view *view) {
     TRY(convoy_stored_view(planner, value, view));
     if (!convoy_view_reshape(view, &value->shape)) {
@@ -253,12 +260,11 @@ convoy_status convoy_strided_view(struct planner *planner, struct value *value, 
 
 convoy_status convoy_ordered_view(struct planner *planner, struct value *value, struct order order,
                                   struct view *view) {
+    if (!convoy_is_in_order(value, order)) {
+        TRY(reorder(planner, value, order));
+    }
     struct view stored;
     TRY(convoy_stored_view(planner, value, &stored));
-    if (!convoy_view_reshape(&stored, &value->shape) || !convoy_view_is_dense(&stored, order)) {
-        TRY(reorder(planner, value, order));
-        stored = value->view;
-    }
     /* Unlike the stored view's, these strides are right for axes of size 1 too. */
     *view = convoy_dense_view(stored.buffer, &value->shape, order);
     view->offset = stored.offset;

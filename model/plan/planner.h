@@ -84,6 +84,9 @@ convoy_status convoy_elementwise_view(struct planner *planner, const struct valu
 /* The order that the value is in, or would be cheapest to bring it into. */
 struct order convoy_natural_order(const struct value *value);
 
+/* Whether convoy_ordered_view would need no copy. */
+bool convoy_is_in_order(const struct value *value, struct order order);
+
 /* A value that is not in the graph: one that an operator makes on the way to its result. */
 static inline struct value temporary(const struct view *view) {
     return (struct value){.type = view->buffer->type, .shape = view->shape, .view = *view};
@@ -97,8 +100,9 @@ struct tensor_kernel {
     tensor_needs_fn *needs[ISA_COUNT];
 };
 
-#define KERNEL(name)                                                                               \
-    (&(const struct tensor_kernel){#name, PER_ISA(convoy_##name), PER_ISA(convoy_##name##_needs)})
+#define TENSOR_KERNEL(name)                                                                        \
+    { #name, PER_ISA(convoy_##name), PER_ISA(convoy_##name##_needs) }
+#define KERNEL(name) (&(const struct tensor_kernel)TENSOR_KERNEL(name))
 
 struct call {
     const struct tensor_kernel *kernel;
