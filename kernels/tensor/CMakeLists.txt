@@ -1,2 +1,2 @@
-convoy_simd_sources(tensor binary.c copy.c dense.c integer.c matmul.c merge.c pool.c reduce.c
-  resample.c separable_pool.c softmax.c transpose.c unary.c)
+convoy_simd_sources(tensor binary.c copy.c dense.c integer.c matmul.c matvec.c merge.c overlap_add.c
+  pool.c reduce.c resample.c separable_pool.c softmax.c transpose.c unary.c)

@@ -91,6 +91,15 @@ static struct plane transposed(struct plane plane) {
                           plane.rows};
 }
 
+/* The transposing kernel has loops for two interleaved channels, but wastes most of its work on any
+ * other plane that narrow. */
+static bool transposes_well(struct plane plane) {
+    const ptrdiff_t pair = 2 * sizeof(float);
+    return (plane.rows > 2 && plane.columns > 2) ||
+           (plane.rows == 2 && plane.source.column == pair) ||
+           (plane.columns == 2 && plane.target.row == pair);
+}
+
 ALWAYS_INLINE void copy_plane(struct plane plane, size_t element) {
     const ptrdiff_t dense = (ptrdiff_t)element;
     const bool dense_rows = plane.target.column == dense;
@@ -99,7 +108,7 @@ ALWAYS_INLINE void copy_plane(struct plane plane, size_t element) {
     } else if (dense_rows && plane.source.column == 0) {
         fill_rows(plane, element);
     } else if (element == sizeof(float) && dense_rows && plane.source.row == dense &&
-               plane.source.column > 0 && plane.rows > 2 && plane.columns > 2) {
+               plane.source.column > 0 && transposes_well(plane)) {
         SIMD_NAME(convoy_transpose)
         ((const float *)plane.from, (size_t)plane.source.column / element, (float *)plane.to,
          (size_t)plane.target.row / element, (size_t)plane.columns, (size_t)plane.rows);

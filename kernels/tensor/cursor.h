@@ -33,6 +33,18 @@ static inline bool advance(struct cursor *cursor, const struct walk *walk, size_
     return false;
 }
 
+/* At the position that `advance` reaches after this many steps through all the axes. */
+static inline struct cursor cursor_at(const struct walk *walk, size_t steps) {
+    struct cursor cursor = {0};
+    for (size_t axis = walk->rank; axis-- > 0; steps /= walk->dims[axis]) {
+        cursor.index[axis] = steps % walk->dims[axis];
+        for (size_t i = 0; i < WALK_OPERANDS; i++) {
+            cursor.offsets[i] += (ptrdiff_t)cursor.index[axis] * walk->strides[i][axis];
+        }
+    }
+    return cursor;
+}
+
 /* The strides of one operand along the last two axes. */
 struct plane_strides {
     ptrdiff_t row, column;

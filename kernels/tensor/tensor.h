@@ -18,9 +18,10 @@ struct tensor_needs {
 };
 
 /* Rough costs for one float, for those estimates. */
-#define MOVE_CYCLES 0.25    /* to read it from the second-level cache, and write it back */
-#define SCALAR_CYCLES 2.0   /* to handle it without vectors */
-#define FUNCTION_CYCLES 1.5 /* to take its exponential, or the like */
+#define MOVE_CYCLES 0.25     /* to read it from the second-level cache, and write it back */
+#define TRANSPOSE_CYCLES 0.8 /* to move it between NCHW and NHWC */
+#define SCALAR_CYCLES 2.0    /* to handle it without vectors */
+#define FUNCTION_CYCLES 1.5  /* to take its exponential, or the like */
 
 /* A kernel is two functions for each instruction set: the task function convoy_NAME_SET, and
  * convoy_NAME_needs_SET. The plan of both is the struct declared just before the kernel. It holds
@@ -63,6 +64,25 @@ DECLARE_TENSOR_KERNEL(max_pool)
 DECLARE_TENSOR_KERNEL(average_pool)
 DECLARE_TENSOR_KERNEL(separable_max_pool)
 DECLARE_TENSOR_KERNEL(separable_average_pool)
+
+/* How overlap_add's first input lies, and with it the output. */
+enum products_layout {
+    PRODUCTS_BY_PIXEL, /* [batch][pixel][group][tap][channel], for an NHWC output */
+    PRODUCTS_BY_PLANE, /* [batch][group][channel][tap][pixel], for an NCHW output */
+    PRODUCTS_DEPTHWISE /* the NHWC image itself; weights follow the bias, as [tap][channel] */
+};
+
+/* Finishes a transposed convolution. The first input holds the product of each input pixel with
+ * each tap, and the second the bias. Along each axis, tap t of pixel i lands on output pixel
+ * i * stride + t * dilation - pad_before. */
+struct overlap_add_params {
+    size_t batch, groups, group_channels;
+    struct window y, x;
+    struct clamp clamp;
+    enum products_layout layout;
+    char unused[4];
+};
+DECLARE_TENSOR_KERNEL(overlap_add)
 
 enum {
     WALK_AXES = 8,
@@ -195,15 +215,23 @@ struct resample_params {
 };
 DECLARE_TENSOR_KERNEL(resample)
 
-/* scale * a * b for any number of matrices. The walk steps from one matrix to the next. The
- * matrices are dense and row-major. */
+/* In floats. At least one of the two is 1. */
+struct matrix_strides {
+    size_t row, column;
+};
+
+/* scale * left * right for any number of matrices. The walk steps from one product to the next. The
+ * output is dense and row-major, and the depth is not zero. */
 struct matmul_params {
     struct walk walk;
     size_t rows, depth, columns;
+    struct matrix_strides left, right;
     float scale;
     char unused[4];
 };
 DECLARE_TENSOR_KERNEL(matmul)
+/* The same, for a few columns, each of them dense. */
+DECLARE_TENSOR_KERNEL(matvec)
 
 /* A dense layer for a few rows: clamp(input * weights + bias). Lanes run along the depth, so that
  * any number of columns fills them. The second input holds one block for every `width` columns (the

@@ -1,6 +1,7 @@
 /* Gemm and MatMul. Constant weights are packed: for the dense kernel when there are few rows, and
  * as a 1x1 convolution when there are many. */
 #include "core/memory.h"
+#include "model/ops/matmul.h"
 #include "model/ops/op.h"
 
 enum {
@@ -86,9 +87,7 @@ static convoy_status left_matrix(struct planner *planner, const struct node *nod
                   : convoy_stored_view(planner, node->inputs[0], &view));
     *a = *node->inputs[0];
     if (p->turn_a) {
-        struct order turned = convoy_row_major();
-        convoy_order_move(&turned, view.shape.rank - 1, view.shape.rank - 2);
-        view = convoy_view_transpose(&view, turned);
+        view = convoy_view_swap_last_axes(&view);
         *a = temporary(&view);
     }
     return CONVOY_OK;
@@ -207,11 +206,12 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
 }
 
 static convoy_status multiply_by_weights(struct planner *planner, const struct node *node,
-                                         const struct product *p, struct value *a,
-                                         struct view *out) {
-    struct view input = a->view, row;
+                                         const struct product *p, struct view *out) {
+    struct value a;
+    TRY(left_matrix(planner, node, p, &a));
+    struct view input = a.view, row;
     if (!has_permuted_rows(&input, p->depth, &row)) {
-        TRY(convoy_ordered_view(planner, a, convoy_row_major(), &input));
+        TRY(convoy_ordered_view(planner, &a, convoy_row_major(), &input));
         row = convoy_dense_view(NULL, &(struct shape){1, {p->depth}}, convoy_row_major());
     }
     const struct weights weights = {node, p, fusion_of(node), row_positions(planner, &row)};
@@ -220,50 +220,31 @@ static convoy_status multiply_by_weights(struct planner *planner, const struct n
     }
     TRY(convoy_new_view(planner, CONVOY_FLOAT32, &node->outputs[0]->shape, convoy_row_major(),
                         out));
-    const size_t rows = shape_count(&a->shape) / p->depth;
+    const size_t rows = shape_count(&a.shape) / p->depth;
     return (rows < MANY_ROWS ? emit_dense : emit_pointwise)(planner, &weights, rows, &input, out);
 }
 
-/* Dense matrices, and a view of where each starts. */
+/* A vector becomes one row. */
 static convoy_status matrices(struct planner *planner, struct value *value, bool turn,
-                              const struct shape *batch, struct view *whole, struct view *starts) {
-    if (shape_count(&value->shape) == 0) {
-        TRY(convoy_stored_view(planner, value, whole));
-        *starts = (struct view){.shape = *batch};
-        return CONVOY_OK;
+                              struct view *view) {
+    TRY(shape_count(&value->shape) ? convoy_strided_view(planner, value, view)
+                                   : convoy_stored_view(planner, value, view));
+    view->shape = value->shape; /* an empty value's view may have any */
+    if (view->shape.rank == 1) {
+        convoy_view_reshape(view, &(struct shape){2, {1, view->shape.dims[0]}});
     }
-    const struct order turned = {{1, 0}};
-    TRY(convoy_ordered_view(planner, value,
-                            turn && value->shape.rank == 2 ? turned : convoy_row_major(), whole));
-    *starts = *whole;
-    starts->shape = leading_axes(&whole->shape);
-    *starts = convoy_view_broadcast(starts, batch);
+    *view = turn ? convoy_view_swap_last_axes(view) : *view;
     return CONVOY_OK;
 }
 
 static convoy_status multiply_values(struct planner *planner, const struct node *node,
-                                     const struct product *p, struct value *a, struct view *out) {
-    struct view left, right, left_starts, right_starts;
-    TRY(matrices(planner, a, false, &p->batch, &left, &left_starts));
-    TRY(matrices(planner, node->inputs[1], p->turn_b, &p->batch, &right, &right_starts));
-    TRY(convoy_new_view(planner, CONVOY_FLOAT32, &node->outputs[0]->shape, convoy_row_major(),
-                        out));
-    struct view out_starts = *out;
-    out_starts.shape = p->batch;
-    const struct matmul_params params = {.walk =
-                                             convoy_walk(&out_starts, &left_starts, &right_starts),
-                                         .rows = p->rows,
-                                         .depth = p->depth,
-                                         .columns = p->columns,
-                                         .scale = p->scale};
-    const uint64_t flops = (uint64_t)2 * shape_count(&out->shape) * p->depth;
-    return convoy_emit(planner, (struct call){.kernel = KERNEL(matmul),
-                                              PARAMS(params),
-                                              .a = &left,
-                                              .b = &right,
-                                              .out = out,
-                                              .operations = flops,
-                                              .flops = flops});
+                                     const struct product *p, struct view *out) {
+    struct view left, right;
+    TRY(matrices(planner, node->inputs[0], p->turn_a, &left));
+    TRY(matrices(planner, node->inputs[1], p->turn_b, &right));
+    TRY(convoy_plan_matmul(planner, &left, &right, p->scale, out));
+    convoy_view_reshape(out, &node->outputs[0]->shape);
+    return CONVOY_OK;
 }
 
 static convoy_status add_bias(struct planner *planner, struct value *c, float scale,
@@ -285,13 +266,11 @@ static convoy_status add_bias(struct planner *planner, struct value *c, float sc
 
 static convoy_status lower(struct planner *planner, struct node *node) {
     struct product p;
-    struct value a;
     struct value *result = fusion_of(node).result;
     struct view *out = &result->view;
     result->exclusive = true;
     TRY(describe(node, &p));
-    TRY(left_matrix(planner, node, &p, &a));
-    TRY((has_constant_weights(node) ? multiply_by_weights : multiply_values)(planner, node, &p, &a,
+    TRY((has_constant_weights(node) ? multiply_by_weights : multiply_values)(planner, node, &p,
                                                                              out));
     return operand(node, 2) && !packs_whole(node)
                ? add_bias(planner, node->inputs[2], p.bias_scale, out)

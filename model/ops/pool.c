@@ -38,7 +38,7 @@ static struct choice in_layout(const struct node *node, const struct windows *wi
 
 /* Convolutions work in NHWC, so a result in any other layout is likely to be converted back. */
 static double conversion_cycles(const struct value *input, struct order order, bool nhwc) {
-    const double once = 2 * MOVE_CYCLES * (double)shape_count(&input->shape);
+    const double once = TRANSPOSE_CYCLES * (double)shape_count(&input->shape);
     return convoy_is_in_order(input, order) ? 0 : once * (nhwc ? 1 : 4);
 }
 

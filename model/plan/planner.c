@@ -163,12 +163,52 @@ static void pair_dense_axes(struct walk *walk) {
     }
 }
 
-convoy_status convoy_emit_copy(struct planner *planner, const struct view *from,
-                               const struct view *to) {
+static convoy_status emit_one_copy(struct planner *planner, const struct view *from,
+                                   const struct view *to) {
     struct copy_params params = {convoy_walk(to, from, NULL), type_bytes(to->buffer->type)};
     pair_dense_axes(&params.walk);
     return convoy_emit(planner,
                        (struct call){.kernel = KERNEL(copy), PARAMS(params), .a = from, .out = to});
+}
+
+/* Interleaving pixels while changing the layout, as from a DepthToSpace in NHWC to an NCHW output,
+ * would transpose tiles only a few elements wide. It is faster to interleave first, keeping the
+ * source's dense axis last. False if this copy is not of that kind; else `order` is the one to pass
+ * through. */
+static bool needs_two_copies(const struct view *from, const struct view *to, struct order *order) {
+    enum {
+        NARROW = 8,
+        WIDE = 4,
+        FEW_ELEMENTS = 1024 /* do not repay a second step */
+    };
+    const struct walk walk = convoy_walk(to, from, NULL);
+    const size_t last = walk.rank - 1;
+    if (shape_count(&to->shape) <= FEW_ELEMENTS || walk.rank < 3 || walk.dims[last] > NARROW ||
+        walk.strides[1][last] <= 1) {
+        return false;
+    }
+    for (size_t axis = 0; axis < from->shape.rank; axis++) {
+        if (from->strides[axis] == 1 && from->shape.dims[axis] >= WIDE) {
+            *order = convoy_memory_order(to);
+            convoy_order_move(order, axis, from->shape.rank - 1);
+            const struct view between = convoy_dense_view(NULL, &from->shape, *order);
+            const struct walk second = convoy_walk(to, &between, NULL);
+            return second.dims[second.rank - 1] >= WIDE * walk.dims[last];
+        }
+    }
+    return false;
+}
+
+convoy_status convoy_emit_copy(struct planner *planner, const struct view *from,
+                               const struct view *to) {
+    struct order order;
+    if (!needs_two_copies(from, to, &order)) {
+        return emit_one_copy(planner, from, to);
+    }
+    struct view between;
+    TRY(convoy_new_view(planner, from->buffer->type, &from->shape, order, &between));
+    TRY(emit_one_copy(planner, from, &between));
+    return emit_one_copy(planner, &between, to);
 }
 
 /* Whether copying would move one whole buffer of the arena, in one piece. */

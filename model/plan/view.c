@@ -115,6 +115,12 @@ struct view convoy_view_transpose(const struct view *view, struct order order) {
     return result;
 }
 
+struct view convoy_view_swap_last_axes(const struct view *view) {
+    struct order swapped = convoy_row_major();
+    convoy_order_move(&swapped, view->shape.rank - 1, view->shape.rank - 2);
+    return convoy_view_transpose(view, swapped);
+}
+
 struct view convoy_view_broadcast(const struct view *view, const struct shape *shape) {
     struct view result = {.buffer = view->buffer, .offset = view->offset, .shape = *shape};
     const size_t added = shape->rank - view->shape.rank;

@@ -45,6 +45,9 @@ bool convoy_view_reshape(struct view *view, const struct shape *shape);
 /* Axis i of the result is axis order.axes[i] of the view. */
 struct view convoy_view_transpose(const struct view *view, struct order order);
 
+/* Transposes each matrix of a view with two axes or more. */
+struct view convoy_view_swap_last_axes(const struct view *view);
+
 struct view convoy_view_broadcast(const struct view *view, const struct shape *shape);
 
 /* Keeps `count` positions of one axis. */
