@@ -6,6 +6,8 @@ endforeach()
 
 convoy_test(activations)
 convoy_test(sharing)
+convoy_test(copies)
+
 convoy_test(winograd_transforms)
 # The form is a variable here, so the transforms' loops cannot be unrolled.
 target_compile_definitions(test_kernels_winograd_transforms PRIVATE SIMD_ROLLED)

@@ -145,7 +145,7 @@ static const char *const cases[] = {
     "opset 12; input x 2x2x2:0,0,0,0,1000,1000,1000,1000; Softmax x -> y;"
     "output y 2x2x2:.25,.25,.25,.25,.25,.25,.25,.25",
     "opset 12; input x 2x3x4:#; Sub x x -> a; Softmax a -> b; ReduceMax b -> y keepdims=0;"
-    "output y :0.083333",
+    "output y :0.083333333",
     "opset 13; input x 2x3x4:#; Sub x x -> a; Softmax a -> b; ReduceMax b -> y keepdims=0;"
     "output y :0.25",
     "opset 13; input x 1x2x2:0,0,1.098612,0; Softmax x -> y axis=1; output y 1x2x2:.25,.5,.75,.5",

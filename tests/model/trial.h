@@ -13,11 +13,21 @@ convoy_status load_text_model(const struct text_model *text, const char *isa, co
 struct tensors run_model(const convoy_model *model, const struct tensors *inputs);
 void release_outputs(struct tensors *outputs);
 
-/* Equal in type and shape, and close in value. `context` goes in the message. */
+/* Equal in type and shape, and in value to within a few units in the last place of the largest.
+ * `context` goes in the message. */
 void assert_tensor(const convoy_tensor *got, const convoy_tensor *expected, const char *context);
 
-/* Under every instruction set of this CPU, the outputs that have values in the text get them. */
+/* Under every instruction set of this CPU, the outputs that have values in the text get them. A
+ * model with convolutions is held to their kernels' error bound, and any other to a few units in
+ * the last place for each step.
+ * It must also give the same bits when its steps' tasks are done one by one, in reverse. */
 void check_text_model(const struct text_model *text, const char *context);
+
+/* The same, but without convolutions, each value of the first output may be off by a few units in
+ * the last place of its own `scales[i]`: itself, or for a sum the total size of its terms. */
+void check_text_model_closely(const struct text_model *text, const float *scales,
+                              const char *context);
+
 void check_text(const char *text);
 
 /* The layers' operators, separated by spaces, until the next call. */
