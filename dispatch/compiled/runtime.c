@@ -8,7 +8,6 @@
 #include "core/memory.h"
 #include "dispatch/compiled/symbol.h"
 #include "dispatch/cpu.h"
-#include "dispatch/stages.h"
 #include "fingerprint.h"
 
 #include <string.h>
@@ -30,6 +29,12 @@ static convoy_status begin(const char *function, unsigned isa, void *scratch,
     return CONVOY_OK;
 }
 
+#define SAME_PLACE(field, own) (offsetof(struct job, field) == offsetof(struct convoy_step, own))
+_Static_assert(sizeof(struct job) == sizeof(struct convoy_step) && SAME_PLACE(run, kernel) &&
+                   SAME_PLACE(plan, plan) && SAME_PLACE(tasks, tasks) &&
+                   SAME_PLACE(threads, threads),
+               "a compiled model writes the job in a convolution's stages as a convoy_step");
+
 static void step(const struct convoy_run *run, const struct convoy_step *step,
                  const struct convoy_buffers *buffers) {
     const struct job job = {step->kernel, step->plan, step->tasks, step->threads,
@@ -42,31 +47,9 @@ static void step(const struct convoy_run *run, const struct convoy_step *step,
     run_job(&job, &operands);
 }
 
-/* The stored stages lack their pointers, so where those are needed, a copy gets them. */
-static void conv(const struct convoy_conv_layer *layer, const void *input, const void *residual,
-                 void *output, void *scratch) {
-    const struct conv_stages *stored = layer->stages;
-    const struct team team = {.parallel_for = layer->parallel_for, .fixed_size = layer->team_size};
-    const struct operands operands = {
-        {[CONV_INPUT] = input, [CONV_PACKED] = layer->weights, [CONV_RESIDUAL] = residual},
-        output,
-        scratch,
-        &team};
-    if (!layer->passes && !layer->parallel_for) {
-        layer->kernel(layer->plan, &operands, 0, stored->kernel.tasks);
-        return;
-    }
-    struct conv_stages stages = *stored;
-    stages.kernel.run = layer->kernel;
-    stages.kernel.plan = layer->plan;
-    stages.pass_functions = layer->passes;
-    const struct job job = stages_job(&stages);
-    run_job(&job, &operands);
-}
-
 static void end(const struct convoy_run *run) {
     restore_float_mode((float_mode)run->float_mode);
 }
 
-const struct convoy_runtime RUNTIME_SYMBOL = {refuse_null, begin, step, conv, end};
+const struct convoy_runtime RUNTIME_SYMBOL = {refuse_null, begin, step, end};
 const char convoy_runtime_symbol[] = RUNTIME_SYMBOL_TEXT;

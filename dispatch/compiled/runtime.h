@@ -12,14 +12,6 @@ struct operands;
 typedef void convoy_kernel_fn(const void *plan, const struct operands *operands, size_t first,
                               size_t end);
 
-struct convoy_conv_layer {
-    convoy_kernel_fn *kernel;
-    const struct conv_passes *passes;     /* null if the kernel does everything itself */
-    convoy_parallel_for_fn *parallel_for; /* null on one thread */
-    size_t team_size;
-    const void *stages, *plan, *weights;
-};
-
 /* One layer's work, as in the library's `struct job`. */
 struct convoy_step {
     convoy_kernel_fn *kernel;
@@ -47,8 +39,6 @@ struct convoy_runtime {
                            struct convoy_run *run);
     void (*step)(const struct convoy_run *run, const struct convoy_step *step,
                  const struct convoy_buffers *buffers);
-    void (*conv)(const struct convoy_conv_layer *layer, const void *input, const void *residual,
-                 void *output, void *scratch);
     void (*end)(const struct convoy_run *run);
 };
 

@@ -1,6 +1,6 @@
-/* A compiled model holds packed data, which only the very kernels that packed it can read. So it
- * reaches the runtime through a symbol whose name ends in a fingerprint of their sources, and
- * neither links nor loads with any other library. */
+/* A compiled model holds packed data, which only the same version of the kernels can read. So it
+ * reaches the runtime through a symbol whose name ends in a hash of the library's sources. With any
+ * other build of the library, it fails to link or to load. */
 #ifndef CONVOY_DISPATCH_COMPILED_SYMBOL_H
 #define CONVOY_DISPATCH_COMPILED_SYMBOL_H
 

@@ -37,7 +37,8 @@ struct tensor_needs SIMD_NAME(convoy_max_pool_needs)(const void *params) {
     const size_t rows = p->batch * p->y.out_size;
     const size_t taps = size_min(p->y.taps, p->y.size) * size_min(p->x.taps, p->x.size);
     const double pixel = 10 + (double)taps * (1 + (double)divide_up(p->channels, LANES));
-    return (struct tensor_needs){.tasks = rows, .cycles = (double)(rows * p->x.out_size) * pixel};
+    return (struct tensor_needs){
+        .tasks = rows, .cycles = (double)(rows * p->x.out_size) * pixel + pool_fetch_cycles(p)};
 }
 
 struct tensor_needs SIMD_NAME(convoy_average_pool_needs)(const void *params) {

@@ -237,7 +237,7 @@ static struct tensor_needs needs(const struct pool_params *p, bool maximum) {
     return (struct tensor_needs){
         .tasks = tasks,
         .scratch_bytes = (line + (maximum ? 0 : outputs * p->channels)) * sizeof(float),
-        .cycles = (double)tasks * (ROW_CYCLES + down + along),
+        .cycles = (double)tasks * (ROW_CYCLES + down + along) + pool_fetch_cycles(p),
     };
 }
 

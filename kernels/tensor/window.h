@@ -1,4 +1,4 @@
-/* Which taps of a sliding window lie inside the image. */
+/* What the pooling kernels share. */
 #ifndef CONVOY_KERNELS_TENSOR_WINDOW_H
 #define CONVOY_KERNELS_TENSOR_WINDOW_H
 
@@ -31,6 +31,11 @@ static inline struct span span_at(const struct window *window, size_t out, bool 
         .taps = taps,
         .counted = count_padding ? taps_before(window, start, end + window->pad_after) : taps,
     };
+}
+
+/* Either kind of kernel must fetch the whole input, besides its own work. */
+static inline double pool_fetch_cycles(const struct pool_params *p) {
+    return (double)(p->batch * p->y.size * p->x.size * p->channels) * MOVE_CYCLES / 2;
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "dispatch/compiled/symbol.h"
 #include "dispatch/conv.h"
 #include "dispatch/cpu.h"
+#include "dispatch/stages.h"
 #include "model/compile/program.h"
 #include "model/compile/text.h"
 
@@ -16,34 +17,71 @@ static bool is_first_use(const struct model_plan *plan, size_t index) {
     return true;
 }
 
+/* A convolution with passes around its kernel has a plan that points to the kernel's own job. No
+ * other plan holds a pointer. Null for any other step. */
+static const struct conv_stages *stages_of(const struct step *step) {
+    return step->job.run == convoy_run_stages ? step->job.plan : NULL;
+}
+
+static const struct job *kernel_job(const struct step *step) {
+    return stages_of(step) ? &stages_of(step)->kernel : &step->job;
+}
+
 static bool uses_threads(const struct model_plan *plan) {
+    bool threads = false;
     for (size_t i = 0; i < plan->step_count; i++) {
-        if (plan->steps[i].job.threads > 1) {
-            return true;
-        }
+        threads |= plan->steps[i].job.threads > 1 || kernel_job(&plan->steps[i])->threads > 1;
     }
-    return false;
+    return threads;
+}
+
+/* The part of the stages that is plain data. */
+#define STAGES_DATA offsetof(struct conv_stages, passes)
+#define STAGES_DATA_BYTES (sizeof(struct conv_stages) - STAGES_DATA)
+_Static_assert(offsetof(struct conv_stages, pass_functions) == sizeof(struct job) &&
+                   STAGES_DATA == sizeof(struct job) + sizeof(void *),
+               "declare_stages describes the start of this struct");
+
+static void declare_stages(FILE *stream, enum isa isa) {
+    fprintf(stream,
+            "extern convoy_kernel_fn convoy_run_stages;\n"
+            "extern const struct conv_passes convoy_conv_passes_%s;\n"
+            "struct convoy_stages {\n"
+            "    struct convoy_step kernel;\n"
+            "    const struct conv_passes *passes;\n"
+            "    uint32_t data[%zu];\n"
+            "};\n",
+            convoy_isa_name(isa), word_count(STAGES_DATA_BYTES));
 }
 
 /* Only what is named here gets linked. */
 static void declare_kernels(FILE *stream, const convoy_model *model) {
-    bool passes = false, threads = false;
+    bool stages = false;
     fputs("/* The kernels. */\n", stream);
     for (size_t i = 0; i < model->plan.step_count; i++) {
-        const convoy_layer *layer = &model->plan.steps[i].layer;
         if (is_first_use(&model->plan, i)) {
-            fprintf(stream, "extern convoy_kernel_fn convoy_%s;\n", layer->kernel);
+            fprintf(stream, "extern convoy_kernel_fn convoy_%s;\n",
+                    model->plan.steps[i].layer.kernel);
         }
-        passes |= layer->conv && layer->conv->plan.stages.passes;
-        threads |= layer->conv && planned_threads(&layer->conv->plan) > 1;
+        stages |= stages_of(&model->plan.steps[i]) != NULL;
     }
-    if (passes) {
-        fprintf(stream, "extern const struct conv_passes convoy_conv_passes_%s;\n",
-                convoy_isa_name(model->isa));
+    if (stages) {
+        declare_stages(stream, model->isa);
     }
-    if (threads || uses_threads(&model->plan)) {
+    if (uses_threads(&model->plan)) {
         fputs("extern convoy_parallel_for_fn convoy_openmp_for;\n", stream);
     }
+}
+
+/* The rest of a convoy_step's initialiser, after its function and its plan. */
+static void write_job_sizes(FILE *stream, const struct job *job) {
+    fprintf(stream, ", .tasks = %zu, .threads = %zu, .scratch_bytes = %zu}", job->tasks,
+            job->threads, job->scratch_bytes);
+}
+
+static void write_kernel_job(FILE *stream, const struct step *step, size_t number) {
+    fprintf(stream, "{convoy_%s, plan_%zu", step->layer.kernel, number);
+    write_job_sizes(stream, kernel_job(step));
 }
 
 /* Each array is written twice: declared before the function, and defined after it. */
@@ -63,23 +101,28 @@ static void write_array(struct arrays arrays, const char *name, size_t number, c
     fputs(";\n", arrays.stream);
 }
 
-static void write_conv_arrays(struct arrays arrays, size_t number, const convoy_conv *conv) {
-    struct conv_stages stages = conv->plan.stages;
-    stages.kernel.run = NULL; /* the runtime fills these in from the layer */
-    stages.kernel.plan = NULL;
-    stages.pass_functions = NULL;
-    write_array(arrays, "stages", number, &stages, sizeof stages);
-    write_array(arrays, "plan", number, conv->kernel_plan, conv->plan.kernel_plan_bytes);
-    write_array(arrays, "weights", number, conv->packed, conv->plan.packed_bytes);
+static void write_stages(struct arrays arrays, const struct step *step, size_t number,
+                         enum isa isa) {
+    FILE *stream = arrays.stream;
+    fprintf(stream, "%sstatic const struct convoy_stages stages_%zu",
+            arrays.with_values ? "\n" : "", number);
+    if (arrays.with_values) {
+        fputs(" = {\n    ", stream);
+        write_kernel_job(stream, step, number);
+        fprintf(stream, ",\n    &convoy_conv_passes_%s, ", convoy_isa_name(isa));
+        write_words(stream, (const char *)stages_of(step) + STAGES_DATA, STAGES_DATA_BYTES);
+        fputc('}', stream);
+    }
+    fputs(";\n", stream);
 }
 
-static void write_arrays(struct arrays arrays, const struct model_plan *plan) {
+static void write_arrays(struct arrays arrays, const convoy_model *model) {
+    const struct model_plan *plan = &model->plan;
     for (size_t i = 0; i < plan->step_count; i++) {
         const struct step *step = &plan->steps[i];
-        if (step->layer.conv) {
-            write_conv_arrays(arrays, i + 1, step->layer.conv);
-        } else {
-            write_array(arrays, "params", i + 1, step->job.plan, step->plan_bytes);
+        write_array(arrays, "plan", i + 1, kernel_job(step)->plan, step->plan_bytes);
+        if (stages_of(step)) {
+            write_stages(arrays, step, i + 1, model->isa);
         }
     }
     for (size_t i = 0; i < plan->constant_count; i++) {
@@ -127,44 +170,17 @@ static void write_buffers(FILE *stream, const struct program *program, const str
     fputs("}", stream);
 }
 
-static void define_conv(FILE *stream, const convoy_conv *conv, enum isa isa, size_t number) {
-    fprintf(stream,
-            "    static const struct convoy_conv_layer layer_%zu = {\n"
-            "        .kernel = convoy_%s,\n",
-            number, conv->plan.kernel->name);
-    if (conv->plan.stages.passes) {
-        fprintf(stream, "        .passes = &convoy_conv_passes_%s,\n", convoy_isa_name(isa));
-    }
-    if (planned_threads(&conv->plan) > 1) {
-        fprintf(stream, "        .parallel_for = convoy_openmp_for,\n        .team_size = %zu,\n",
-                conv->plan.whole.threads);
-    }
-    fprintf(stream,
-            "        .stages = stages_%zu,\n        .plan = plan_%zu,\n"
-            "        .weights = weights_%zu,\n    };\n",
-            number, number, number);
-}
-
 static void call_layer(FILE *stream, const struct program *program, const struct step *step,
                        size_t number) {
-    if (step->layer.conv) {
-        define_conv(stream, step->layer.conv, program->model->isa, number);
-        fprintf(stream, "    convoy->conv(&layer_%zu", number);
-        static const size_t operands[] = {0, 1, STEP_OUTPUT, STEP_SCRATCH};
-        for (size_t i = 0; i < COUNT_OF(operands); i++) {
-            fputs(", ", stream);
-            write_place(stream, program, step->places[operands[i]]);
-        }
+    fprintf(stream, "    static const struct convoy_step step_%zu =\n        ", number);
+    if (stages_of(step)) {
+        fprintf(stream, "{convoy_run_stages, &stages_%zu", number);
+        write_job_sizes(stream, &step->job);
     } else {
-        fprintf(
-            stream,
-            "    static const struct convoy_step step_%zu = {\n"
-            "        convoy_%s, params_%zu, .tasks = %zu, .threads = %zu, .scratch_bytes = %zu};\n"
-            "    convoy->step(&run, &step_%zu, ",
-            number, step->layer.kernel, number, step->job.tasks, step->job.threads,
-            step->job.scratch_bytes, number);
-        write_buffers(stream, program, step);
+        write_kernel_job(stream, step, number);
     }
+    fprintf(stream, ";\n    convoy->step(&run, &step_%zu, ", number);
+    write_buffers(stream, program, step);
     fputs(");\n", stream);
 }
 
@@ -237,8 +253,8 @@ void write_source(FILE *stream, const struct program *program) {
             convoy_runtime_symbol);
     declare_kernels(stream, program->model);
     fputs("\n/* Their data, bit for bit as they read it. The values end this file. */\n", stream);
-    write_arrays((struct arrays){stream, false}, &program->model->plan);
+    write_arrays((struct arrays){stream, false}, program->model);
     fputc('\n', stream);
     write_function(stream, program);
-    write_arrays((struct arrays){stream, true}, &program->model->plan);
+    write_arrays((struct arrays){stream, true}, program->model);
 }

@@ -3,7 +3,8 @@
 #include "core/memory.h"
 #include "model/plan/planner.h"
 
-/* A host is always newer than its guests, so it is resolved before them. */
+/* A buffer may lie inside a host that lies inside another, as with nested Concats. This points each
+ * at its outermost host. A host is newer than the buffers inside it, so it is visited first. */
 static void flatten_hosts(struct planner *planner) {
     for (struct buffer *buffer = planner->newest_buffer; buffer; buffer = buffer->older) {
         if (buffer->host && buffer->host->host) {
@@ -13,7 +14,8 @@ static void flatten_hosts(struct planner *planner) {
     }
 }
 
-/* Also makes each step refer to hosts instead of their guests. */
+/* Finds the first and last step that use each buffer. A step that uses a buffer inside a host is
+ * changed to use the host, at an offset. */
 static void find_lifetimes(struct planner *planner) {
     size_t index = 0;
     for (struct draft *draft = planner->first_draft; draft; draft = draft->next, index++) {
@@ -38,10 +40,11 @@ struct arena {
 };
 
 /* Takes the lowest gap that is large enough. Searching among thousands of live buffers would take
- * quadratic time, so a crowd is left behind for good instead. */
+ * quadratic time. So after a long search, all the memory used so far is set aside, and later
+ * buffers go above it. */
 static void place_in_arena(struct arena *arena, struct buffer *buffer) {
     enum {
-        CROWD = 256
+        LONG_SEARCH = 256
     };
     const size_t bytes = round_up(buffer->bytes, CACHE_LINE);
     struct buffer **link = &arena->live;
@@ -62,7 +65,7 @@ static void place_in_arena(struct arena *arena, struct buffer *buffer) {
     buffer->next_live = *link;
     *link = buffer;
     arena->top = size_max(arena->top, size_add(offset, bytes));
-    if (passed > CROWD) {
+    if (passed > LONG_SEARCH) {
         *arena = (struct arena){.floor = arena->top, .top = arena->top};
     }
 }
@@ -90,7 +93,8 @@ static bool is_used_constant(const struct buffer *buffer) {
     return buffer->used && buffer->place.region == REGION_CONSTANT;
 }
 
-/* A plan that folds constants is run at once, so it can borrow them from the graph. */
+/* Copies the constants that steps read into the plan, which outlives the graph. A plan for constant
+ * folding is run at once, so it reads them from the graph. */
 static convoy_status keep_constants(struct planner *planner) {
     struct model_plan *plan = planner->plan;
     for (struct buffer *buffer = planner->newest_buffer; buffer; buffer = buffer->older) {

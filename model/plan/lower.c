@@ -1,4 +1,5 @@
-/* From nodes to a plan: a whole graph's, or one node's in order to fold it. */
+/* Turns nodes into a plan: all of a graph's, or a single node whose inputs are constants, so that
+ * its result can be computed while loading. */
 #include "core/error.h"
 #include "dispatch/dispatcher.h"
 #include "model/ops/op.h"

@@ -3,7 +3,6 @@
 #include "convoy/measure.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
-#include "dispatch/conv.h"
 
 struct memory {
     char *arena;
@@ -37,12 +36,7 @@ static inline void run_step(const struct step *step, const struct memory *memory
         operands.inputs[i] = address(memory, &step->places[i]);
     }
     convoy_count_add(step->operations);
-    const convoy_conv *conv = step->layer.conv;
-    if (conv) {
-        operands.inputs[CONV_RESIDUAL] = operands.inputs[1];
-        operands.inputs[CONV_PACKED] = conv->packed;
-    }
-    run_job(conv ? &conv->job : &step->job, &operands);
+    run_job(&step->job, &operands);
 }
 
 void convoy_plan_run(const struct model_plan *plan, size_t first, size_t end,

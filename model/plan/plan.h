@@ -29,14 +29,14 @@ enum {
     STEP_OPERANDS
 };
 
-/* A job, and where its operands lie. A convolution has `layer.conv` in place of the job. */
+/* A job, and where its operands lie. */
 struct step {
     struct job job;
     struct place places[STEP_OPERANDS];
     uint64_t operations; /* that the job executes */
 
     /* The rest describes the step; no run reads it. */
-    size_t plan_bytes; /* of the job's plan */
+    size_t plan_bytes; /* of its kernel's plan */
     convoy_layer layer;
     struct shape input_shape, output_shape;
 };
@@ -54,8 +54,8 @@ struct model_plan {
     size_t step_count, constant_count;
     size_t arena_bytes;
     struct team team;
-    struct owned_conv *convs;
-    struct heap heap; /* holds all of the above */
+    struct owned_conv *convs; /* which hold their steps' plans and packed weights */
+    struct heap heap;         /* holds all of the above */
 };
 
 struct owned_conv {

@@ -13,7 +13,7 @@ struct buffer {
     convoy_type type;
     size_t bytes;
     const void *data; /* of a constant */
-    bool owned;       /* `data` is already in the plan's heap */
+    bool owned;       /* the plan already keeps `data` alive */
 
     struct buffer *host; /* a buffer that this one is a part of, `place.offset` bytes in */
     bool used, placed;
@@ -55,6 +55,10 @@ convoy_status convoy_place_buffers(struct planner *planner);
 
 /* Buffers and views. */
 
+/* Null if memory runs out. */
+struct buffer *convoy_new_buffer(struct planner *planner, enum region region, convoy_type type,
+                                 size_t bytes);
+
 /* A dense buffer in the arena. */
 convoy_status convoy_new_view(struct planner *planner, convoy_type type, const struct shape *shape,
                               struct order order, struct view *view);
@@ -62,7 +66,7 @@ convoy_status convoy_new_view(struct planner *planner, convoy_type type, const s
 /* A zeroed constant of `count` 32-bit words, for the caller to fill. Null if memory runs out. */
 void *convoy_new_constant(struct planner *planner, size_t count, struct view *view);
 
-/* The value's view as it is, whose shape may not be the value's. */
+/* The value's view as it is. After a Reshape, that may have another shape than the value. */
 convoy_status convoy_stored_view(struct planner *planner, struct value *value, struct view *view);
 
 /* A view of the value's own shape. Copies only if no strides can describe it. */
@@ -72,7 +76,7 @@ convoy_status convoy_strided_view(struct planner *planner, struct value *value, 
 convoy_status convoy_ordered_view(struct planner *planner, struct value *value, struct order order,
                                   struct view *view);
 
-/* The value without gaps or repeats, in any order and shape: for work on each element alone. */
+/* The value, dense in any order and shape. That is enough for an elementwise function. */
 convoy_status convoy_packed_view(struct planner *planner, struct value *value, struct view *view);
 
 /* A dense buffer for a result that is computed element by element from `source`: the
@@ -125,7 +129,8 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
                                const struct view *input, const struct view *residual,
                                const struct view *out);
 
-/* Makes `to` hold the value: by a copy, or where it can, by having the value computed there. */
+/* Makes `to` hold the value. Where it can, it places the value's buffer inside that of `to`, so
+ * that the value is computed there. Otherwise it copies. */
 convoy_status convoy_store(struct planner *planner, struct value *value, const struct view *to);
 
 /* Always copies. The two have one shape. */

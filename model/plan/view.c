@@ -76,7 +76,8 @@ struct along convoy_view_along(const struct view *view, size_t axis) {
     return (struct along){shape_count(&view->shape) / (size * inner), size, inner};
 }
 
-/* From the last axis back, each new axis takes its share of a run of evenly spaced elements. */
+/* Works from the last axis to the first. `run` counts the evenly spaced elements, `stride` apart,
+ * that no new axis has used yet. Old axes are merged into it until the next new axis divides it. */
 bool convoy_view_reshape(struct view *view, const struct shape *shape) {
     if (same_shape(&view->shape, shape)) {
         return true;
@@ -137,6 +138,7 @@ void convoy_view_narrow(struct view *view, size_t axis, size_t first, size_t cou
     view->shape.dims[axis] = count;
 }
 
+/* Whether the axis can be merged into the walk's last one, in all three views. */
 static bool continues(const struct walk *walk, const struct view *const *views, size_t axis) {
     bool even = walk->rank > 0;
     for (size_t i = 0; even && i < WALK_OPERANDS; i++) {

@@ -1,8 +1,8 @@
 /* Where a tensor's elements lie in memory.
  *
  * Transposing, slicing and broadcasting only change a view, and cost nothing at run time. Elements
- * move only when a kernel needs them in an order that they aren't in. So the Transposes around a
- * TensorFlow export's convolutions cancel without a pass that looks for them. */
+ * are copied only when a kernel needs them in another order. So the Transposes that a TensorFlow
+ * export puts around each convolution cancel out, and no graph pass has to look for them. */
 #ifndef CONVOY_MODEL_PLAN_VIEW_H
 #define CONVOY_MODEL_PLAN_VIEW_H
 

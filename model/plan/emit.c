@@ -1,0 +1,118 @@
+/* Adding steps to a plan. */
+#include "core/error.h"
+#include "core/memory.h"
+#include "dispatch/cpu.h"
+#include "dispatch/create.h"
+#include "model/plan/planner.h"
+
+static struct draft *new_draft(struct planner *planner,
+                               const struct view *const views[STEP_OPERANDS]) {
+    struct draft *draft = convoy_heap_allocate(&planner->heap, 1, sizeof *draft);
+    if (!draft) {
+        return NULL;
+    }
+    draft->step.input_shape = views[0]->shape;
+    draft->step.output_shape = views[STEP_OUTPUT]->shape;
+    for (size_t i = 0; i < STEP_OPERANDS; i++) {
+        if (views[i]) {
+            struct buffer *buffer = draft->buffers[i] = views[i]->buffer;
+            const size_t element = type_bytes(buffer->type);
+            draft->step.places[i].offset = (size_t)views[i]->offset * element;
+            draft->step.layer.bytes +=
+                size_min(shape_count(&views[i]->shape) * element, buffer->bytes);
+        }
+    }
+    draft->step.layer.name = planner->name;
+    draft->step.layer.operators = planner->operators;
+    *(planner->last_draft ? &planner->last_draft->next : &planner->first_draft) = draft;
+    planner->last_draft = draft;
+    planner->draft_count++;
+    return draft;
+}
+
+static convoy_status add_scratch(struct planner *planner, struct draft *draft) {
+    const size_t bytes = job_scratch_bytes(&draft->step.job);
+    if (bytes == 0) {
+        return CONVOY_OK;
+    }
+    draft->buffers[STEP_SCRATCH] = convoy_new_buffer(planner, REGION_ARENA, CONVOY_FLOAT32, bytes);
+    return draft->buffers[STEP_SCRATCH] ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
+convoy_status convoy_emit(struct planner *planner, struct call call) {
+    const struct tensor_needs needs = call.kernel->needs[planner->isa](call.params);
+    if (needs.tasks == 0) { /* the result is empty */
+        return CONVOY_OK;
+    }
+    struct heap *heap = &planner->plan->heap;
+    const struct view *const views[STEP_OPERANDS] = {call.a, call.b, [STEP_OUTPUT] = call.out};
+    struct draft *draft = new_draft(planner, views);
+    const void *params = convoy_heap_copy(heap, call.params, call.params_bytes);
+    const char *kernel =
+        convoy_heap_print(heap, "%s_%s", call.kernel->name, convoy_isa_name(planner->isa));
+    if (!draft || !params || !kernel) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    struct step *step = &draft->step;
+    step->job = (struct job){
+        .run = call.kernel->run[planner->isa],
+        .plan = params,
+        .tasks = needs.tasks,
+        .threads = threads_worth_starting(needs.cycles, size_min(planner->threads, needs.tasks)),
+        .scratch_bytes = round_up(needs.scratch_bytes, CACHE_LINE),
+    };
+    step->plan_bytes = call.params_bytes;
+    step->operations = call.operations;
+    step->layer.kernel = kernel;
+    step->layer.flops = call.flops;
+    return add_scratch(planner, draft);
+}
+
+/* The packed weights become one of the plan's constants, without being copied. */
+static convoy_status add_conv_step(struct planner *planner, const convoy_conv *conv,
+                                   const struct view *const views[STEP_OPERANDS]) {
+    struct draft *draft = new_draft(planner, views);
+    struct buffer *packed =
+        convoy_new_buffer(planner, REGION_CONSTANT, CONVOY_FLOAT32, conv->plan.packed_bytes);
+    if (!draft || !packed) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    packed->data = conv->packed;
+    packed->owned = true;
+    draft->buffers[CONV_PACKED] = packed;
+
+    const convoy_conv_shape *shape = &conv->plan.whole.shape;
+    struct step *step = &draft->step;
+    step->job = conv->job;
+    step->plan_bytes = conv->plan.kernel_plan_bytes;
+    step->operations = conv->plan.operations;
+    step->layer.conv = conv;
+    step->layer.kernel = convoy_conv_kernel(conv);
+    step->layer.flops = nominal_flops(&conv->plan.whole);
+    step->layer.bytes += (weight_floats(shape) + shape->out_channels) * sizeof(float);
+    return add_scratch(planner, draft);
+}
+
+convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape *shape,
+                               const float *weights, const float *bias, convoy_conv_options options,
+                               const struct view *input, const struct view *residual,
+                               const struct view *out) {
+    struct model_plan *plan = planner->plan;
+    struct owned_conv *owned = convoy_heap_allocate(&plan->heap, 1, sizeof *owned);
+    if (!owned) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    owned->older = plan->convs;
+    plan->convs = owned;
+    options.size = sizeof options;
+    options.dispatcher = planner->dispatcher;
+    options.name = planner->name;
+    options.residual = residual != NULL;
+    const size_t weight_bytes = weight_floats(shape) * sizeof(float);
+    TRY(convoy_heap_charge(&plan->heap, weight_bytes));
+    TRY(convoy_conv_create_exact(shape, weights, bias, &options, planner->node->why_exact,
+                                 &owned->conv));
+    const struct view *const views[STEP_OPERANDS] = {
+        [CONV_INPUT] = input, [CONV_RESIDUAL] = residual, [STEP_OUTPUT] = out};
+    return add_conv_step(planner, owned->conv, views);
+}
