@@ -10,8 +10,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from example import buffers
+from example import buffers, check_output
 from worker import Session, silence
+
+MNN_WINOGRAD_MEMORY_LEVEL = 3  # the number of that hint
 
 
 def open_onnxruntime(folder: Path, threads: int) -> Session:
@@ -49,7 +51,7 @@ def open_openvino(folder: Path, threads: int) -> Session:
     )
 
 
-def open_mnn(folder: Path, threads: int) -> Session:
+def mnn_session(folder: Path, threads: int, winograd_level: int) -> Session:
     import MNN
 
     def plain_tensor(values: np.ndarray) -> MNN.Tensor:
@@ -68,9 +70,21 @@ def open_mnn(folder: Path, threads: int) -> Session:
 
     picture, output = buffers(folder)
     interpreter = MNN.Interpreter(str(folder / "model.mnn"))
+    interpreter.setSessionHint(MNN_WINOGRAD_MEMORY_LEVEL, winograd_level)
     session = interpreter.createSession({"backend": "CPU", "numThread": threads})
     source, destination = plain_tensor(picture), interpreter.getSessionInput(session)
     return Session(run, read_output, keep=picture)
+
+
+def open_mnn(folder: Path, threads: int) -> Session:
+    """Its default Winograd tiles miss the tolerance on some networks. Those get the next size."""
+    session = mnn_session(folder, threads, winograd_level=3)
+    session.run()
+    try:
+        check_output(folder, session.read_output())
+    except ValueError:
+        return mnn_session(folder, threads, winograd_level=2)
+    return session
 
 
 def open_ncnn(folder: Path, threads: int) -> Session:
