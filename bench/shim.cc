@@ -57,7 +57,7 @@ class CsvWithEveryColumn : public benchmark::CSVReporter {
 std::string setting(const std::vector<char *> &words, const std::string &flag,
                     const char *variable) {
     const char *inherited = std::getenv(variable);
-    std::string value = inherited ? inherited : "";
+    std::string value = inherited != nullptr ? inherited : "";
     for (const std::string word : words) {
         if (word.compare(0, flag.size(), flag) == 0) {
             value = word.substr(flag.size());
