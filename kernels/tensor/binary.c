@@ -1,5 +1,6 @@
 /* Arithmetic on two broadcast float tensors. */
 #include "core/size.h"
+#include "kernels/epilogue/store.h"
 #include "kernels/tensor/cursor.h"
 #include "kernels/tensor/vec_math.h"
 
@@ -48,18 +49,18 @@ ALWAYS_INLINE vec load_lanes(const float *row, ptrdiff_t stride, size_t first, s
 ALWAYS_INLINE void combine_row(enum binary_op op, const float *a, ptrdiff_t a_stride,
                                const float *b, ptrdiff_t b_stride, float *out, size_t count,
                                struct clamp clamp) {
-    const vec min = vec_broadcast(clamp.min), max = vec_broadcast(clamp.max);
+    const struct store store = {.output = out, .clamp = clamp};
     size_t i = 0;
     for (; i + LANES <= count; i += LANES) {
         const vec result =
             combine(op, load_lanes(a, a_stride, i, LANES), load_lanes(b, b_stride, i, LANES));
-        vec_store(out + i, vec_clamp(result, min, max));
+        store_sum(&store, i, LANES, true, result);
     }
     if (i < count) {
         const size_t rest = count - i;
         const vec result =
             combine(op, load_lanes(a, a_stride, i, rest), load_lanes(b, b_stride, i, rest));
-        vec_store_first(out + i, vec_clamp(result, min, max), rest);
+        store_sum(&store, i, rest, true, result);
     }
 }
 

@@ -1,6 +1,7 @@
 /* A dense layer for a few rows. Each weight is used once per row, so the cost is that of reading
  * them; tensor.h draws their layout. */
 #include "core/size.h"
+#include "kernels/epilogue/store.h"
 #include "kernels/tensor/merge.h"
 #include "kernels/tensor/tensor.h"
 #include "kernels/tensor/vec_math.h"
@@ -86,10 +87,9 @@ static void dense_block(const struct dense_params *p, const float *row, const fl
     } else {
         long_products(row, block + DENSE_CHUNK, p->depth, sums, width);
     }
-    const vec min = vec_broadcast(p->clamp.min), max = vec_broadcast(p->clamp.max);
+    const struct store store = {.output = out, .clamp = p->clamp};
     for (size_t i = 0; i < width; i += LANES) {
-        const vec result = vec_load(sums + i) + vec_load(block + i);
-        vec_store_first(out + i, vec_clamp(result, min, max), size_min(width - i, LANES));
+        store_sum(&store, i, width - i, true, vec_load(sums + i) + vec_load(block + i));
     }
 }
 

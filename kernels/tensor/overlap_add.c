@@ -2,7 +2,7 @@
  * pixels that its taps reach. A task is one row of the output. Rows are done in bands, which stay
  * in the cache meanwhile. */
 #include "core/size.h"
-#include "kernels/simd/simd.h"
+#include "kernels/epilogue/store.h"
 #include "kernels/tensor/tensor.h"
 
 enum {
@@ -194,11 +194,10 @@ static void repeat_bias(const float *bias, size_t channels, float *to, size_t fl
     }
 }
 
-static void clamp_row(float *row, size_t floats, struct clamp clamp) {
-    const vec min = vec_broadcast(clamp.min), max = vec_broadcast(clamp.max);
+static void clamp_band(float *band, size_t floats, struct clamp clamp) {
+    const struct store store = {.output = band, .clamp = clamp};
     for (size_t i = 0; i < floats; i += LANES) {
-        vec_store_up_to(row + i, vec_clamp(vec_load_up_to(row + i, floats - i), min, max),
-                        floats - i);
+        store_sum(&store, i, floats - i, true, vec_load_up_to(band + i, floats - i));
     }
 }
 
@@ -218,7 +217,7 @@ void SIMD_NAME(convoy_overlap_add)(const void *params, const struct operands *op
         add_band(p, &g, (const float *)operands->inputs[0] + image * g.image_step,
                  p->layout == PRODUCTS_DEPTHWISE ? bias + all_channels : NULL, row, rows, band);
         if (has_clamp(p->clamp)) {
-            clamp_row(band, rows * floats, p->clamp);
+            clamp_band(band, rows * floats, p->clamp);
         }
         task += rows;
     }

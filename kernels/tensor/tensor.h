@@ -129,12 +129,7 @@ DECLARE_TENSOR_KERNEL(integer_binary)
 
 enum unary_op {
     UNARY_CLAMP, /* from alpha to beta */
-    UNARY_LEAKY_RELU,
     UNARY_ELU,
-    UNARY_HARD_SIGMOID,
-    UNARY_HARD_SWISH,
-    UNARY_SIGMOID,
-    UNARY_SWISH,
     UNARY_TANH,
     UNARY_SOFTPLUS,
     UNARY_EXP,

@@ -3,26 +3,12 @@
 #include "kernels/tensor/tensor.h"
 #include "kernels/tensor/vec_math.h"
 
-ALWAYS_INLINE vec hard_sigmoid(vec x, vec alpha, vec beta) {
-    return vec_clamp(vec_fma(x, alpha, beta), vec_zero(), vec_broadcast(1));
-}
-
 ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
     switch (op) {
     case UNARY_CLAMP:
         return vec_clamp(x, alpha, beta);
-    case UNARY_LEAKY_RELU:
-        return vec_fma(vec_negative_part(x), alpha, vec_positive_part(x));
     case UNARY_ELU:
         return vec_fma(SLEEF_OF(expm1, u10, vec_negative_part(x)), alpha, vec_positive_part(x));
-    case UNARY_HARD_SIGMOID:
-        return hard_sigmoid(x, alpha, beta);
-    case UNARY_HARD_SWISH:
-        return x * hard_sigmoid(x, alpha, beta);
-    case UNARY_SIGMOID:
-        return 1 / (1 + vec_exp(-x));
-    case UNARY_SWISH:
-        return x / (1 + vec_exp(-x));
     case UNARY_TANH:
         return SLEEF_OF(tanh, u35, x);
     case UNARY_SOFTPLUS: /* in the form that cannot overflow */
@@ -45,7 +31,7 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
         return SLEEF_OF(floor, , x);
     case UNARY_CEIL:
         return SLEEF_OF(ceil, , x);
-    case UNARY_ACTIVATION: /* copied here, and then activated in place */
+    case UNARY_ACTIVATION: /* only copied here */
         break;
     }
     return x;
@@ -61,10 +47,24 @@ ALWAYS_INLINE void apply_all(enum unary_op op, struct unary_params p, const floa
 }
 
 enum {
-    TASK_FLOATS = 256
+    TASK_FLOATS = 256,
+    PIECE_FLOATS = 1024
 };
 
-/* The cheap activations get a loop of their own. Beside a call to SLEEF, a switch costs nothing. */
+/* The convolutions' activations work in place, so each piece is copied first, while it is small
+ * enough to stay in the first-level cache. */
+static void activate(struct unary_params p, const float *from, float *to) {
+    for (size_t done = 0, count = p.count; done < count; done += PIECE_FLOATS) {
+        p.count = size_min(PIECE_FLOATS, count - done);
+        if (from != to) {
+            apply_all(UNARY_ACTIVATION, p, from + done, to + done);
+        }
+        const struct pixel_block piece = {.rows = 1, .columns = 1, .channels = p.count};
+        SIMD_NAME(convoy_activate)(&p.activation, NULL, to + done, &piece);
+    }
+}
+
+/* A clamp gets a loop of its own. Beside a call to SLEEF, a switch costs nothing. */
 void SIMD_NAME(convoy_unary)(const void *params, const struct operands *operands, size_t first,
                              size_t end) {
     struct unary_params p = *(const struct unary_params *)params;
@@ -73,27 +73,20 @@ void SIMD_NAME(convoy_unary)(const void *params, const struct operands *operands
     p.count = size_min(p.count, end * TASK_FLOATS) - first * TASK_FLOATS;
     if (p.op == UNARY_CLAMP) {
         apply_all(UNARY_CLAMP, p, a, out);
-    } else if (p.op == UNARY_LEAKY_RELU) {
-        apply_all(UNARY_LEAKY_RELU, p, a, out);
-    } else if (p.op == UNARY_HARD_SWISH) {
-        apply_all(UNARY_HARD_SWISH, p, a, out);
     } else if (p.op == UNARY_ACTIVATION) {
-        apply_all(UNARY_ACTIVATION, p, a, out);
-        const struct pixel_block run = {.rows = 1, .columns = 1, .channels = p.count};
-        SIMD_NAME(convoy_activate)(&p.activation, NULL, out, &run);
+        activate(p, a, out);
     } else {
         apply_all(p.op, p, a, out);
     }
 }
 
 static bool is_cheap(enum unary_op op) {
-    return op == UNARY_CLAMP || op == UNARY_LEAKY_RELU || op == UNARY_HARD_SIGMOID ||
-           op == UNARY_HARD_SWISH || op == UNARY_NEG || op == UNARY_ABS;
+    return op == UNARY_CLAMP || op == UNARY_ACTIVATION || op == UNARY_NEG || op == UNARY_ABS;
 }
 
 struct tensor_needs SIMD_NAME(convoy_unary_needs)(const void *params) {
     const struct unary_params *p = params;
     return (struct tensor_needs){.tasks = divide_up(p->count, TASK_FLOATS),
                                  .cycles = (double)p->count *
-                                           (is_cheap(p->op) ? MOVE_CYCLES : FUNCTION_CYCLES)};
+                                           (is_cheap(p->op) ? 1.5 * MOVE_CYCLES : FUNCTION_CYCLES)};
 }

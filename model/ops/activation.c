@@ -101,23 +101,22 @@ bool convoy_is_rising(const struct node *node) {
 #define ANY_TYPE(name, attributes, ...)                                                            \
     OP(name, convoy_infer_same, lower, 1, 1, attributes, .variant = __VA_ARGS__)
 #define UNARY(name, attributes, ...) ANY_TYPE(name, attributes, __VA_ARGS__, .floats = ALL_OPERANDS)
-#define FUSED(name, ...) .activation = {.kind = CONVOY_ACTIVATION_##name, __VA_ARGS__}
+#define FUSED(name, ...)                                                                           \
+    UNARY_ACTIVATION, .activation = {.kind = CONVOY_ACTIVATION_##name, __VA_ARGS__}
 
-/* A convolution absorbs the rows with FUSED. By itself, a row with UNARY_ACTIVATION runs that same
- * code, so it needs none of its own. */
+/* A convolution absorbs the rows with FUSED. By itself, such a node runs that same code. */
 const struct op convoy_activation_ops[] = {
     ANY_TYPE("Relu", "", UNARY_CLAMP, .activation = {.alpha = 0, .beta = INFINITY},
              .expand = convoy_expand_integers),
     OP("Clip", infer_clip, lower, 1, 3, "min:f max:f", .fixed = OPERANDS_FROM(1),
        .variant = UNARY_CLAMP, .activation = {.alpha = -INFINITY, .beta = INFINITY},
        .expand = convoy_expand_integers),
-    UNARY("LeakyRelu", "alpha:f", UNARY_LEAKY_RELU, FUSED(LEAKY_RELU, .alpha = 0.01f)),
-    UNARY("HardSigmoid", "alpha:f beta:f", UNARY_HARD_SIGMOID,
-          FUSED(HARD_SIGMOID, .alpha = 0.2f, .beta = 0.5f)),
-    UNARY("HardSwish", "", UNARY_HARD_SWISH, FUSED(HARD_SWISH, .alpha = 1.0f / 6, .beta = 0.5f)),
-    UNARY("Sigmoid", "", UNARY_SIGMOID, FUSED(SIGMOID, )),
-    UNARY("Swish", "alpha:f", UNARY_SWISH, FUSED(SWISH, ), .expand = expand_swish),
-    UNARY("Gelu", "approximate:s", UNARY_ACTIVATION, FUSED(GELU, ), .refuses = refuses_gelu),
+    UNARY("LeakyRelu", "alpha:f", FUSED(LEAKY_RELU, .alpha = 0.01f)),
+    UNARY("HardSigmoid", "alpha:f beta:f", FUSED(HARD_SIGMOID, .alpha = 0.2f, .beta = 0.5f)),
+    UNARY("HardSwish", "", FUSED(HARD_SWISH, .alpha = 1.0f / 6, .beta = 0.5f)),
+    UNARY("Sigmoid", "", FUSED(SIGMOID, )),
+    UNARY("Swish", "alpha:f", FUSED(SWISH, ), .expand = expand_swish),
+    UNARY("Gelu", "approximate:s", FUSED(GELU, ), .refuses = refuses_gelu),
     UNARY("Elu", "alpha:f", UNARY_ELU, .activation = {.alpha = 1}),
     UNARY("Tanh", "", UNARY_TANH),
     UNARY("Softplus", "", UNARY_SOFTPLUS),

@@ -234,7 +234,7 @@ static void reductions(void **state) {
     (void)state;
     for (size_t round = 0; round < rounds(); round++) {
         const size_t inner = round % 3 ? random_size(2, round % 3 == 1 ? 12 : 200) : 1;
-        const size_t size = random_size(1, inner > 1 ? 300 : 5000);
+        const size_t size = random_size(1, inner > 1 ? 300 : round % 4 ? 60 : 5000);
         const bool maximum = round % 2;
         struct problem p;
         pose(&p, "input x 2x%zux%zu:~; Reduce%s x i64/1:1 -> y; output y 2x1x%zu:", size, inner,
