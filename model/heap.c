@@ -61,6 +61,10 @@ void *convoy_heap_copy(struct heap *heap, const void *data, size_t bytes) {
     return copy && bytes ? memcpy(copy, data, bytes) : copy;
 }
 
+char *convoy_heap_copy_text(struct heap *heap, const char *text) {
+    return convoy_heap_copy(heap, text, strlen(text) + 1);
+}
+
 char *convoy_heap_print(struct heap *heap, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -21,6 +21,8 @@ void *convoy_heap_allocate_aligned(struct heap *heap, size_t count, size_t item_
 
 void *convoy_heap_copy(struct heap *heap, const void *data, size_t bytes);
 
+char *convoy_heap_copy_text(struct heap *heap, const char *text);
+
 __attribute__((format(printf, 2, 3))) char *convoy_heap_print(struct heap *heap, const char *format,
                                                               ...);
 

@@ -1,15 +1,16 @@
-/* file -> graph -> passes -> plan */
+/* Making models: from a file or a blueprint to a graph, through the passes, to a plan. */
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
 #include "dispatch/dispatcher.h"
+#include "model/blueprint.h"
 #include "model/model.h"
 #include "model/passes/passes.h"
 #include "model/plan/planner.h"
 
 static convoy_status describe(struct heap *heap, const struct value *value, convoy_tensor *tensor) {
     *tensor = (convoy_tensor){
-        .name = convoy_heap_print(heap, "%s", value->name),
+        .name = convoy_heap_copy_text(heap, value->name),
         .type = value->type,
         .rank = value->shape.rank,
         .dims = convoy_heap_copy(heap, value->shape.dims, value->shape.rank * sizeof(size_t)),
@@ -56,8 +57,17 @@ static convoy_status check_forced_names(struct heap *heap, const struct model_pl
     return convoy_dispatcher_check_names(dispatcher, names, count);
 }
 
+static convoy_status plan(struct graph *graph, convoy_model *model) {
+    TRY(convoy_run_passes(graph));
+    if (graph->reshapable && !model->blueprint) {
+        TRY(convoy_blueprint_create(graph, &model->blueprint));
+    }
+    TRY(convoy_plan_graph(graph, graph->options->dispatcher, &model->plan));
+    model->isa = graph->options->dispatcher->isa;
+    return describe_interface(graph, model);
+}
+
 static convoy_status build(struct graph *graph, convoy_model *model) {
-    const convoy_model_options *options = graph->options;
     struct files *files = &graph->files;
     if (files->path) {
         TRY(convoy_read_model_file(&graph->heap, files));
@@ -65,11 +75,8 @@ static convoy_status build(struct graph *graph, convoy_model *model) {
     const ConvoyOnnx__Model *proto = NULL;
     TRY(convoy_unpack_model(&graph->heap, files->model.data, files->model.size, &proto));
     TRY(convoy_graph_build(graph, proto));
-    TRY(convoy_run_passes(graph));
-    TRY(convoy_plan_graph(graph, options->dispatcher, &model->plan));
-    TRY(check_forced_names(&graph->heap, &model->plan, options->dispatcher));
-    model->isa = options->dispatcher->isa;
-    return describe_interface(graph, model);
+    TRY(plan(graph, model));
+    return check_forced_names(&graph->heap, &model->plan, graph->options->dispatcher);
 }
 
 static convoy_status load(const char *path, const void *bytes, size_t size,
@@ -116,9 +123,70 @@ convoy_status convoy_model_load_memory(const void *bytes, size_t size,
     return load(NULL, bytes, size, options, model);
 }
 
+static bool has_shape_of(const convoy_tensor *given, const convoy_tensor *input) {
+    return given->rank == input->rank &&
+           (!given->rank ||
+            (given->dims && memcmp(given->dims, input->dims, given->rank * sizeof(size_t)) == 0));
+}
+
+/* For a model without open dimensions. A tensor without a name may stand for any input. */
+static convoy_status check_unchanged(const convoy_model *model, const convoy_tensor *given) {
+    const char *name = text_of(given->name);
+    for (size_t i = 0; i < model->input_count; i++) {
+        const convoy_tensor *input = &model->inputs[i];
+        if ((!*name || strcmp(name, input->name) == 0) && has_shape_of(given, input)) {
+            return CONVOY_OK;
+        }
+    }
+    return FAIL(CONVOY_INVALID,
+                "the model has no open dimensions, and no input%s%s%s of the given shape",
+                *name ? " \"" : "", name, *name ? "\"" : "");
+}
+
+static convoy_status rebuild(struct graph *graph, struct blueprint *blueprint,
+                             convoy_model *model) {
+    model->blueprint = convoy_blueprint_retain(blueprint);
+    TRY(convoy_blueprint_build(blueprint, graph));
+    return plan(graph, model);
+}
+
+convoy_status convoy_model_reshape(const convoy_model *model, const convoy_tensor *inputs,
+                                   size_t input_count, convoy_model **reshaped) {
+    if (!reshaped) {
+        return FAIL(CONVOY_INVALID, "reshaped is null");
+    }
+    TRY(begin(model, "model", reshaped));
+    TRY(begin(input_count ? (const void *)inputs : "", "inputs", reshaped));
+    if (!model->blueprint) {
+        for (size_t i = 0; i < input_count; i++) {
+            TRY(check_unchanged(model, &inputs[i]));
+        }
+        *reshaped = (convoy_model *)model;
+        atomic_fetch_add_explicit(&(*reshaped)->extra_owners, 1, memory_order_relaxed);
+        return CONVOY_OK;
+    }
+    convoy_dispatcher dispatcher = convoy_blueprint_dispatcher(model->blueprint);
+    const convoy_model_options options = {.size = sizeof options,
+                                          .dispatcher = &dispatcher,
+                                          .inputs = inputs,
+                                          .input_count = input_count};
+    struct graph graph = {.options = &options};
+    convoy_model *created = convoy_allocate(1, sizeof *created);
+    const convoy_status status =
+        created ? rebuild(&graph, model->blueprint, created) : FAIL_OUT_OF_MEMORY();
+    convoy_heap_release(&graph.heap);
+    if (status != CONVOY_OK) {
+        convoy_model_destroy(created);
+        return status;
+    }
+    *reshaped = created;
+    return CONVOY_OK;
+}
+
 void convoy_model_destroy(convoy_model *model) {
-    if (model) {
+    if (model && atomic_fetch_sub_explicit(&model->extra_owners, 1, memory_order_acq_rel) == 0) {
         convoy_plan_release(&model->plan);
+        convoy_blueprint_release(model->blueprint);
         convoy_release(model);
     }
 }

@@ -4,12 +4,16 @@
 
 #include "model/plan/plan.h"
 
+#include <stdatomic.h>
+
 struct convoy_model {
     struct model_plan plan; /* whose heap holds the tensors below too */
     /* An input with data was fixed when loading: no step reads it. */
     convoy_tensor *inputs, *outputs;
     size_t input_count, output_count;
-    enum isa isa; /* of the tensor kernels; no convolution's is higher */
+    enum isa isa;                /* of the tensor kernels; no convolution's is higher */
+    struct blueprint *blueprint; /* null if the model can have no other shapes */
+    atomic_size_t extra_owners;  /* reshaping such a model gives the same one again */
 };
 
 size_t convoy_tensor_bytes(const convoy_tensor *tensor);

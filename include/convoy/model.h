@@ -43,8 +43,9 @@ typedef struct convoy_model_options {
 
 typedef struct convoy_model convoy_model;
 
-/* `options` may be null. The caller owns the model, which keeps no file open. Thread-safe unless
- * calls share a dispatcher. CONVOY_IO_ERROR means an unreadable file, CONVOY_INVALID a damaged one
+/* `options` may be null. The caller owns the model, which keeps no file open. The file is mapped
+ * during the call, and must not shrink meanwhile. Thread-safe unless calls share a dispatcher.
+ * CONVOY_IO_ERROR means an unreadable file, CONVOY_INVALID a damaged one
  * or inputs that don't fit it, and CONVOY_UNSUPPORTED lists every node that convoy cannot run.
  * Those and CONVOY_OUT_OF_MEMORY leave `*model` null. */
 CONVOY_API convoy_status convoy_model_load(const char *path, const convoy_model_options *options,
@@ -54,6 +55,15 @@ CONVOY_API convoy_status convoy_model_load(const char *path, const convoy_model_
 CONVOY_API convoy_status convoy_model_load_memory(const void *bytes, size_t size,
                                                   const convoy_model_options *options,
                                                   convoy_model **model);
+
+/* A model for other input shapes, which shares the weights of `model` and runs each layer on the
+ * same kernel and threads. `inputs` is read as in convoy_model_options. The caller owns the result,
+ * which can outlive `model` and can itself be reshaped. Thread-safe, also while `model` runs. Fails
+ * as loading does, and leaves `*reshaped` null. A model without open dimensions takes only its own
+ * shapes. */
+CONVOY_API convoy_status convoy_model_reshape(const convoy_model *model,
+                                              const convoy_tensor *inputs, size_t input_count,
+                                              convoy_model **reshaped);
 
 /* Accepts null. No run may be in progress. */
 CONVOY_API void convoy_model_destroy(convoy_model *model);

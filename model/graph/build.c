@@ -119,12 +119,13 @@ struct visit {
     bool begun;
 };
 
-static convoy_status schedule_from(struct graph *graph, struct visit *visits, struct node *node) {
-    const struct node *nodes = graph->nodes;
+static convoy_status schedule_from(struct graph *graph, const struct node *nodes,
+                                   struct visit *visits, struct node *node) {
     while (node) {
         struct visit *visit = &visits[node - nodes];
         visit->begun = true;
         if (visit->next_input == node->input_count) {
+            graph->nodes[graph->node_count++] = node;
             convoy_schedule(graph, node, NULL);
             node = visit->caller;
             continue;
@@ -144,10 +145,11 @@ static convoy_status schedule_from(struct graph *graph, struct visit *visits, st
 
 static convoy_status add_nodes(struct graph *graph, const struct names *names,
                                const ConvoyOnnx__Graph *proto) {
-    const size_t count = graph->node_count = proto->n_node;
-    struct node *nodes = graph->nodes = convoy_heap_allocate(&graph->heap, count, sizeof *nodes);
+    const size_t count = proto->n_node;
+    struct node *nodes = convoy_heap_allocate(&graph->heap, count, sizeof *nodes);
     struct visit *visits = convoy_heap_allocate(&graph->heap, count, sizeof *visits);
-    if (!nodes || !visits) {
+    graph->nodes = convoy_heap_allocate(&graph->heap, count, sizeof *graph->nodes);
+    if (!nodes || !visits || !graph->nodes) {
         return CONVOY_OUT_OF_MEMORY;
     }
     for (size_t i = 0; i < count; i++) {
@@ -158,7 +160,7 @@ static convoy_status add_nodes(struct graph *graph, const struct names *names,
     }
     for (size_t i = 0; i < count; i++) {
         if (!nodes[i].scheduled) {
-            TRY(schedule_from(graph, visits, &nodes[i]));
+            TRY(schedule_from(graph, nodes, visits, &nodes[i]));
         }
     }
     return CONVOY_OK;

@@ -21,7 +21,8 @@ extern const char convoy_released_data;
 enum home {
     HOME_GRAPH,     /* anywhere that lasts as long as the graph */
     HOME_OWN_BLOCK, /* in a block of the graph's heap that no other value refers to */
-    HOME_FILE       /* in a mapped file */
+    HOME_FILE,      /* in a mapped file */
+    HOME_BLUEPRINT  /* which outlasts the plan, so the plan needs no copy */
 };
 
 enum {
@@ -54,6 +55,7 @@ struct value {
     struct shape shape;
     const void *data; /* a constant's elements, row-major; null if it is computed at run time */
     enum home home;
+    bool varies; /* with the inputs of a reshapable graph, even if it is a constant for these */
     bool needed_later; /* even when no node reads it any more */
 
     const ConvoyOnnx__Tensor *initializer; /* read only if something uses it */
@@ -81,6 +83,12 @@ static inline struct node *only_reader(const struct value *value) {
     return value->readers == 1 ? value->uses->node : NULL;
 }
 
+/* A layer's convolution in the first of the models that share its packed weights. */
+struct shared_conv {
+    convoy_conv *conv;   /* null until that model has been planned */
+    size_t packed_steps; /* as in its struct fusion */
+};
+
 struct node {
     const ConvoyOnnx__Node *proto;
     const char *name;    /* its first output's, if the file gives it none */
@@ -93,10 +101,16 @@ struct node {
 
     bool scheduled;
     struct node *previous, *next;
-    const void *note;      /* for one pass's own use */
-    const char *why_exact; /* null unless its convolution must have an exact kernel */
-    struct fusion *fusion; /* what it took over from its neighbours, or null */
+    const void *note;           /* for one pass's own use */
+    const char *why_exact;      /* null unless its convolution must have an exact kernel */
+    struct fusion *fusion;      /* what it took over from its neighbours, or null */
+    struct shared_conv *shared; /* null unless models of other shapes will use its packed weights */
 };
+
+/* Whether its weights were packed for an earlier model, and so have no elements in this graph. */
+static inline bool is_already_packed(const struct node *node) {
+    return node->shared && node->shared->conv;
+}
 
 /* An input of the model: one that is not also an initializer. */
 struct input {
@@ -111,10 +125,11 @@ struct graph {
     struct files files;
     const convoy_model_options *options; /* with a dispatcher */
     int64_t opset;
+    bool reshapable; /* other inputs could give it other shapes */
 
     /* What the file defines. Passes add others, and take nodes off the schedule. */
     struct value *values;
-    struct node *nodes;
+    struct node **nodes; /* in the order in which they were first scheduled */
     size_t value_count, node_count;
 
     struct input *inputs;
@@ -128,7 +143,8 @@ struct graph {
 /* Links the nodes by their values' names, and schedules them. */
 convoy_status convoy_graph_build(struct graph *graph, const ConvoyOnnx__Model *model);
 
-/* Gives the inputs their types and shapes, and data to those that are needed while loading. */
+/* Gives the inputs their types and shapes, and data to those that are needed while loading.
+ * Finds out whether the graph is reshapable. */
 convoy_status convoy_graph_bind_inputs(struct graph *graph);
 
 /* The edits below keep the use lists and the schedule true. Most passes need only the larger

@@ -155,6 +155,15 @@ static bool is_needed_now(const struct value *value) {
            (value->demand == DEMAND_INDIRECT && value->type != CONVOY_FLOAT32);
 }
 
+static bool is_open(const struct input *input) {
+    const ConvoyOnnx__Shape *declared = input->declared->shape;
+    bool open = !declared || is_needed_now(input->value);
+    for (size_t axis = 0; !open && axis < declared->n_dim; axis++) {
+        open = !is_fixed(declared->dim[axis]);
+    }
+    return open;
+}
+
 static convoy_status bind(const struct input *input, const struct input *const *given) {
     struct value *value = input->value;
     value->type = (convoy_type)input->declared->elem_type;
@@ -197,6 +206,7 @@ static convoy_status bind_each(struct graph *graph, bool with_given, const struc
         if (!has_working_type(input) || (input->given != NULL) != with_given) {
             continue;
         }
+        graph->reshapable |= is_open(input);
         const convoy_status status = bind(input, given);
         if (status != CONVOY_OK) {
             return FAIL(status, "input \"%s\": %s", input->value->name, convoy_last_error());

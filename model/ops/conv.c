@@ -102,13 +102,17 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     TRY(convoy_new_view(planner, CONVOY_FLOAT32, &fusion.result->shape, nhwc, out));
     fusion.result->exclusive = true;
 
+    const struct view *added = fusion.residual ? &residual : NULL;
+    if (is_already_packed(node)) {
+        return convoy_emit_conv(planner, &shape, NULL, NULL, options, &input, added, out);
+    }
     float *bias = fold_parameters(node, &fusion, &shape);
     if (!bias) {
         return FAIL_OUT_OF_MEMORY();
     }
     const float *weights = fusion.scale ? bias + shape.out_channels : node->inputs[1]->data;
-    const convoy_status status = convoy_emit_conv(planner, &shape, weights, bias, options, &input,
-                                                  fusion.residual ? &residual : NULL, out);
+    const convoy_status status =
+        convoy_emit_conv(planner, &shape, weights, bias, options, &input, added, out);
     convoy_release(bias);
     return status;
 }
@@ -121,6 +125,6 @@ static unsigned absorbs(const struct node *node) {
 const struct op convoy_conv_ops[] = {
     OP("Conv", infer, lower, 2, 3, WINDOW_ATTRIBUTES " group:i", .floats = ALL_OPERANDS,
        .fixed = OPERANDS_FROM(1), .traits = PACKS_WEIGHTS, .refuses = convoy_refuses_volumes,
-       .absorbs = absorbs),
+       .can_share = convoy_has_lasting_weights, .absorbs = absorbs),
     {0},
 };

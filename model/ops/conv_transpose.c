@@ -47,6 +47,24 @@ static convoy_status infer(struct graph *graph, struct node *node) {
     return CONVOY_OK;
 }
 
+/* A small layer is packed again for each shape, so that it can have the best method for it. */
+static bool can_share(const struct node *node) {
+    enum {
+        SMALL = 1 << 14
+    };
+    const struct shape *weights = &node->inputs[1]->shape;
+    return convoy_has_lasting_weights(node) && shape_count(weights) >= SMALL &&
+           (int64_t)weights->dims[0] > convoy_int_attribute(node, "group", 1);
+}
+
+/* Shared weights need a method that no shape changes. Phases waste little, unless their filters
+ * are full of zeros between dilated taps. */
+static const struct method *shared_method(const struct layer *layer) {
+    const bool sparse = (layer->y.dilation > 1 && layer->y.stride > 1) ||
+                        (layer->x.dilation > 1 && layer->x.stride > 1);
+    return sparse ? &convoy_by_scattering_pixels : &convoy_by_phases;
+}
+
 static const struct method *cheapest_method(const struct layer *layer, enum isa isa) {
     static const struct method *const methods[] = {&convoy_by_phases, &convoy_by_scattering_pixels,
                                                    &convoy_by_scattering_planes};
@@ -71,7 +89,9 @@ static convoy_status lower(struct planner *planner, struct node *node) {
                                 .in_group = input->dims[1] / groups,
                                 .out_group = node->inputs[1]->shape.dims[1]};
     layer.fusion.result->exclusive = true;
-    return cheapest_method(&layer, planner->isa)->lower(planner, &layer);
+    const struct method *method =
+        shares_weights(node) ? shared_method(&layer) : cheapest_method(&layer, planner->isa);
+    return method->lower(planner, &layer);
 }
 
 static unsigned absorbs(const struct node *node) {
@@ -83,6 +103,6 @@ const struct op convoy_conv_transpose_ops[] = {
     OP("ConvTranspose", infer, lower, 2, 3,
        WINDOW_ATTRIBUTES " group:i output_padding:I output_shape:I", .floats = ALL_OPERANDS,
        .fixed = OPERANDS_FROM(1), .traits = PACKS_WEIGHTS, .refuses = convoy_refuses_volumes,
-       .absorbs = absorbs),
+       .can_share = can_share, .absorbs = absorbs),
     {0},
 };

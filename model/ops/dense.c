@@ -77,7 +77,7 @@ static bool has_constant_weights(const struct node *node) {
 static bool packs_whole(const struct node *node) {
     const struct value *c = operand(node, 2);
     return has_constant_weights(node) &&
-           (!c || (c->data && shape_count(&c->shape) == dim_from_end(&c->shape, 0)));
+           (!c || (c->data && !c->varies && shape_count(&c->shape) == dim_from_end(&c->shape, 0)));
 }
 
 static convoy_status left_matrix(struct planner *planner, const struct node *node,
@@ -180,14 +180,6 @@ static convoy_status emit_dense(struct planner *planner, const struct weights *w
 static convoy_status emit_pointwise(struct planner *planner, const struct weights *weights,
                                     size_t rows, const struct view *input, const struct view *out) {
     const size_t depth = weights->product->depth, columns = weights->product->columns;
-    float *bias = convoy_allocate(columns * (1 + depth), sizeof *bias);
-    if (!bias) {
-        return FAIL_OUT_OF_MEMORY();
-    }
-    for (size_t column = 0; column < columns; column++) {
-        bias[column] = bias_at(weights, column);
-        write_column(weights, column, bias + columns + column * depth, DENSE_CHUNK);
-    }
     const convoy_conv_shape shape = {.batch = 1,
                                      .channels = depth,
                                      .height = 1,
@@ -199,6 +191,17 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
     const struct clamp clamp = weights->fusion.clamp;
     const convoy_conv_options options = {
         .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
+    if (is_already_packed(weights->node)) {
+        return convoy_emit_conv(planner, &shape, NULL, NULL, options, input, NULL, out);
+    }
+    float *bias = convoy_allocate(columns * (1 + depth), sizeof *bias);
+    if (!bias) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    for (size_t column = 0; column < columns; column++) {
+        bias[column] = bias_at(weights, column);
+        write_column(weights, column, bias + columns + column * depth, DENSE_CHUNK);
+    }
     const convoy_status status =
         convoy_emit_conv(planner, &shape, bias + columns, bias, options, input, NULL, out);
     convoy_release(bias);
@@ -210,7 +213,8 @@ static convoy_status multiply_by_weights(struct planner *planner, const struct n
     struct value a;
     TRY(left_matrix(planner, node, p, &a));
     struct view input = a.view, row;
-    if (!has_permuted_rows(&input, p->depth, &row)) {
+    const bool shared = shares_weights(node);
+    if (shared || !has_permuted_rows(&input, p->depth, &row)) {
         TRY(convoy_ordered_view(planner, &a, convoy_row_major(), &input));
         row = convoy_dense_view(NULL, &(struct shape){1, {p->depth}}, convoy_row_major());
     }
@@ -221,7 +225,7 @@ static convoy_status multiply_by_weights(struct planner *planner, const struct n
     TRY(convoy_new_view(planner, CONVOY_FLOAT32, &node->outputs[0]->shape, convoy_row_major(),
                         out));
     const size_t rows = shape_count(&a.shape) / p->depth;
-    return (rows < MANY_ROWS ? emit_dense : emit_pointwise)(planner, &weights, rows, &input, out);
+    return (rows < MANY_ROWS && !shared ? emit_dense : emit_pointwise)(planner, &weights, rows, &input, out);
 }
 
 /* A vector becomes one row. */
@@ -281,15 +285,29 @@ static unsigned absorbs(const struct node *node) {
     return packs_whole(node) ? FUSE_COLUMNS | FUSE_CLAMP : 0;
 }
 
+/* Shared weights are always packed as a convolution, and never permuted. On one row that is slower
+ * than the dense kernel when the layer is small or narrow, so such a layer is packed again. */
+static bool can_share(const struct node *node) {
+    enum {
+        SMALL = 1 << 14,
+        LARGE = 1 << 18,
+        NARROW = 64
+    };
+    const struct value *b = node->inputs[1];
+    const size_t count = shape_count(&b->shape),
+                 columns = dim_from_end(&node->outputs[0]->shape, 0);
+    return has_constant_weights(node) && !b->varies && count >= (columns < NARROW ? LARGE : SMALL);
+}
+
 static unsigned ignores(const struct node *node) {
     return convoy_float_attribute(node, "beta", 1) == 0 ? OPERAND(2) : 0;
 }
 
 const struct op convoy_dense_ops[] = {
     OP("Gemm", infer, lower, 2, 3, "alpha:f beta:f transA:i transB:i broadcast:i",
-       .traits = PACKS_WEIGHTS, .ignores = ignores, .expand = convoy_expand_integers,
-       .absorbs = absorbs),
-    OP("MatMul", infer, lower, 2, 2, "", .traits = PACKS_WEIGHTS, .expand = convoy_expand_integers,
-       .absorbs = absorbs),
+       .traits = PACKS_WEIGHTS, .ignores = ignores, .can_share = can_share,
+       .expand = convoy_expand_integers, .absorbs = absorbs),
+    OP("MatMul", infer, lower, 2, 2, "", .can_share = can_share, .traits = PACKS_WEIGHTS,
+       .expand = convoy_expand_integers, .absorbs = absorbs),
     {0},
 };

@@ -59,6 +59,9 @@ struct op {
     /* Called after `infer`, if it is not null. May replace the node with others that compute the
      * same: see model/passes/rewrite.h. */
     convoy_status (*expand)(struct graph *graph, struct node *node);
+    /* Whether `lower` packs operand 1 into one convolution that is the same for every input shape,
+     * and does not read it if the node is_already_packed. Null means no. */
+    bool (*can_share)(const struct node *node);
     /* The fusion_kind bits that `lower` honours for this node. Null means none. */
     unsigned (*absorbs)(const struct node *node);
 };
@@ -82,12 +85,17 @@ convoy_status convoy_find_op(struct node *node);
 convoy_status convoy_blame_node(const struct node *node, convoy_status status);
 
 static inline bool is_op(const struct node *node, const char *name) {
-    return strcmp(node->op->name, name) == 0;
+    return *node->op->name == *name && strcmp(node->op->name, name) == 0;
 }
 
 /* Null if the node leaves that input out. */
 static inline struct value *operand(const struct node *node, size_t index) {
     return index < node->input_count ? node->inputs[index] : NULL;
+}
+
+/* Whether models for other shapes will use the node's packed weights. */
+static inline bool shares_weights(const struct node *node) {
+    return node->outputs[0]->varies && node->op->can_share && node->op->can_share(node);
 }
 
 static inline bool in_set(unsigned set, size_t index) {

@@ -144,6 +144,10 @@ struct shape convoy_windowed_shape(const struct node *node, size_t channels,
     return shape;
 }
 
+bool convoy_has_lasting_weights(const struct node *node) {
+    return !node->inputs[1]->varies && !(operand(node, 2) && node->inputs[2]->varies);
+}
+
 convoy_status convoy_read_groups(const struct node *node, size_t *groups) {
     const int64_t given = convoy_int_attribute(node, "group", 1);
     const size_t filters = node->inputs[1]->shape.dims[0];

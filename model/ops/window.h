@@ -39,6 +39,9 @@ convoy_status convoy_slide_windows(const struct node *node, const struct value *
 struct shape convoy_windowed_shape(const struct node *node, size_t channels,
                                    const struct windows *windows);
 
+/* Whether the weights and the bias of a Conv or a ConvTranspose are the same for all inputs. */
+bool convoy_has_lasting_weights(const struct node *node);
+
 /* Checks the group count and the bias of a Conv or a ConvTranspose. */
 convoy_status convoy_read_groups(const struct node *node, size_t *groups);
 convoy_status convoy_check_bias(const struct node *node, size_t out_channels);

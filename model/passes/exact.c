@@ -92,7 +92,9 @@ static struct path path_from(const struct node *node) {
 
 static convoy_status mark(struct graph *graph, struct node *node) {
     struct path path = path_from(node);
-    const char *hand_made = is_convolution(node) ? convoy_why_hand_made(node->inputs[1]) : NULL;
+    const char *hand_made = is_convolution(node) && !is_already_packed(node)
+                                ? convoy_why_hand_made(node->inputs[1])
+                                : NULL;
     node->why_exact = hand_made;
     node->note = NULL;
     if (!path.end) {
@@ -105,8 +107,22 @@ static convoy_status mark(struct graph *graph, struct node *node) {
     return node->why_exact && node->note ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
+/* Without notes, every value is taken to come near zero. */
+static bool may_have_hazards(const struct graph *graph) {
+    for (const struct node *node = graph->first; node; node = node->next) {
+        for (size_t i = 0; i < node->input_count; i++) {
+            if (node->inputs[i] && !node->inputs[i]->data && hazard(node, i)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 convoy_status convoy_require_exact(struct graph *graph) {
-    TRY(convoy_trace_near_zero(graph));
+    if (may_have_hazards(graph)) {
+        TRY(convoy_trace_near_zero(graph));
+    }
     for (struct node *node = graph->last; node; node = node->previous) {
         TRY(mark(graph, node));
     }

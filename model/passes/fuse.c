@@ -3,29 +3,42 @@
 #include "model/ops/op.h"
 #include "model/passes/passes.h"
 
-#include <stdio.h>
-
 enum {
-    LONGEST_CHAIN = 16 /* far more than any real one; bounds the text and the work */
+    LONGEST_CHAIN = 16, /* far more than any real one; bounds the text and the work */
+    LONGEST_NAME = 31
 };
 
 struct chain {
     struct graph *graph;
     struct fusion fusion;
     unsigned open; /* the kinds that can still be added */
+    bool shared;   /* the node's packed weights must serve every shape */
     size_t length;
-    char operators[LONGEST_CHAIN * 32];
+    char operators[LONGEST_CHAIN * (LONGEST_NAME + 1)];
 };
 
 static void name_operator(struct chain *chain, const struct node *node) {
-    const size_t used = strlen(chain->operators);
-    snprintf(chain->operators + used, sizeof chain->operators - used, "%s%s", used ? "+" : "",
-             node->op->name);
+    char *end = chain->operators + strlen(chain->operators);
+    if (chain->length) {
+        *end++ = '+';
+    }
+    memcpy(end, node->op->name, size_min(strlen(node->op->name), LONGEST_NAME));
     chain->length++;
 }
 
 static bool is_unfused(const struct node *node) {
     return node && node->scheduled && !node->fusion;
+}
+
+/* Whether the next node's constants may go into the packed weights. */
+static bool can_pack(const struct chain *chain, const struct node *next) {
+    for (size_t i = 0; chain->shared && i < next->input_count; i++) {
+        const struct value *input = next->inputs[i];
+        if (input && input->data && input->varies) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static convoy_status absorb_affine(struct chain *chain, const struct node *next, size_t axis,
@@ -55,6 +68,7 @@ static convoy_status absorb_affine(struct chain *chain, const struct node *next,
     }
     fusion->scale = scale;
     fusion->shift = shift;
+    fusion->packed_steps++;
     *absorbed = true;
     return CONVOY_OK;
 }
@@ -87,6 +101,7 @@ static convoy_status absorb_slopes(struct chain *chain, const struct value *give
     const size_t channels = fusion->result->shape.dims[1];
     const size_t step = shape_count(&given->shape) > 1;
     fusion->activation.kind = CONVOY_ACTIVATION_PRELU;
+    fusion->packed_steps++;
     fusion->slopes = convoy_heap_allocate(&chain->graph->heap, channels, sizeof *fusion->slopes);
     for (size_t i = 0; fusion->slopes && i < channels; i++) {
         fusion->slopes[i] = ((const float *)given->data)[i * step];
@@ -111,7 +126,7 @@ static convoy_status absorb(struct chain *chain, const struct node *next, bool *
     const size_t rank = fusion->result->shape.rank;
     const size_t axis = chain->open & FUSE_CHANNELS ? 1 : rank - 1;
     *absorbed = false;
-    if (chain->open & (FUSE_CHANNELS | FUSE_COLUMNS) &&
+    if (chain->open & (FUSE_CHANNELS | FUSE_COLUMNS) && can_pack(chain, next) &&
         convoy_is_affine(next, fusion->result, axis)) {
         return absorb_affine(chain, next, axis, absorbed);
     }
@@ -123,7 +138,7 @@ static convoy_status absorb(struct chain *chain, const struct node *next, bool *
         chain->open &= FUSE_CLAMP | FUSE_ACTIVATION | FUSE_POOL;
     } else if (chain->open & FUSE_ACTIVATION && absorb_activation(fusion, next)) {
         chain->open &= FUSE_POOL;
-    } else if (chain->open & FUSE_ACTIVATION && !fusion->pool_height &&
+    } else if (chain->open & FUSE_ACTIVATION && !fusion->pool_height && can_pack(chain, next) &&
                convoy_has_channel_slopes(next, fusion->result)) {
         TRY(absorb_slopes(chain, next->inputs[1]));
         chain->open &= FUSE_POOL;
@@ -151,7 +166,8 @@ static void absorb_pad(struct chain *chain, struct node *node) {
 }
 
 static convoy_status fuse_from(struct graph *graph, struct node *node) {
-    struct chain chain = {graph, fusion_of(node), node->op->absorbs(node), 0, ""};
+    struct chain chain = {graph, fusion_of(node), node->op->absorbs(node), shares_weights(node), 0,
+                          ""};
     absorb_pad(&chain, node);
     name_operator(&chain, node);
     for (bool absorbed = true; absorbed && chain.length < LONGEST_CHAIN;) {
@@ -172,7 +188,7 @@ static convoy_status fuse_from(struct graph *graph, struct node *node) {
     if (chain.length == 1) {
         return CONVOY_OK;
     }
-    chain.fusion.operators = convoy_heap_print(&graph->heap, "%s", chain.operators);
+    chain.fusion.operators = convoy_heap_copy_text(&graph->heap, chain.operators);
     node->fusion = convoy_heap_copy(&graph->heap, &chain.fusion, sizeof chain.fusion);
     return chain.fusion.operators && node->fusion ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }

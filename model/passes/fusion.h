@@ -31,7 +31,8 @@ struct fusion {
     struct value *residual;
     struct clamp clamp;
     struct activation activation;
-    float *slopes;                  /* for each channel, if the activation has them */
+    float *slopes;       /* for each channel, if the activation has them */
+    size_t packed_steps; /* how many of the absorbed nodes went into scale, shift and slopes */
     size_t pool_height, pool_width; /* zero without a pool */
     const char *operators;          /* "Conv+Add+Relu" */
 };

@@ -1,5 +1,5 @@
 /* Turns a GELU that an exporter spelled out, through Erf or through Tanh, into one node. */
-#include "core/size.h"
+#include "model/ops/op.h"
 #include "model/passes/passes.h"
 #include "model/passes/pattern.h"
 #include "model/passes/rewrite.h"
@@ -17,6 +17,9 @@ static const char *const through_tanh[] =
     GATED("Add(Tanh(Mul(Add(x, Mul(" CUBE ", 0.044715)), 0.7978846)), 1)");
 
 convoy_status convoy_find_gelu(struct graph *graph, struct node *node) {
+    if (!is_op(node, "Mul") && !is_op(node, "Div")) {
+        return CONVOY_OK;
+    }
     struct match match;
     const bool erf = convoy_match_any(node, through_erf, COUNT_OF(through_erf), &match);
     if (!erf && !convoy_match_any(node, through_tanh, COUNT_OF(through_tanh), &match)) {

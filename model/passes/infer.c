@@ -216,7 +216,9 @@ static convoy_status find_ops(struct graph *graph, struct refusals *refusals) {
         TRY(collect(graph, refusals, check_input_type(&graph->inputs[i])));
     }
     for (struct node *node = graph->first; node; node = node->next) {
-        TRY(collect(graph, refusals, blamed(node, convoy_find_op(node))));
+        if (!node->op) {
+            TRY(collect(graph, refusals, blamed(node, convoy_find_op(node))));
+        }
     }
     for (const struct node *node = graph->last; node; node = node->previous) {
         if (node->op) {
@@ -226,6 +228,27 @@ static convoy_status find_ops(struct graph *graph, struct refusals *refusals) {
     return CONVOY_OK;
 }
 
+/* A blueprint will need whatever a varying node reads, even if that node folds for these inputs. */
+static void mark_varying(struct graph *graph) {
+    for (size_t i = 0; i < graph->input_count; i++) {
+        graph->inputs[i].value->varies = true;
+    }
+    for (const struct node *node = graph->first; node; node = node->next) {
+        bool varies = false;
+        for (size_t i = 0; i < node->input_count; i++) {
+            varies |= node->inputs[i] && node->inputs[i]->varies;
+        }
+        for (size_t i = 0; varies && i < node->input_count; i++) {
+            if (node->inputs[i]) {
+                node->inputs[i]->needed_later = true;
+            }
+        }
+        for (size_t i = 0; i < node->output_count; i++) {
+            node->outputs[i]->varies = varies;
+        }
+    }
+}
+
 static convoy_status infer_nodes(struct graph *graph, struct refusals *refusals) {
     for (struct value *value = graph->values; value < graph->values + graph->value_count; value++) {
         if (value->initializer && value->readers) {
@@ -233,6 +256,9 @@ static convoy_status infer_nodes(struct graph *graph, struct refusals *refusals)
         }
     }
     TRY(convoy_graph_bind_inputs(graph));
+    if (graph->reshapable) {
+        mark_varying(graph);
+    }
     for (struct node *node = graph->first, *next; node; node = next) {
         next = node->next;
         if (node->op) {

@@ -55,10 +55,11 @@ static convoy_status insert(struct graph *graph, struct node *user, const struct
     return convoy_infer_node(graph, node);
 }
 
-/* A pass may use a constant again after a first reader has folded, so its memory is kept. */
+/* A pass may use a constant again after a first reader has folded, so its memory is kept.
+ * It may have made the constant from a shape, so it counts as varying. */
 static convoy_status new_value(struct graph *graph, const char *name, struct value **value) {
-    *value = convoy_heap_copy(&graph->heap, &(struct value){.name = name, .needed_later = true},
-                              sizeof **value);
+    const struct value fresh = {.name = name, .varies = graph->reshapable, .needed_later = true};
+    *value = convoy_heap_copy(&graph->heap, &fresh, sizeof fresh);
     return *value ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 

@@ -17,6 +17,9 @@ static bool is_relu6(const struct node *node) {
 }
 
 convoy_status convoy_find_swish(struct graph *graph, struct node *node) {
+    if (!is_op(node, "Mul") && !is_op(node, "Div")) {
+        return CONVOY_OK;
+    }
     struct match match;
     struct new_node swish = {.op = "HardSwish"};
     if (convoy_match(node, "Mul(x, Sigmoid(x))", &match)) {

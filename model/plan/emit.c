@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "dispatch/cpu.h"
 #include "dispatch/create.h"
+#include "model/passes/fusion.h"
 #include "model/plan/planner.h"
 
 static struct draft *new_draft(struct planner *planner,
@@ -93,6 +94,25 @@ static convoy_status add_conv_step(struct planner *planner, const convoy_conv *c
     return add_scratch(planner, draft);
 }
 
+/* Where models share a layer's weights, the blueprint owns the first model's convolution. */
+static convoy_status create_conv(const struct node *node, const convoy_conv_shape *shape,
+                                 const float *weights, const float *bias,
+                                 const convoy_conv_options *options, struct owned_conv *owned) {
+    const size_t packed_steps = node->fusion ? node->fusion->packed_steps : 0;
+    if (is_already_packed(node)) {
+        if (packed_steps != node->shared->packed_steps) {
+            return FAIL(CONVOY_UNSUPPORTED, "these shapes change which nodes fold into its "
+                                            "weights, so the model must be loaded for them");
+        }
+        return convoy_conv_replan(node->shared->conv, shape, options, &owned->conv);
+    }
+    if (node->shared) {
+        node->shared->packed_steps = packed_steps;
+    }
+    return convoy_conv_create_exact(shape, weights, bias, options, node->why_exact,
+                                    node->shared ? &node->shared->conv : &owned->conv);
+}
+
 convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape *shape,
                                const float *weights, const float *bias, convoy_conv_options options,
                                const struct view *input, const struct view *residual,
@@ -110,9 +130,8 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
     options.residual = residual != NULL;
     const size_t weight_bytes = weight_floats(shape) * sizeof(float);
     TRY(convoy_heap_charge(&plan->heap, weight_bytes));
-    TRY(convoy_conv_create_exact(shape, weights, bias, &options, planner->node->why_exact,
-                                 &owned->conv));
+    TRY(create_conv(planner->node, shape, weights, bias, &options, owned));
     const struct view *const views[STEP_OPERANDS] = {
         [CONV_INPUT] = input, [CONV_RESIDUAL] = residual, [STEP_OUTPUT] = out};
-    return add_conv_step(planner, owned->conv, views);
+    return add_conv_step(planner, owned->conv ? owned->conv : planner->node->shared->conv, views);
 }

@@ -19,7 +19,7 @@ static convoy_status store_outputs(struct planner *planner, struct value *const 
         if (!value->known || shape_count(&value->shape) == 0) {
             continue;
         }
-        planner->name = convoy_heap_print(&planner->plan->heap, "%s", value->name);
+        planner->name = convoy_heap_copy_text(&planner->plan->heap, value->name);
         if (!planner->name) {
             return CONVOY_OUT_OF_MEMORY;
         }
@@ -33,9 +33,9 @@ static convoy_status store_outputs(struct planner *planner, struct value *const 
 static convoy_status lower_node(struct planner *planner, struct node *node) {
     struct heap *heap = &planner->plan->heap;
     planner->node = node;
-    planner->name = convoy_heap_print(heap, "%s", node->name);
+    planner->name = convoy_heap_copy_text(heap, node->name);
     planner->operators =
-        node->fusion ? convoy_heap_print(heap, "%s", node->fusion->operators) : node->op->name;
+        node->fusion ? convoy_heap_copy_text(heap, node->fusion->operators) : node->op->name;
     if (!planner->name || !planner->operators) {
         return CONVOY_OUT_OF_MEMORY;
     }

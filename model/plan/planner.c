@@ -47,6 +47,7 @@ convoy_status convoy_stored_view(struct planner *planner, struct value *value, s
             return CONVOY_OUT_OF_MEMORY;
         }
         buffer->data = value->data;
+        buffer->owned = value->home == HOME_BLUEPRINT;
         value->view = convoy_dense_view(buffer, &value->shape, convoy_row_major());
     }
     *view = value->view;

@@ -90,6 +90,19 @@ convoy_status convoy_unpack_model(struct heap *heap, const void *bytes, size_t s
     return CONVOY_OK;
 }
 
+void *convoy_copy_message(struct heap *heap, const ProtobufCMessage *message) {
+    const size_t size = protobuf_c_message_get_packed_size(message);
+    uint8_t *bytes = convoy_heap_allocate(heap, size, 1);
+    ProtobufCMessage *copy = NULL;
+    if (bytes) {
+        protobuf_c_message_pack(message, bytes);
+        unpack_slim((struct budget){heap, SIZE_MAX, false}, message->descriptor, bytes, size,
+                    &copy);
+        convoy_heap_free(heap, bytes, size);
+    }
+    return copy;
+}
+
 convoy_status convoy_unpack_tensor(struct heap *heap, const void *bytes, size_t size,
                                    const ConvoyOnnx__Tensor **tensor) {
     TRY(check_size(size));

@@ -17,6 +17,9 @@ convoy_status convoy_unpack_model(struct heap *heap, const void *bytes, size_t s
 convoy_status convoy_unpack_tensor(struct heap *heap, const void *bytes, size_t size,
                                    const ConvoyOnnx__Tensor **tensor);
 
+/* A deep copy. Null if memory runs out. */
+void *convoy_copy_message(struct heap *heap, const ProtobufCMessage *message);
+
 /* An absent string reads as an empty one. */
 static inline const char *text_of(const char *field) {
     return field ? field : "";

@@ -40,6 +40,12 @@ convoy_status convoy_convolve_copies(struct planner *planner, const struct layer
     struct view view;
     TRY(convoy_ordered_view(planner, input, convoy_channels_last(input->shape.rank), &view));
     TRY(convoy_check_size(&filters, CONVOY_FLOAT32));
+    const struct clamp clamp = finishes ? layer->fusion.clamp : NO_CLAMP;
+    const convoy_conv_options options = {
+        .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
+    if (is_already_packed(layer->node)) {
+        return convoy_emit_conv(planner, shape, NULL, NULL, options, &view, NULL, out);
+    }
     float *bias = convoy_allocate(shape->out_channels + shape_count(&filters), sizeof *bias);
     if (!bias) {
         return FAIL_OUT_OF_MEMORY();
@@ -49,9 +55,6 @@ convoy_status convoy_convolve_copies(struct planner *planner, const struct layer
         bias[i] = bias_of(layer, group * layer->out_group + i % layer->out_group);
     }
     convoy_arrange_weights(layer, place, bias + shape->out_channels);
-    const struct clamp clamp = finishes ? layer->fusion.clamp : NO_CLAMP;
-    const convoy_conv_options options = {
-        .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
     const convoy_status status = convoy_emit_conv(planner, shape, bias + shape->out_channels, bias,
                                                   options, &view, NULL, out);
     convoy_release(bias);
