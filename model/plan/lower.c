@@ -116,7 +116,7 @@ static void forget_views(struct value *const *values, size_t count) {
 }
 
 convoy_status convoy_fold(struct heap *heap, struct node *node, convoy_dispatcher *dispatcher) {
-    struct model_plan plan = {0};
+    struct model_plan plan = {.team = dispatcher->team}; /* a convolution may still use threads */
     struct planner planner = {.plan = &plan,
                               .dispatcher = dispatcher,
                               .isa = dispatcher->isa,

@@ -47,7 +47,8 @@ static convoy_model *load_with(const struct text_model *text, convoy_dispatcher_
     convoy_dispatcher *dispatcher;
     convoy_model *model;
     settings.size = sizeof settings;
-    settings.kernel = "im2col_generic"; /* the same kernels, so the same bits, at any thread count */
+    settings.kernel =
+        "im2col_generic"; /* the same kernels, so the same bits, at any thread count */
     assert_ok(convoy_dispatcher_create(&settings, &dispatcher));
     const convoy_model_options options = {.size = sizeof options, .dispatcher = dispatcher};
     assert_ok(convoy_model_load_memory(text->file.data, text->file.size, &options, &model));
@@ -120,10 +121,22 @@ static void the_callers_pool_replaces_openmp(void **state) {
     release_text_model(&text);
 }
 
+static void a_convolution_of_constants_is_folded_on_the_pool(void **state) {
+    (void)state;
+    struct text_model text = text_model("Conv 1x8x32x32:~ 32x8x5x5:~ -> y; output y");
+    struct pool pool = {0};
+    convoy_model_destroy(load_with(
+        &text, (convoy_dispatcher_options){
+                   .threads = 2, .parallel_for = own_parallel_for, .parallel_for_context = &pool}));
+    assert_true(pool.loops > 0);
+    release_text_model(&text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(later_runs_start_no_thread_and_allocate_nothing),
         cmocka_unit_test(the_callers_pool_replaces_openmp),
+        cmocka_unit_test(a_convolution_of_constants_is_folded_on_the_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
