@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "dispatch/check/check.h"
+#include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
 
 #include <stdio.h>

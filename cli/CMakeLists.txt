@@ -37,6 +37,9 @@ target_link_libraries(convoy_cli_digits PUBLIC convoy_cli_builtin convoy_cli_for
 
 # The subcommands. The larger ones keep their other files in a folder of their own name.
 add_library(convoy_cli_commands STATIC
+  check/kernels.c
+  check/model.c
+  check/threads.c
   commands/check.c
   commands/compile.c
   commands/demo.c

@@ -1,4 +1,5 @@
 convoy_sources(dispatch
+  check/audit.c
   check/case.c
   check/check.c
   check/guard.c
@@ -8,13 +9,13 @@ convoy_sources(dispatch
   check/reference.c
   check/search.c
   caches.c
-  choice.c
+  choice/choose.c
+  choice/forcing.c
   conv.c
   cpu.c
   cpu_count.c
   create.c
   dispatcher.c
-  forcing.c
   kernel_list.c
   log.c
   plan.c
@@ -23,10 +24,17 @@ convoy_sources(dispatch
   problem.c
   shape_text.c
   stages.c
+  tuning/budget.c
+  tuning/candidates.c
+  tuning/crop.c
   tuning/file.c
   tuning/fingerprint.c
   tuning/race.c
+  tuning/ready_kernel.c
+  tuning/session.c
+  tuning/stand_in.c
   tuning/store.c
   tuning/table.c
-  tuning/tuner.c)
+  tuning/tuner.c
+  tuning/workload.c)
 add_subdirectory(compiled)

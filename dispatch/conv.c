@@ -62,6 +62,7 @@ convoy_status convoy_conv_share(const convoy_conv *conv, const struct conv_reque
                     conv->plan.kernel->name, refusal);
     }
     TRY(assemble(&plan, convoy_shared_retain(conv->packed), sharing));
+    (*sharing)->original = conv->original ? convoy_shared_retain(conv->original) : NULL;
     (*sharing)->choice.origin = conv->choice.origin;
     return CONVOY_OK;
 }
@@ -69,6 +70,7 @@ convoy_status convoy_conv_share(const convoy_conv *conv, const struct conv_reque
 void convoy_conv_destroy(convoy_conv *conv) {
     if (conv) {
         convoy_shared_release(conv->packed);
+        convoy_shared_release(conv->original);
         convoy_release(conv->kernel_plan);
         convoy_release(conv->choice.candidates);
         convoy_release(conv);

@@ -4,13 +4,14 @@
 #define CONVOY_DISPATCH_CONV_H
 
 #include "convoy/conv.h"
-#include "dispatch/choice.h"
+#include "dispatch/choice/choice.h"
 #include "dispatch/plan.h"
 
 struct convoy_conv {
     struct job job; /* the whole convolution */
     void *packed;   /* from convoy_shared_allocate */
     void *kernel_plan;
+    float *original; /* shared too; null unless it is to be audited: see check/audit.h */
     struct conv_plan plan;
     struct choice choice;
 };

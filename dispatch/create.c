@@ -4,7 +4,8 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
-#include "dispatch/choice.h"
+#include "dispatch/check/audit.h"
+#include "dispatch/choice/choose.h"
 
 #include <stdio.h>
 
@@ -14,6 +15,11 @@ static convoy_status choose_and_pack(const struct layer *layer, convoy_conv **co
     convoy_status status = convoy_choose(layer, &plan, &choice);
     if (status == CONVOY_OK) {
         status = convoy_conv_from_plan(&plan, &layer->parameters, conv);
+    }
+    if (status == CONVOY_OK && layer->dispatcher->keeps_originals &&
+        (status = convoy_keep_original(*conv, &layer->parameters)) != CONVOY_OK) {
+        convoy_conv_destroy(*conv);
+        *conv = NULL;
     }
     if (status == CONVOY_OK) {
         (*conv)->choice = choice;

@@ -5,8 +5,8 @@
 #include "convoy/dispatcher.h"
 #include "convoy/measure.h"
 #include "core/job.h"
+#include "dispatch/choice/forcing.h"
 #include "dispatch/cpu.h"
-#include "dispatch/forcing.h"
 #include "dispatch/log.h"
 #include "dispatch/tuning/store.h"
 
@@ -22,6 +22,8 @@ struct convoy_dispatcher {
     struct forcing forcing;
     const char *forcing_source; /* for messages */
     struct tuning_store store;
+    struct tuning_session *session; /* null unless a model is being planned */
+    bool keeps_originals;      /* its convolutions keep their unpacked weights, to be audited */
     const convoy_clock *clock; /* the tuner's; null is the system clock */
 };
 

@@ -1,16 +1,20 @@
 /* The text form of a shape: 1x8x14x14,k=16,f=5x5,s=1,p=2,d=1,g=1 */
-#include "convoy/conv.h"
+#include "dispatch/shape_text.h"
+
 #include "core/error.h"
 #include "core/size.h"
 #include "core/text.h"
 #include "dispatch/problem.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
     MOST_NUMBERS = 4
 };
+
+#define USUAL_LEAK 0.01F /* ONNX's default for LeakyRelu */
 
 #define AT(member) offsetof(convoy_conv_shape, member)
 
@@ -56,17 +60,99 @@ static size_t read_numbers(const char **text, size_t numbers[MOST_NUMBERS]) {
     return **text == ',' || **text == '\0' ? count : 0;
 }
 
-static convoy_status read_field(const char **text, bool *seen, convoy_conv_shape *shape) {
+static int length_of(const char *item) {
+    return (int)size_min(strcspn(item, ","), CONVOY_SHAPE_TEXT_BYTES);
+}
+
+/* Moves past `word`, in any letter case, if it is the whole name of the next item. */
+static bool take_word(const char **text, const char *word) {
+    const char *next = *text;
+    while (*word && ascii_lower(*next) == *word) {
+        next++;
+        word++;
+    }
+    next = convoy_skip_blanks(next);
+    if (*word || (*next != ',' && *next != '=' && *next != '\0')) {
+        return false;
+    }
+    *text = next;
+    return true;
+}
+
+static const char *activation_name(unsigned kind) {
+    const struct activation_facts *facts = convoy_activation_facts((convoy_activation)kind);
+    return facts ? facts->name : NULL;
+}
+
+static convoy_activation take_activation(const char **text) {
+    for (unsigned kind = 1; activation_name(kind); kind++) {
+        if (take_word(text, activation_name(kind))) {
+            return (convoy_activation)kind;
+        }
+    }
+    return CONVOY_ACTIVATION_NONE;
+}
+
+static convoy_status read_pool(const char **text, const char *item, convoy_conv_options *fusion) {
+    size_t sizes[MOST_NUMBERS];
+    const size_t count = take(text, "=") ? read_numbers(text, sizes) : 0;
+    if (count == 0 || count > 2 || sizes[0] == 0 || sizes[count - 1] == 0) {
+        return FAIL(CONVOY_INVALID, "\"%.*s\" should be pool=SIZE or pool=HxW, from 1 up",
+                    length_of(item), item);
+    }
+    fusion->pool_height = sizes[0];
+    fusion->pool_width = sizes[count - 1];
+    return CONVOY_OK;
+}
+
+/* Leaves `*text` where it is, unless the next item is fusion. */
+static convoy_status read_fusion(const char **text, convoy_conv_options *fusion) {
     const char *item = *text;
-    const int item_length = (int)size_min(strcspn(item, ","), CONVOY_SHAPE_TEXT_BYTES);
+    const convoy_activation activation = take_activation(text);
+    const bool relu6 = !activation && take_word(text, "relu6");
+    bool repeated = false;
+    if (activation) {
+        repeated = fusion->activation;
+        fusion->activation = activation;
+        fusion->activation_alpha = activation == CONVOY_ACTIVATION_LEAKY_RELU ? USUAL_LEAK : 0;
+    } else if (relu6 || take_word(text, "relu")) {
+        repeated = fusion->clamp;
+        fusion->clamp = true;
+        fusion->clamp_max = relu6 ? 6 : INFINITY;
+    } else if (take_word(text, "residual")) {
+        repeated = fusion->residual;
+        fusion->residual = true;
+    } else if (take_word(text, "pool")) {
+        repeated = fusion->pool_height > 0;
+        TRY(read_pool(text, item, fusion));
+    }
+    if (repeated || (*text != item && **text == '=')) {
+        return FAIL(CONVOY_INVALID, "\"%.*s\" %s", length_of(item), item,
+                    repeated ? "is the second of its kind" : "takes no value");
+    }
+    return CONVOY_OK;
+}
+
+static convoy_status fail_unknown_item(const char *item, bool fusion_allowed) {
+    convoy_set_error("\"%.*s\" is none of k=, f=, s=, p=, d= and g=%s", length_of(item), item,
+                     fusion_allowed ? ", nor of pool=, residual, relu, relu6" : "");
+    for (unsigned kind = 1; fusion_allowed && activation_name(kind); kind++) {
+        convoy_list_in_error(kind, activation_name(kind));
+    }
+    return CONVOY_INVALID;
+}
+
+static convoy_status read_field(const char **text, bool *seen, bool fusion_allowed,
+                                convoy_conv_shape *shape) {
+    const char *item = *text;
+    const int item_length = length_of(item);
     size_t index = 0;
     while (index < COUNT_OF(fields) && fields[index].key != ascii_lower(*item)) {
         index++;
     }
     *text = item + 1;
     if (index == COUNT_OF(fields) || !take(text, "=")) {
-        return FAIL(CONVOY_INVALID, "\"%.*s\" is none of k=, f=, s=, p=, d= and g=", item_length,
-                    item);
+        return fail_unknown_item(item, fusion_allowed);
     }
     const struct field *field = &fields[index];
     if (seen[index]) {
@@ -88,7 +174,8 @@ static convoy_status read_field(const char **text, bool *seen, convoy_conv_shape
     return CONVOY_OK;
 }
 
-static convoy_status read_shape(const char *text, convoy_conv_shape *shape) {
+static convoy_status read_items(const char *text, bool fusion_allowed,
+                                struct conv_description *description) {
     size_t input[MOST_NUMBERS];
     text = convoy_skip_blanks(text);
     if (read_numbers(&text, input) != MOST_NUMBERS) {
@@ -98,8 +185,14 @@ static convoy_status read_shape(const char *text, convoy_conv_shape *shape) {
         .batch = input[0], .channels = input[1], .height = input[2], .width = input[3]};
     bool seen[COUNT_OF(fields)] = {false};
     while (take(&text, ",")) {
-        if (*text != ',' && *text != '\0') {
-            TRY(read_field(&text, seen, &read));
+        const char *item = text;
+        if (fusion_allowed) {
+            TRY(read_fusion(&text, &description->fusion));
+        }
+        if (text != item) {
+            description->has_fusion = true;
+        } else if (*text != ',' && *text != '\0') {
+            TRY(read_field(&text, seen, fusion_allowed, &read));
         }
     }
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
@@ -108,18 +201,31 @@ static convoy_status read_shape(const char *text, convoy_conv_shape *shape) {
         }
     }
     struct conv_request request;
-    TRY(convoy_make_request(&read, &(convoy_conv_options){0}, &request));
-    *shape = request.problem.shape;
+    TRY(convoy_make_request(&read, &description->fusion, &request));
+    description->shape = request.problem.shape;
     return CONVOY_OK;
+}
+
+static convoy_status read_text(const char *text, bool fusion_allowed,
+                               struct conv_description *description) {
+    *description = (struct conv_description){.fusion.size = sizeof description->fusion};
+    const convoy_status status = read_items(text, fusion_allowed, description);
+    return status == CONVOY_OK ? status
+                               : FAIL(status, "shape \"%s\": %s", text, convoy_last_error());
+}
+
+convoy_status convoy_read_conv_text(const char *text, struct conv_description *description) {
+    return read_text(text, true, description);
 }
 
 convoy_status convoy_conv_shape_parse(const char *text, convoy_conv_shape *shape) {
     if (!text || !shape) {
         return FAIL(CONVOY_INVALID, "convoy_conv_shape_parse: %s is null", text ? "shape" : "text");
     }
-    const convoy_status status = read_shape(text, shape);
-    return status == CONVOY_OK ? status
-                               : FAIL(status, "shape \"%s\": %s", text, convoy_last_error());
+    struct conv_description description;
+    TRY(read_text(text, false, &description));
+    *shape = description.shape;
+    return CONVOY_OK;
 }
 
 /* Writes ",s=2" where the numbers agree and ",s=2x1" where they don't. Returns the length. */

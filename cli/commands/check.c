@@ -1,288 +1,72 @@
-/* convoy check: every kernel against the reference, each run in a process of its own. */
-#include "dispatch/check/check.h"
+#include "cli/check/check.h"
 #include "cli/commands.h"
-#include "core/error.h"
-#include "dispatch/check/random_request.h"
-#include "dispatch/check/search.h"
-#include "dispatch/dispatcher.h"
-#include "dispatch/kernel_list.h"
+#include "cli/run/inputs.h"
+#include "core/size.h"
 #include "frame/dispatcher.h"
-#include "frame/json.h"
 #include "frame/report.h"
-#include "frame/text.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-enum {
-    RANDOM_CASES = 130,
-    CASES_PER_SHAPE = 6,
-    MOST_FAILURES = 3 /* of one kernel: more would only repeat them */
-};
-
-/* Past this, a given shape is checked once, plain, unless --cases asks for more. */
-#define LARGE_SHAPE_FLOPS 100000000U
-
-struct tally {
-    bool selected;
-    size_t passed, failed, refused;
-    double error;
-    char refusal[128];
-    struct found_cases found; /* for this kernel alone, after the cases that all kernels run */
-};
-
-struct session {
-    const convoy_dispatcher *dispatcher;
-    size_t first_seed, cases; /* no cases: the default number */
-    struct tally *tallies;    /* one for each kernel */
-    bool searched;            /* from then on, a kernel runs only the cases found for it */
-    size_t passed, failed;
-    json_t *failures;
-};
-
-/* CONVOY_KERNEL and --kernel narrow the check to the kernels and families that they name. */
-static bool is_selected(const convoy_dispatcher *dispatcher, const struct conv_kernel *kernel) {
-    bool selected = dispatcher->forcing.count == 0;
-    for (size_t i = 0; i < dispatcher->forcing.count; i++) {
-        selected |= convoy_selects(dispatcher->forcing.items[i].selection, kernel);
-    }
-    return selected;
-}
-
-static void record(struct session *session, struct tally *tally,
-                   const struct check_result *result) {
-    tally->error = fmax(tally->error, result->error);
-    if (result->verdict == CHECK_PASSED) {
-        tally->passed++;
-        session->passed++;
-    } else if (result->verdict == CHECK_REFUSED) {
-        tally->refused++;
-        snprintf(tally->refusal, sizeof tally->refusal, "%.127s", result->report);
-    } else {
-        tally->failed++;
-        session->failed++;
-        json_array_append_new(session->failures, json_text(result->report));
-    }
-}
-
-static bool is_checked(const struct session *session, size_t index) {
-    const struct tally *tally = &session->tallies[index];
-    return tally->selected && tally->failed < MOST_FAILURES &&
-           convoy_dispatcher_allows(session->dispatcher, convoy_kernel_at(index));
-}
-
-/* Removes `seed` from the list. False if it is not there. */
-static bool take_seed(struct found_cases *found, uint64_t seed) {
-    for (size_t i = 0; i < found->count; i++) {
-        if (found->seeds[i] == seed) {
-            found->seeds[i] = found->seeds[--found->count];
-            return true;
+/* False after reporting an option that belongs to the other form of the command. */
+static bool options_suit_the_form(const struct arguments *arguments) {
+    static const char *const for_kernels[] = {"conv", "seed", "cases"};
+    const bool has_model = arguments->operand_count > 0;
+    for (size_t i = 0; has_model && i < COUNT_OF(for_kernels); i++) {
+        if (has_option(arguments, for_kernels[i])) {
+            usage_error(arguments, "--%s does not go with MODEL", for_kernels[i]);
+            return false;
         }
     }
-    return false;
-}
-
-static convoy_status check_kernels(struct session *session, const struct check_case *check) {
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        const struct conv_kernel *kernel = convoy_kernel_at(i);
-        struct tally *tally = &session->tallies[i];
-        if ((!session->searched || take_seed(&tally->found, check->seed)) &&
-            is_checked(session, i)) {
-            struct check_result result;
-            TRY(convoy_check_isolated(check, kernel, &result));
-            record(session, tally, &result);
-        }
+    if (!has_model && has_option(arguments, "input")) {
+        usage_error(arguments, "--input needs a MODEL, which goes before it");
+        return false;
     }
-    return CONVOY_OK;
-}
-
-static convoy_status check_seed(struct session *session, const convoy_conv_shape *shape,
-                                uint64_t seed) {
-    struct conv_request request;
-    TRY(convoy_random_request(shape, seed, &request));
-    struct check_case check;
-    convoy_status status = convoy_case_prepare(&request, seed, &check);
-    if (status == CONVOY_OK) {
-        status = check_kernels(session, &check);
-    }
-    convoy_case_release(&check);
-    return status;
-}
-
-/* A null `text` draws a shape from each seed. */
-static convoy_status check_shape(struct session *session, const char *text) {
-    convoy_conv_shape shape;
-    size_t cases = RANDOM_CASES;
-    if (text) {
-        struct conv_request plain;
-        TRY(convoy_conv_shape_parse(text, &shape));
-        TRY(convoy_random_request(&shape, 0, &plain));
-        cases = nominal_flops(&plain.problem) > LARGE_SHAPE_FLOPS ? 1 : CASES_PER_SHAPE;
-    }
-    cases = session->cases ? session->cases : cases;
-    for (size_t i = 0; i < cases; i++) {
-        show_progress("checking", i, cases);
-        shape = text ? shape : convoy_shape_of_seed(session->first_seed + i);
-        TRY(check_seed(session, &shape, session->first_seed + i));
-    }
-    return CONVOY_OK;
-}
-
-static void fail_as_too_narrow(struct session *session, size_t index) {
-    struct tally *tally = &session->tallies[index];
-    struct check_result result = {.verdict = CHECK_FAILED};
-    snprintf(result.report, sizeof result.report,
-             "%s accepted only %zu of the shapes drawn, too few to trust it: name shapes that it "
-             "takes with --conv",
-             convoy_kernel_at(index)->name, tally->passed);
-    record(session, tally, &result);
-}
-
-/* Runs each kernel on cases chosen for it. Kernels that were given the same one share its data. */
-static convoy_status check_found_cases(struct session *session) {
-    const size_t kernels = convoy_kernel_count();
-    for (size_t i = 0; i < kernels; i++) {
-        show_progress("finding shapes", i, kernels);
-        struct tally *tally = &session->tallies[i];
-        if (is_checked(session, i)) {
-            TRY(convoy_find_cases(convoy_kernel_at(i), session->first_seed, tally->passed,
-                                  &tally->found));
-        }
-    }
-    session->searched = true;
-    for (size_t i = 0; i < kernels; i++) {
-        show_progress("checking more shapes", i, kernels);
-        const struct tally *tally = &session->tallies[i];
-        while (is_checked(session, i) && tally->found.count > 0) {
-            const convoy_conv_shape shape = convoy_shape_of_seed(tally->found.seeds[0]);
-            TRY(check_seed(session, &shape, tally->found.seeds[0]));
-        }
-        if (is_checked(session, i) && tally->failed == 0 && !tally->found.enough) {
-            fail_as_too_narrow(session, i);
-        }
-    }
-    return CONVOY_OK;
-}
-
-static void print_row(const struct session *session, const struct conv_kernel *kernel,
-                      const struct tally *tally) {
-    print_text("%-32s ", kernel->name);
-    if (!convoy_dispatcher_allows(session->dispatcher, kernel)) {
-        printf("skipped: needs %s\n", convoy_isa_name(kernel->isa));
-    } else if (tally->passed + tally->failed == 0) {
-        print_text("refused: %s\n", tally->refusal);
-    } else {
-        printf("%6zu %7zu %8zu %12.1e %7.0e%s\n", tally->passed, tally->failed, tally->refused,
-               tally->error, kernel->error_bound, tally->failed ? "  FAILED" : "");
-    }
-}
-
-static void print_table(const struct session *session) {
-    printf("%-32s %6s %7s %8s %12s %7s\n", "kernel", "passed", "failed", "refused", "worst error",
-           "bound");
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        if (session->tallies[i].selected) {
-            print_row(session, convoy_kernel_at(i), &session->tallies[i]);
-        }
-    }
-    for (size_t i = 0; i < json_array_size(session->failures); i++) {
-        print_text("%s%s\n", i == 0 ? "\n" : "",
-                   json_string_value(json_array_get(session->failures, i)));
-    }
-    if (session->failed > 0) {
-        printf("To replay one, add --seed SEED --cases 1 to this command.\n");
-    }
-    printf("\n%zu passed, %zu failed\n", session->passed, session->failed);
-}
-
-static json_t *session_json(const struct session *session) {
-    json_t *kernels = json_array();
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        const struct conv_kernel *kernel = convoy_kernel_at(i);
-        const struct tally *tally = &session->tallies[i];
-        if (tally->selected) {
-            json_array_append_new(
-                kernels,
-                json_pack("{s:o, s:b, s:I, s:I, s:I, s:o, s:o}", "name", json_text(kernel->name),
-                          "available", convoy_dispatcher_allows(session->dispatcher, kernel),
-                          "passed", (json_int_t)tally->passed, "failed", (json_int_t)tally->failed,
-                          "refused", (json_int_t)tally->refused, "error", json_number(tally->error),
-                          "bound", json_number(kernel->error_bound)));
-        }
-    }
-    return json_pack("{s:I, s:I, s:o, s:O}", "passed", (json_int_t)session->passed, "failed",
-                     (json_int_t)session->failed, "kernels", kernels, "failures",
-                     session->failures);
-}
-
-static convoy_status check_and_print(const struct arguments *arguments, struct session *session) {
-    session->tallies = calloc(convoy_kernel_count(), sizeof *session->tallies);
-    session->failures = json_array();
-    if (!session->tallies || !session->failures) {
-        return FAIL_OUT_OF_MEMORY();
-    }
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        session->tallies[i].selected = is_selected(session->dispatcher, convoy_kernel_at(i));
-    }
-    for (size_t i = 0; i == 0 || option_value_at(arguments, "conv", i); i++) {
-        TRY(check_shape(session, option_value_at(arguments, "conv", i)));
-    }
-    if (!has_option(arguments, "conv") && !session->cases) {
-        TRY(check_found_cases(session));
-    }
-    clear_progress();
-    if (has_option(arguments, "json")) {
-        return print_json(session_json(session));
-    }
-    print_table(session);
-    return CONVOY_OK;
+    return true;
 }
 
 static enum exit_code run(const struct arguments *arguments) {
-    struct session session = {0};
-    if (!option_number(arguments, "seed", 0, SIZE_MAX / 2, &session.first_seed) ||
-        !option_number(arguments, "cases", 1, 100000000, &session.cases)) {
+    struct case_range cases = {0};
+    if (!options_suit_the_form(arguments) ||
+        !option_number(arguments, "seed", 0, SIZE_MAX / 2, &cases.first_seed) ||
+        !option_number(arguments, "cases", 1, 100000000, &cases.count)) {
         return EXIT_USAGE;
     }
-    const convoy_dispatcher_options options = {.kernel = option_value(arguments, "kernel"),
-                                               .tuning_file = "off"};
+    const bool has_model = arguments->operand_count > 0;
+    convoy_dispatcher_options options = REMEMBERED_OR_BY_RULE;
+    options.kernel = option_value(arguments, "kernel");
+    options.tuning_file = has_model ? NULL : "off";
     convoy_dispatcher *dispatcher = NULL;
+    size_t failed = 0;
     convoy_status status = open_dispatcher(arguments, options, &dispatcher);
     if (status == CONVOY_OK) {
-        session.dispatcher = dispatcher;
-        status = check_and_print(arguments, &session);
+        status = has_model ? check_model(arguments, dispatcher, &failed)
+                           : check_kernels(arguments, dispatcher, cases, &failed);
     }
-    free(session.tallies);
-    json_decref(session.failures);
     convoy_dispatcher_destroy(dispatcher);
-    if (status != CONVOY_OK) {
-        return report_status(status);
+    if (status == CONVOY_OK && failed > 0) {
+        return report_error("some %s failed the check", has_model ? "layers" : "kernels");
     }
-    if (session.failed > 0) {
-        return report_error("%s", "some kernels failed the check");
-    }
-    return session.passed > 0 ? EXIT_OK
-                              : report_error("nothing was checked: every kernel chosen refused");
+    return report_status(status);
 }
 
 const struct command check_command = {
     .name = "check",
-    .usage = "[--conv SHAPE]... [--kernel NAME] [--plugin FILE.so]... [--json]",
+    .usage = "[--conv SHAPE... | MODEL --input [NAME=]FILE...] [--kernel NAME]\n"
+             "       [--plugin FILE.so]... [--json]",
     .summary = "Check kernels against a double-precision reference",
-    .description = "Each case's seed decides its data, layouts, fusion and threads, and without\n"
-                   "--conv its shape too. Shapes are drawn until each kernel has accepted enough,\n"
-                   "large ones included. Buffers lie between guard pages.",
+    .description =
+        "Each case's seed decides its data, layouts, fusion and threads, and without --conv\n"
+        "its shape too. Shapes are drawn until each kernel has accepted enough, large ones\n"
+        "included. With MODEL, shows each convolution's error on your own inputs instead.",
+    .max_operands = 1,
     .options =
         (const struct option_spec[]){
             {.name = "conv",
              .value = "SHAPE",
-             .help = "check this shape: 1x8x14x14,k=16,f=5x5,p=2",
+             .help = "check this shape: 1x8x14x14,k=16,f=5x5,p=2,relu",
              .repeat = OPTION_REPEATED},
+            INPUT_OPTION,
             {.name = "kernel", .value = "NAME", .help = "check only this kernel or family"},
             {.name = "seed", .value = "N", .help = "the first case's seed (default 0)"},
-            {.name = "cases",
-             .value = "N",
-             .help = "exactly this many cases, whoever refuses them"},
+            {.name = "cases", .value = "N", .help = "run just this many cases"},
             PLUGIN_OPTION,
             JSON_OPTION,
             {0},

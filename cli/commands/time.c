@@ -5,6 +5,8 @@
 #include "core/memory.h"
 #include "core/size.h"
 #include "dispatch/conv.h"
+#include "dispatch/dispatcher.h"
+#include "dispatch/shape_text.h"
 #include "frame/dispatcher.h"
 #include "frame/report.h"
 #include "frame/runner.h"
@@ -16,9 +18,10 @@
 /* One convolution on dense random data. */
 struct trial {
     struct conv_problem problem;
+    char fusion[FUSION_TEXT_BYTES];
     convoy_dispatcher *dispatcher;
     convoy_conv *conv;
-    float *weights, *bias, *input, *output;
+    float *weights, *bias, *slopes, *input, *residual, *output;
     void *scratch;
 };
 
@@ -83,16 +86,19 @@ static convoy_status allocate_tensors(struct trial *trial) {
     trial->bias = random_floats(shape->out_channels, 2);
     trial->input = random_floats(inputs, 3);
     trial->output = convoy_allocate_aligned(outputs, sizeof(float));
-    return trial->weights && trial->bias && trial->input && trial->output ? CONVOY_OK
-                                                                          : FAIL_OUT_OF_MEMORY();
+    trial->slopes = random_floats(shape->out_channels, 4);
+    trial->residual = trial->problem.epilogue.residual ? random_floats(outputs, 5) : NULL;
+    const bool whole = trial->weights && trial->bias && trial->slopes && trial->input &&
+                       trial->output && (trial->residual || !trial->problem.epilogue.residual);
+    return whole ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
 }
 
 static convoy_status open_trial(const struct arguments *arguments, struct trial *trial) {
-    convoy_conv_shape shape;
+    struct conv_description given;
     struct conv_request request;
-    convoy_conv_options options = {.size = sizeof options};
-    TRY(convoy_conv_shape_parse(option_value(arguments, "conv"), &shape));
-    TRY(convoy_make_request(&shape, &options, &request));
+    TRY(convoy_read_conv_text(option_value(arguments, "conv"), &given));
+    TRY(convoy_make_request(&given.shape, &given.fusion, &request));
+    convoy_fusion_text(&request, trial->fusion);
     trial->problem = request.problem;
 
     /* A fallback would time another kernel than the one asked for. */
@@ -101,8 +107,10 @@ static convoy_status open_trial(const struct arguments *arguments, struct trial 
     TRY(open_dispatcher(arguments, settings, &trial->dispatcher));
     TRY(convoy_dispatcher_check_names(trial->dispatcher, NULL, 0));
     TRY(allocate_tensors(trial));
+    convoy_conv_options options = given.fusion;
     options.dispatcher = trial->dispatcher;
-    TRY(convoy_conv_create(&shape, trial->weights, trial->bias, &options, &trial->conv));
+    options.activation_slopes = trial->slopes;
+    TRY(convoy_conv_create(&given.shape, trial->weights, trial->bias, &options, &trial->conv));
     trial->scratch = convoy_allocate_aligned(convoy_conv_scratch_bytes(trial->conv), 1);
     return trial->scratch ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
 }
@@ -112,14 +120,17 @@ static void close_trial(struct trial *trial) {
     convoy_dispatcher_destroy(trial->dispatcher);
     convoy_release(trial->weights);
     convoy_release(trial->bias);
+    convoy_release(trial->slopes);
     convoy_release(trial->input);
+    convoy_release(trial->residual);
     convoy_release(trial->output);
     convoy_release(trial->scratch);
 }
 
 static convoy_status run_trial(void *context) {
     const struct trial *trial = context;
-    return convoy_conv_run(trial->conv, trial->input, trial->output, trial->scratch);
+    return convoy_conv_run_residual(trial->conv, trial->input, trial->residual, trial->output,
+                                    trial->scratch);
 }
 
 static convoy_status report_trial(const struct arguments *arguments, const struct trial *trial,
@@ -130,16 +141,17 @@ static convoy_status report_trial(const struct arguments *arguments, const struc
     const double gflops = (double)nominal_flops(&trial->problem) / timing->per_call.median_us / 1e3;
     const struct machine machine = machine_of(trial->dispatcher);
     if (!has_option(arguments, "json")) {
-        print_text("Convolution: %s on %s\n", shape, kernel);
+        print_text("Convolution: %s (%s) on %s\n", shape, trial->fusion, kernel);
         print_machine(&machine);
         print_timing(timing);
         printf("Speed: %.1f%s GFLOP/s\n", gflops,
                trial->conv->plan.kernel->family == FAMILY_WINOGRAD ? " effective" : "");
         return CONVOY_OK;
     }
-    json_t *document = json_pack(
-        "{ss so sI so}", "shape", shape, "kernel", json_text(kernel), "scratch_bytes",
-        (json_int_t)convoy_conv_scratch_bytes(trial->conv), "gflops", json_number(gflops));
+    json_t *document = json_pack("{ss ss so sI so}", "shape", shape, "fusion", trial->fusion,
+                                 "kernel", json_text(kernel), "scratch_bytes",
+                                 (json_int_t)convoy_conv_scratch_bytes(trial->conv), "gflops",
+                                 json_number(gflops));
     json_object_update_new(document, describe_machine(&machine));
     json_object_update_new(document, timing_json(timing));
     return print_json(document);
@@ -189,7 +201,7 @@ const struct command time_command = {
         (const struct option_spec[]){
             {.name = "conv",
              .value = "SHAPE",
-             .help = "such as 1x8x14x14,k=16,f=5x5,s=1,p=2,d=1,g=1"},
+             .help = "such as 1x8x14x14,k=16,f=5x5,s=1,p=2,d=1,g=1,relu"},
             {.name = "iterations",
              .value = "N",
              .help = "samples (default: 100 of some milliseconds each, within 5 s)"},

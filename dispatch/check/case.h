@@ -14,7 +14,8 @@ struct check_case {
     struct conv_request request;
     uint64_t seed;
     struct check_data reals;
-    struct check_data integers; /* so small that float sums are exact in any order */
+    struct check_data
+        integers; /* so small that float sums are exact in any order; one may be NaN */
 };
 
 /* What the integers' answers are for, since an activation would round them. */

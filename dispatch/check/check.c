@@ -202,7 +202,7 @@ static void compare_with_reference(const struct trial *trial, struct check_resul
     double worst_difference = 0;
     for (size_t i = 0; i < count && !isnan(worst_difference); i++) {
         const double difference = fabs(output[i] - data->expected[i]);
-        if (!(difference <= worst_difference)) {
+        if (!isnan(data->expected[i]) && !(difference <= worst_difference)) {
             worst = i;
             worst_difference = difference;
         }
@@ -214,7 +214,10 @@ static void compare_with_reference(const struct trial *trial, struct check_resul
     result->error = error < result->error ? result->error : error;
     if (isnan(error)) {
         fail_at(trial, worst, data->expected[worst],
-                "left unwritten, or read from unwritten scratch or outside a buffer", result);
+                data == &trial->check->integers
+                    ? "it claims to be exact, but a NaN spread from outside the window"
+                    : "left unwritten, or read from unwritten scratch or outside a buffer",
+                result);
     } else if (data == &trial->check->integers) {
         fail_at(trial, worst, data->expected[worst], "small integers must be exact", result);
     } else if (error > trial->kernel->error_bound) {
@@ -322,6 +325,12 @@ static void check_in_child(void *data) {
 
 convoy_status convoy_check_isolated(const struct check_case *check,
                                     const struct conv_kernel *kernel, struct check_result *result) {
+    /* Most kernels refuse most cases, and a built-in one needs no process of its own to say so. */
+    struct conv_plan plan;
+    if (kernel->family != FAMILY_PLUGIN &&
+        convoy_plan_conv(kernel, &check->request, kernel->isa, &plan)) {
+        return convoy_check_kernel(check, kernel, result);
+    }
     struct isolated_check call = {.check = check, .kernel = kernel};
     char death[DEATH_TEXT_BYTES];
     TRY(convoy_isolate(check_in_child, &call, sizeof call, time_limit(check), death));

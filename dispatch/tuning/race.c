@@ -1,226 +1,189 @@
-/* A machine's speed drifts, so kernels take turns: each round times every one that is left, warm
- * and with the layer's real fusion. One drops out when even its best time is far behind. */
+/* A machine's speed drifts, so kernels take turns: each round times every one that is left. One
+ * drops out when even its best time is far behind the leader's median. */
 #include "dispatch/tuning/race.h"
 
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "core/memory.h"
-#include "core/random.h"
-#include "core/size.h"
-#include "dispatch/conv.h"
+#include "dispatch/tuning/crop.h"
+#include "dispatch/tuning/ready_kernel.h"
 
 #include <math.h>
 
 enum {
-    LEAST_ROUNDS = 5,
     MOST_ROUNDS = 15,
     ROUNDS_BEFORE_JUDGING = 3,
     MOST_CALLS_PER_SAMPLE = 256
 };
 
-#define BUDGET_US 30000.0       /* after this, the race ends with its least rounds */
+#define LONG_ENOUGH_US 30000.0  /* after this, the race ends with its least rounds */
 #define SAMPLE_US 25.0          /* long beside the clock's own cost, short beside a time slice */
-#define COLD_START_US 500.0     /* more than cold caches add to a run */
-#define INTERRUPTION_US 50000.0 /* what other programs can add to one on a busy machine */
+#define NEEDS_WARMING_US 500.0  /* a longer run hardly notices that another kernel ran before it */
+#define INTERRUPTION_US 50000.0 /* what other programs can add to one run on a busy machine */
 #define HOPELESS_AT_ONCE 2.0
 #define HOPELESS_LATER 1.25
+#define SAMPLE_NOISE 0.1 /* of one sample; a median's shrinks with the root of their number */
 
-/* A larger batch is raced on some of its images, and the times scaled up. */
-#define MOST_FLOPS_RACED 500000000U
-
-struct runner {
-    convoy_conv *conv; /* null once it has dropped out */
-    size_t calls;      /* per sample */
+struct entrant {
+    struct ready_kernel ready;
+    bool dropped;
     double samples_us[MOST_ROUNDS];
     size_t sample_count;
     double best_us, median_us;
-    double leading_us; /* when it last was in the race */
+    double leaders_median_us; /* when this one last was in the race */
 };
 
 struct race {
     const struct layer *layer;
-    struct conv_request request;
-    struct runner *runners;
+    const struct race_terms *terms;
+    struct entrant *entrants;
     size_t count;
-    float *input, *residual, *output;
-    void *scratch;
-    size_t scratch_bytes;
-    const convoy_conv *running;
     double spent_us;
 };
 
-static convoy_status run_once(void *context) {
-    const struct race *race = context;
-    return convoy_conv_run_residual(race->running, race->input, race->residual, race->output,
-                                    race->scratch);
-}
-
-static convoy_status time_calls(struct race *race, struct runner *runner, double *us_per_call) {
+/* Times one call, or the mean of several if they are too short for the clock. */
+static convoy_status take_sample(struct race *race, struct entrant *entrant, double *us_per_call) {
+    const double calls = fmin(1 + floor(SAMPLE_US / entrant->best_us), MOST_CALLS_PER_SAMPLE);
     const convoy_timing_options options = {.size = sizeof options,
                                            .clock = race->layer->dispatcher->clock,
                                            .warmup = CONVOY_NO_WARMUP,
                                            .iterations = 1,
-                                           .batch = runner->calls};
+                                           .batch = (size_t)calls};
     convoy_timing timing;
-    race->running = runner->conv;
-    TRY(convoy_time(run_once, race, &options, &timing));
+    TRY(convoy_time(convoy_run_ready_kernel, &entrant->ready, &options, &timing));
     *us_per_call = timing.per_call.median_us;
-    race->spent_us += *us_per_call * (double)runner->calls;
-    runner->best_us = fmin(runner->best_us, *us_per_call);
+    race->spent_us += *us_per_call * calls;
+    entrant->best_us = fmin(entrant->best_us, *us_per_call);
     return CONVOY_OK;
 }
 
-static convoy_status take_turn(struct race *race, struct runner *runner) {
-    double *sample = &runner->samples_us[runner->sample_count++];
-    if (runner->best_us < 10 * COLD_START_US) { /* the others have had the caches: warm up */
-        TRY(time_calls(race, runner, sample));
+static convoy_status take_turn(struct race *race, struct entrant *entrant) {
+    double *sample = &entrant->samples_us[entrant->sample_count++];
+    if (entrant->best_us < NEEDS_WARMING_US && !entrant->ready.cold_weights) {
+        TRY(take_sample(race, entrant, sample));
     }
-    TRY(time_calls(race, runner, sample));
-    runner->median_us = convoy_summarize(runner->samples_us, runner->sample_count).median_us;
+    TRY(take_sample(race, entrant, sample));
+    entrant->median_us = convoy_summarize(entrant->samples_us, entrant->sample_count).median_us;
     return CONVOY_OK;
 }
 
-static double leading_median(const struct race *race) {
-    double leading = INFINITY;
+static double leaders_median(const struct race *race) {
+    double lowest = INFINITY;
     for (size_t i = 0; i < race->count; i++) {
-        leading = race->runners[i].conv ? fmin(leading, race->runners[i].median_us) : leading;
+        lowest = race->entrants[i].dropped ? lowest : fmin(lowest, race->entrants[i].median_us);
     }
-    return leading;
+    return lowest;
 }
 
 /* Returns how many are left. The leader always is. */
-static size_t drop_those_behind(struct race *race, double factor) {
-    const double leading = leading_median(race);
+static size_t drop_those_behind(struct race *race, double factor, double allowance_us) {
+    const double leading = leaders_median(race);
     size_t left = 0;
-    for (struct runner *runner = race->runners; runner < race->runners + race->count; runner++) {
-        runner->leading_us = runner->conv ? leading : runner->leading_us;
-        if (runner->best_us > factor * leading) {
-            if (runner->sample_count < ROUNDS_BEFORE_JUDGING) { /* one may be an interruption */
-                runner->median_us = runner->best_us;
-            }
-            convoy_conv_destroy(runner->conv);
-            runner->conv = NULL;
+    for (struct entrant *next = race->entrants; next < race->entrants + race->count; next++) {
+        if (next->dropped) {
+            continue;
         }
-        left += runner->conv != NULL;
+        next->leaders_median_us = leading;
+        next->dropped = next->best_us > factor * leading + allowance_us;
+        if (next->dropped && next->sample_count < ROUNDS_BEFORE_JUDGING) {
+            next->median_us = next->best_us; /* with so few, the median may be an interruption */
+        }
+        left += !next->dropped;
     }
     return left;
 }
 
-static convoy_status prepare(struct race *race, const struct conv_kernel *kernel,
-                             struct runner *runner) {
-    const struct layer *layer = race->layer;
-    struct conv_plan plan;
-    if (convoy_plan_conv(kernel, &race->request, layer->dispatcher->isa, &plan)) {
-        return FAIL(CONVOY_UNSUPPORTED, "%s refuses a smaller batch of the same layer",
-                    kernel->name);
+/* A first call loads each kernel's code, and shows how many calls a sample needs. */
+static convoy_status warm_up(struct race *race) {
+    for (size_t i = 0; i < race->count; i++) {
+        TRY(take_sample(race, &race->entrants[i], &race->entrants[i].median_us));
     }
-    if (plan.scratch_bytes > race->scratch_bytes) {
-        convoy_release(race->scratch);
-        race->scratch = convoy_allocate_aligned(plan.scratch_bytes, 1);
-        race->scratch_bytes = plan.scratch_bytes;
-        if (!race->scratch) {
-            return FAIL_OUT_OF_MEMORY();
-        }
-    }
-    return convoy_conv_from_plan(&plan, &layer->parameters, &runner->conv);
-}
-
-/* Two single calls size the samples, and weed out the hopeless before the next one is packed. */
-static convoy_status enter(struct race *race, const struct conv_kernel *kernel) {
-    struct runner *runner = &race->runners[race->count++];
-    *runner = (struct runner){.calls = 1, .best_us = INFINITY, .median_us = INFINITY};
-    TRY(prepare(race, kernel, runner));
-    const double leading = leading_median(race);
-    TRY(time_calls(race, runner, &runner->median_us));
-    if (runner->best_us < 2 * HOPELESS_AT_ONCE * leading + INTERRUPTION_US) {
-        TRY(time_calls(race, runner, &runner->median_us));
-    }
-    runner->median_us = runner->best_us;
-    runner->calls = (size_t)ceil(fmin(SAMPLE_US / runner->best_us, MOST_CALLS_PER_SAMPLE));
-    if (runner->best_us < COLD_START_US) { /* too quick to judge by single calls */
-        TRY(take_turn(race, runner));
-        runner->sample_count = 0; /* not timed beside the others */
-    }
-    drop_those_behind(race, HOPELESS_AT_ONCE);
+    drop_those_behind(race, 2 * HOPELESS_AT_ONCE, INTERRUPTION_US);
     return CONVOY_OK;
 }
 
+static bool is_over(const struct race *race, size_t rounds, size_t left) {
+    const struct race_terms *terms = race->terms;
+    if (race->spent_us > 2 * terms->budget_us || (left == 1 && terms->favours_first)) {
+        return true;
+    }
+    return race->spent_us > fmin(terms->budget_us, LONG_ENOUGH_US) &&
+           (left == 1 || rounds >= terms->least_rounds);
+}
+
 static convoy_status run_rounds(struct race *race) {
-    race->spent_us = 0;
     for (size_t round = 1; round <= MOST_ROUNDS; round++) {
         /* Back and forth, so that a steady drift favours neither end. */
         for (size_t i = 0; i < race->count; i++) {
-            struct runner *runner = &race->runners[round % 2 ? i : race->count - 1 - i];
-            if (runner->conv) {
-                TRY(take_turn(race, runner));
+            struct entrant *entrant = &race->entrants[round % 2 ? i : race->count - 1 - i];
+            if (!entrant->dropped) {
+                TRY(take_turn(race, entrant));
             }
         }
-        const size_t left = drop_those_behind(race, round < ROUNDS_BEFORE_JUDGING ? HOPELESS_AT_ONCE
-                                                                                  : HOPELESS_LATER);
-        if (race->spent_us > BUDGET_US && (left == 1 || round >= LEAST_ROUNDS)) {
+        const double factor = round < ROUNDS_BEFORE_JUDGING ? HOPELESS_AT_ONCE : HOPELESS_LATER;
+        if (is_over(race, round, drop_those_behind(race, factor, 0))) {
             break;
         }
     }
     return CONVOY_OK;
 }
 
-/* If the machine slowed down after a runner dropped out, so would that runner have. */
-static double final_median(const struct race *race, const struct runner *runner) {
-    return runner->median_us * fmax(1, leading_median(race) / runner->leading_us);
+/* If the machine slowed down after an entrant dropped out, that entrant would have too. */
+static double final_median(const struct race *race, const struct entrant *entrant) {
+    return entrant->median_us * fmax(1, leaders_median(race) / entrant->leaders_median_us);
 }
 
-static convoy_status set_up(struct race *race, size_t entrants) {
-    struct conv_problem *problem = &race->request.problem;
-    const uint64_t image_flops = nominal_flops(problem) / problem->shape.batch;
-    const size_t images = round_up(MOST_FLOPS_RACED / image_flops + 1, problem->threads);
-    problem->shape.batch = size_min(problem->shape.batch, images);
+static bool is_clearly_faster(const struct race *race, const struct entrant *challenger,
+                              const struct entrant *favourite) {
+    const double margin = SAMPLE_NOISE / sqrt((double)challenger->sample_count);
+    return challenger->best_us < favourite->best_us &&
+           final_median(race, challenger) < (1 - margin) * final_median(race, favourite);
+}
 
-    const size_t outputs = batch_output_floats(problem);
-    race->runners = convoy_allocate(entrants, sizeof *race->runners);
-    race->input = convoy_allocate_aligned(batch_input_floats(problem), sizeof(float));
-    race->output = convoy_allocate_aligned(outputs, sizeof(float));
-    race->residual =
-        problem->epilogue.residual ? convoy_allocate_aligned(outputs, sizeof(float)) : NULL;
-    if (!race->runners || !race->input || !race->output ||
-        (problem->epilogue.residual && !race->residual)) {
+static size_t find_winner(const struct race *race) {
+    const struct entrant *fastest = race->entrants;
+    for (const struct entrant *next = fastest; next < race->entrants + race->count; next++) {
+        fastest = final_median(race, next) < final_median(race, fastest) ? next : fastest;
+    }
+    if (race->terms->favours_first && !is_clearly_faster(race, fastest, race->entrants)) {
+        return 0;
+    }
+    return (size_t)(fastest - race->entrants);
+}
+
+static convoy_status hold(struct race *race, struct race_buffers *buffers,
+                          struct timed_kernel *results, const struct conv_kernel **winner) {
+    const struct race_terms *terms = race->terms;
+    for (size_t i = 0; i < race->count; i++) {
+        race->entrants[i].best_us = INFINITY;
+        TRY(convoy_ready_kernel(race->layer, &terms->request, results[i].kernel, terms->cold_bytes,
+                                buffers, &race->entrants[i].ready));
+    }
+    TRY(warm_up(race));
+    TRY(run_rounds(race));
+    const double fraction =
+        cropped_fraction(&terms->request.problem, &race->layer->request->problem);
+    for (size_t i = 0; i < race->count; i++) {
+        results[i].median_us = final_median(race, &race->entrants[i]) / fraction;
+    }
+    *winner = results[find_winner(race)].kernel;
+    return CONVOY_OK;
+}
+
+convoy_status convoy_race(const struct layer *layer, const struct race_terms *terms,
+                          struct race_buffers *buffers, struct timed_kernel *entrants, size_t count,
+                          const struct conv_kernel **winner) {
+    struct race race = {.layer = layer, .terms = terms, .count = count};
+    race.entrants = convoy_allocate(count, sizeof *race.entrants);
+    if (!race.entrants) {
         return FAIL_OUT_OF_MEMORY();
     }
-    random_fill(&(uint64_t){0}, 1, race->input, batch_input_floats(problem));
-    return CONVOY_OK;
-}
-
-static convoy_status hold(struct race *race, struct timed_kernel *entrants, size_t count,
-                          const struct conv_kernel **winner) {
-    TRY(set_up(race, count));
+    const float_mode caller = flush_denormals();
+    const convoy_status status = hold(&race, buffers, entrants, winner);
+    restore_float_mode(caller);
     for (size_t i = 0; i < count; i++) {
-        TRY(enter(race, entrants[i].kernel));
+        convoy_ready_kernel_release(&race.entrants[i].ready);
     }
-    TRY(run_rounds(race));
-    const double scale = (double)race->layer->request->problem.shape.batch /
-                         (double)race->request.problem.shape.batch;
-    size_t fastest = 0;
-    for (size_t i = 0; i < count; i++) {
-        entrants[i].median_us = scale * final_median(race, &race->runners[i]);
-        fastest = entrants[i].median_us < entrants[fastest].median_us ? i : fastest;
-    }
-    *winner = entrants[fastest].kernel;
-    return CONVOY_OK;
-}
-
-convoy_status convoy_race(const struct layer *layer, struct timed_kernel *entrants, size_t count,
-                          const struct conv_kernel **winner) {
-    struct race race = {.layer = layer, .request = *layer->request};
-    convoy_count_scope uncounted;
-    convoy_count_begin_for(&uncounted, NULL);
-    const convoy_status status = hold(&race, entrants, count, winner);
-    convoy_count_end(&uncounted);
-
-    for (size_t i = 0; i < race.count; i++) {
-        convoy_conv_destroy(race.runners[i].conv);
-    }
-    convoy_release(race.runners);
-    convoy_release(race.input);
-    convoy_release(race.residual);
-    convoy_release(race.output);
-    convoy_release(race.scratch);
+    convoy_release(race.entrants);
     return status;
 }

@@ -74,13 +74,14 @@ void convoy_store_release(struct tuning_store *store) {
 }
 
 void convoy_store_key(struct tuning_store *store, enum isa isa, const struct conv_request *request,
-                      struct selection among, char key[TUNING_LINE_BYTES]) {
+                      bool cold_weights, struct selection among, char key[TUNING_LINE_BYTES]) {
     char shape[CONVOY_SHAPE_TEXT_BYTES];
     char fusion[FUSION_TEXT_BYTES];
-    snprintf(key, TUNING_LINE_BYTES, "%s %s %zu %s %s %s%s%s", machine(store), convoy_isa_name(isa),
-             request->problem.threads, convoy_conv_shape_format(&request->problem.shape, shape),
-             convoy_fusion_text(request, fusion), convoy_selection_name(among),
-             among.exact_only ? "+exact" : "", plugins(store));
+    snprintf(key, TUNING_LINE_BYTES, "%s %s %zu %s %s%s %s%s%s", machine(store),
+             convoy_isa_name(isa), request->problem.threads,
+             convoy_conv_shape_format(&request->problem.shape, shape),
+             convoy_fusion_text(request, fusion), cold_weights ? "+cold" : "",
+             convoy_selection_name(among), among.exact_only ? "+exact" : "", plugins(store));
 }
 
 convoy_status convoy_store_remember(struct tuning_store *store, const char *key, const char *kernel,

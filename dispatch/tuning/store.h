@@ -2,8 +2,8 @@
 #ifndef CONVOY_DISPATCH_TUNING_STORE_H
 #define CONVOY_DISPATCH_TUNING_STORE_H
 
+#include "dispatch/choice/forcing.h"
 #include "dispatch/cpu.h"
-#include "dispatch/forcing.h"
 #include "dispatch/log.h"
 #include "dispatch/problem.h"
 #include "dispatch/tuning/table.h"
@@ -25,7 +25,7 @@ void convoy_store_release(struct tuning_store *store);
 
 /* Everything that a choice depends on. `among` is the kernels that competed. */
 void convoy_store_key(struct tuning_store *store, enum isa isa, const struct conv_request *request,
-                      struct selection among, char key[TUNING_LINE_BYTES]);
+                      bool cold_weights, struct selection among, char key[TUNING_LINE_BYTES]);
 
 convoy_status convoy_store_remember(struct tuning_store *store, const char *key, const char *kernel,
                                     const struct log *log);

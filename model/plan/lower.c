@@ -2,7 +2,9 @@
  * its result can be computed while loading. */
 #include "core/error.h"
 #include "dispatch/dispatcher.h"
+#include "dispatch/tuning/session.h"
 #include "model/ops/op.h"
+#include "model/plan/workload.h"
 
 static convoy_status outside_view(struct planner *planner, const struct value *value,
                                   enum region region, size_t index, struct view *view) {
@@ -81,7 +83,12 @@ convoy_status convoy_plan_graph(struct graph *graph, convoy_dispatcher *dispatch
                               .isa = dispatcher->isa,
                               .threads = dispatcher->threads};
     plan->team = dispatcher->team;
+    struct tuning_session session = {0};
+    convoy_add_graph_to_workload(graph, &session.workload);
+    dispatcher->session = &session;
     const convoy_status status = lower_graph(&planner, graph);
+    dispatcher->session = NULL;
+    convoy_session_release(&session);
     convoy_heap_release(&planner.heap);
     return status;
 }

@@ -27,16 +27,30 @@ static inline void *address(const struct memory *memory, const struct place *pla
     return (char *)memory->constants[place->index].data + place->offset;
 }
 
-static inline void run_step(const struct step *step, const struct memory *memory,
-                            const struct team *team) {
+static inline struct operands operands_of(const struct step *step, const struct memory *memory,
+                                          const struct team *team) {
     struct operands operands = {.output = address(memory, &step->places[STEP_OUTPUT]),
                                 .scratch = address(memory, &step->places[STEP_SCRATCH]),
                                 .team = team};
     for (size_t i = 0; i < MAX_JOB_INPUTS; i++) {
         operands.inputs[i] = address(memory, &step->places[i]);
     }
+    return operands;
+}
+
+static inline void run_step(const struct step *step, const struct memory *memory,
+                            const struct team *team) {
+    const struct operands operands = operands_of(step, memory, team);
     convoy_count_add(step->operations);
     run_job(&step->job, &operands);
+}
+
+struct operands convoy_step_operands(const struct model_plan *plan, size_t index,
+                                     const void *const *inputs, void *const *outputs,
+                                     void *scratch) {
+    const struct memory memory = {scratch ? align_to_cache_line(scratch) : NULL, inputs, outputs,
+                                  plan->constants};
+    return operands_of(&plan->steps[index], &memory, &plan->team);
 }
 
 void convoy_plan_run(const struct model_plan *plan, size_t first, size_t end,

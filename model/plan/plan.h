@@ -70,6 +70,11 @@ size_t convoy_plan_scratch_bytes(const struct model_plan *plan);
 void convoy_plan_run(const struct model_plan *plan, size_t first, size_t end,
                      const void *const *inputs, void *const *outputs, void *scratch);
 
+/* The buffers that one step of such a run works on. */
+struct operands convoy_step_operands(const struct model_plan *plan, size_t index,
+                                     const void *const *inputs, void *const *outputs,
+                                     void *scratch);
+
 void convoy_plan_release(struct model_plan *plan);
 
 #endif

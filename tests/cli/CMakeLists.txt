@@ -12,7 +12,7 @@ target_compile_definitions(convoy_cli_test_support PRIVATE
 target_link_libraries(convoy_cli_test_support PUBLIC convoy_cli_commands PkgConfig::CMOCKA)
 add_dependencies(convoy_cli_test_support convoy)
 
-foreach(name demo eval get_mnist8 idx mnist node_tests npy out_of_memory output
+foreach(name check_model demo eval get_mnist8 idx mnist node_tests npy out_of_memory output
     picture_files predict preparation run time usage verify zoo)
   convoy_test(${name} convoy_cli_test_support)
 endforeach()

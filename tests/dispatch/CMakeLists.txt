@@ -1,4 +1,4 @@
-foreach(name accuracy conv cpu forcing plugins race settings shape tuning_file)
+foreach(name accuracy budget conv cpu forcing plugins race settings shape tuning_file)
   convoy_test(${name})
 endforeach()
 

@@ -105,6 +105,24 @@ CHOOSY(crashes_refusing, shape->height > 1024 ? (__builtin_trap(), 0) : is_dense
        false);
 CHOOSY(takes_one_shape, is_dense(shape, 19, 1), false);
 
-CONVOY_PLUGIN(&right_multiples, &wrong_multiples, &wrong_strided, &wrong_depthwise,
+/* Right on finite data, but its first output reads every input. */
+static void run_not_exact(const convoy_kernel_problem *problem, const void *packed,
+                          const float *input, float *output, void *scratch) {
+    (void)scratch;
+    const convoy_conv_shape *shape = &problem->shape;
+    convolve(problem, packed, input, output);
+    for (size_t i = 0; i < shape->height * shape->width * shape->channels; i++) {
+        output[0] += 0 * input[i];
+    }
+}
+
+static const convoy_kernel not_exact = {.size = sizeof(convoy_kernel),
+                                        .name = "not_exact",
+                                        .packed_bytes = packed_bytes,
+                                        .pack = pack,
+                                        .run = run_not_exact,
+                                        .exact = true};
+
+CONVOY_PLUGIN(&not_exact, &right_multiples, &wrong_multiples, &wrong_strided, &wrong_depthwise,
               &wrong_pointwise, &wrong_stem, &wrong_large_only, &wrong_past_16_bits,
               &wrong_when_wide, &wrong_when_deep, &crashes_refusing, &takes_one_shape);

@@ -1,6 +1,7 @@
 /* The tuner, on made-up kernels that only move a made-up clock. */
 #include "dispatch/tuning/race.h"
 #include "core/size.h"
+#include "dispatch/tuning/crop.h"
 #include "kernels/plain_packing.h"
 #include "tests/dispatch/support.h"
 #include "tests/measure/fake_clock.h"
@@ -12,6 +13,8 @@
 struct fake {
     double us;
     size_t runs;
+    const void *last_weights;
+    size_t warm_runs; /* on the same weights as the run before */
     struct conv_kernel kernel;
 };
 
@@ -43,17 +46,18 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
 }
 
 static void run(const void *plan, const struct operands *operands, size_t first, size_t end) {
-    (void)operands;
     struct fake *fake = *(struct fake *const *)plan;
+    fake->warm_runs += operands->inputs[CONV_PACKED] == fake->last_weights;
+    fake->last_weights = operands->inputs[CONV_PACKED];
     fake->runs++;
     timer.now += fake->us * (double)(end - first) * (slowness ? slowness(timer.now) : 1);
 }
 
 static struct timed_kernel entrants[4];
-static const float zeros[1 << 16];
 
-/* Returns the winner's index. */
-static size_t race(const char *shape_text, struct fake *fakes, size_t count) {
+/* Returns the winner's index. The layer has no weights, so no kernel can pack any. */
+static size_t race_on_terms(const char *shape_text, struct race_terms terms, struct fake *fakes,
+                            size_t count) {
     convoy_conv_shape shape;
     struct conv_request request;
     assert_ok(convoy_conv_shape_parse(shape_text, &shape));
@@ -72,12 +76,21 @@ static size_t race(const char *shape_text, struct fake *fakes, size_t count) {
     start_fake_clock(&timer, CONVOY_CLOCK_SYSTEM);
     timer.now = 0;
     const struct layer layer = {.dispatcher = &(convoy_dispatcher){.clock = &timer.clock},
-                                .request = &request,
-                                .parameters.weights = zeros};
+                                .request = &request};
     const struct conv_kernel *winner;
-    assert_ok(convoy_race(&layer, entrants, count, &winner));
+    struct race_buffers buffers = {0};
+    terms.request = request;
+    terms.request.problem = convoy_crop_batch(&request.problem, 1e-5);
+    assert_ok(convoy_race(&layer, &terms, &buffers, entrants, count, &winner));
+    convoy_race_buffers_release(&buffers);
     slowness = NULL;
     return (size_t)((const struct fake *)winner->variant - fakes);
+}
+
+static const struct race_terms thorough = {.least_rounds = 5, .budget_us = INFINITY};
+
+static size_t race(const char *shape_text, struct fake *fakes, size_t count) {
+    return race_on_terms(shape_text, thorough, fakes, count);
 }
 
 static void the_fastest_wins_and_times_are_per_run(void **state) {
@@ -165,6 +178,34 @@ static void a_huge_batch_is_raced_on_a_part(void **state) {
     assert_true(timer.now < 1e5);
 }
 
+static void the_favourite_loses_only_by_a_margin(void **state) {
+    (void)state;
+    const struct race_terms quick = {.least_rounds = 3, .budget_us = 7000, .favours_first = true};
+    assert_int_equal(race_on_terms(SHAPE, quick, (struct fake[]){{.us = 1000}, {.us = 960}}, 2), 0);
+    assert_float_equal(timer.now, 4 * 1960, 1); /* a warm-up and three rounds */
+    assert_int_equal(race_on_terms(SHAPE, quick, (struct fake[]){{.us = 1000}, {.us = 920}}, 2), 1);
+    assert_int_equal(race(SHAPE, (struct fake[]){{.us = 1000}, {.us = 990}}, 2), 1);
+}
+
+static void a_race_ends_when_its_estimates_prove_far_too_low(void **state) {
+    (void)state;
+    struct fake fakes[] = {{.us = 50000}, {.us = 50000}};
+    race_on_terms(SHAPE, (struct race_terms){.least_rounds = 3, .budget_us = 7000}, fakes, 2);
+    assert_int_equal(fakes[0].runs, 2);
+}
+
+static void cold_weights_move_on_every_run(void **state) {
+    (void)state;
+    struct fake warm = {.us = 10}, cold = {.us = 10};
+    struct race_terms terms = thorough;
+    race_on_terms(SHAPE, terms, &warm, 1);
+    assert_int_equal(warm.warm_runs, warm.runs - 1);
+    terms.cold_bytes = 2000;
+    race_on_terms(SHAPE, terms, &cold, 1);
+    assert_true(cold.runs > 15);
+    assert_int_equal(cold.warm_runs, 0);
+}
+
 /* The real kernels. Estimates alone decide which of them are timed. */
 static unsigned families_timed(const char *shape, const char *forced) {
     convoy_dispatcher *dispatcher = open_logging(
@@ -200,6 +241,9 @@ int main(void) {
         cmocka_unit_test(the_hopeless_leave_early),
         cmocka_unit_test(a_later_slowdown_does_not_favour_who_left),
         cmocka_unit_test(a_huge_batch_is_raced_on_a_part),
+        cmocka_unit_test(the_favourite_loses_only_by_a_margin),
+        cmocka_unit_test(a_race_ends_when_its_estimates_prove_far_too_low),
+        cmocka_unit_test(cold_weights_move_on_every_run),
         CLEAN_TEST(small_layers_show_every_family_and_large_ones_skip_naive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 #include "core/size.h"
 #include "dispatch/check/random_request.h"
+#include "dispatch/shape_text.h"
 #include "tests/support/test.h"
 
 static void every_spelling_gives_the_one_form(void **state) {
@@ -90,6 +91,54 @@ static void each_mistake_is_named(void **state) {
     }
 }
 
+static void commands_take_fusion_among_the_items(void **state) {
+    (void)state;
+    static const char *const rows[][2] = {
+        {"1x2x8x8,k=2,f=3", "plain"},
+        {"1x2x8x8, ReLU ,k=2,f=3,residual", "residual+clamp"},
+        {"1x2x8x8,k=2,f=3,pool = 2x3,p=1,gelu_tanh,relu6", "clamp+gelu_tanh+pool2x3"},
+        {"1x2x8x8,k=2,f=3,prelu,pool=2", "prelu+pool2x2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct conv_description conv;
+        struct conv_request request;
+        char text[FUSION_TEXT_BYTES];
+        assert_ok(convoy_read_conv_text(rows[i][0], &conv));
+        assert_ok(convoy_make_request(&conv.shape, &conv.fusion, &request));
+        assert_string_equal(convoy_fusion_text(&request, text), rows[i][1]);
+        assert_int_equal(conv.has_fusion, i > 0);
+        assert_int_equal(convoy_conv_shape_parse(rows[i][0], &conv.shape) == CONVOY_OK, i == 0);
+    }
+}
+
+static void every_activation_goes_by_its_name(void **state) {
+    (void)state;
+    for (convoy_activation kind = 1; convoy_activation_facts(kind); kind++) {
+        char text[64];
+        snprintf(text, sizeof text, "1x2x8x8,k=2,f=3,%s", convoy_activation_facts(kind)->name);
+        struct conv_description conv;
+        assert_ok(convoy_read_conv_text(text, &conv));
+        assert_int_equal(conv.fusion.activation, kind);
+    }
+}
+
+static void each_mistake_in_fusion_is_named(void **state) {
+    (void)state;
+    static const char *const rows[][2] = {
+        {"1x2x8x8,k=2,f=3,mish", "relu6, swish, "},
+        {"1x2x8x8,k=2,f=3,relu,relu6", "\"relu6\" is the second"},
+        {"1x2x8x8,k=2,f=3,gelu,swish", "\"swish\" is the second"},
+        {"1x2x8x8,k=2,f=3,relu=1", "takes no value"},
+        {"1x2x8x8,k=2,f=3,pool", "should be pool=SIZE"},
+        {"1x2x8x8,k=2,f=3,pool=2x0", "should be pool=SIZE"},
+        {"1x2x8x8,k=2,f=3,pool=7", "larger than the 6x6 output"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct conv_description conv;
+        assert_fails(convoy_read_conv_text(rows[i][0], &conv), CONVOY_INVALID, rows[i][1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_gives_the_one_form),
@@ -97,6 +146,9 @@ int main(void) {
         cmocka_unit_test(random_shapes_survive_the_round_trip),
         cmocka_unit_test(the_longest_text_fits),
         cmocka_unit_test(each_mistake_is_named),
+        cmocka_unit_test(commands_take_fusion_among_the_items),
+        cmocka_unit_test(every_activation_goes_by_its_name),
+        cmocka_unit_test(each_mistake_in_fusion_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

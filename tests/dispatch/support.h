@@ -4,6 +4,7 @@
 
 #include "core/openmp.h"
 #include "dispatch/create.h"
+#include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,6 @@
 /* One convolution, while its kernel is being chosen. */
-#ifndef CONVOY_DISPATCH_LAYER_H
-#define CONVOY_DISPATCH_LAYER_H
+#ifndef CONVOY_DISPATCH_CHOICE_LAYER_H
+#define CONVOY_DISPATCH_CHOICE_LAYER_H
 
 #include "dispatch/dispatcher.h"
 #include "dispatch/plan.h"

@@ -1,6 +1,6 @@
 /* Reading what the user forces: "winograd", or "Convolution28=direct,winograd". */
-#ifndef CONVOY_DISPATCH_FORCING_H
-#define CONVOY_DISPATCH_FORCING_H
+#ifndef CONVOY_DISPATCH_CHOICE_FORCING_H
+#define CONVOY_DISPATCH_CHOICE_FORCING_H
 
 #include "dispatch/cpu.h"
 #include "kernels/kernel.h"

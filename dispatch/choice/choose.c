@@ -1,17 +1,9 @@
-#include "dispatch/choice.h"
+#include "dispatch/choice/choose.h"
 
 #include "core/error.h"
 #include "core/text.h"
 #include "dispatch/kernel_list.h"
 #include "dispatch/tuning/tuner.h"
-
-const char *convoy_origin_name(enum choice_origin origin) {
-    static const char *const names[] = {[CHOSEN_BY_RULE] = "rule",
-                                        [CHOSEN_BY_FORCE] = "forced",
-                                        [CHOSEN_FROM_FILE] = "remembered",
-                                        [CHOSEN_BY_MEASURING] = "measured"};
-    return names[origin];
-}
 
 /* A plugin has no estimate and has not been checked, so the rule takes one only when told to. */
 static bool rule_considers(const convoy_dispatcher *dispatcher, struct selection selection,

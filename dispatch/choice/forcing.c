@@ -1,4 +1,4 @@
-#include "dispatch/forcing.h"
+#include "dispatch/choice/forcing.h"
 
 #include "core/error.h"
 #include "core/memory.h"

@@ -1,0 +1,147 @@
+#include "dispatch/check/audit.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/shared.h"
+#include "core/size.h"
+#include "dispatch/check/reference.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MEDIAN_SAMPLES = 1001
+};
+
+/* The original is | weights | bias | slopes |, with zeros for whichever is missing. */
+static struct conv_operands parts_of_original(const convoy_conv *conv) {
+    const convoy_conv_shape *shape = &conv->plan.whole.shape;
+    float *bias = conv->original + weight_floats(shape);
+    return (struct conv_operands){
+        .weights = conv->original, .bias = bias, .slopes = bias + shape->out_channels};
+}
+
+convoy_status convoy_keep_original(convoy_conv *conv, const struct conv_parameters *parameters) {
+    const convoy_conv_shape *shape = &conv->plan.whole.shape;
+    const size_t weight_bytes = weight_floats(shape) * sizeof(float);
+    const size_t channel_bytes = shape->out_channels * sizeof(float);
+    conv->original = convoy_shared_allocate(weight_bytes + 2 * channel_bytes);
+    if (!conv->original) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    const struct conv_operands parts = parts_of_original(conv);
+    memcpy(parts.weights, parameters->weights, weight_bytes);
+    if (parameters->bias) {
+        memcpy(parts.bias, parameters->bias, channel_bytes);
+    }
+    if (parameters->slopes) {
+        memcpy(parts.slopes, parameters->slopes, channel_bytes);
+    }
+    return CONVOY_OK;
+}
+
+/* Leaves out the gaps between pixels. Null when memory runs out. */
+static float *dense_copy(const float *from, size_t count, size_t channels, size_t stride) {
+    float *copy = convoy_allocate(count, sizeof(float));
+    for (size_t pixel = 0; copy && pixel < count / channels; pixel++) {
+        memcpy(copy + pixel * channels, from + pixel * stride, channels * sizeof(float));
+    }
+    return copy;
+}
+
+static int by_value(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* From a sample, and without the zeros that a Relu leaves. */
+static double median_magnitude(const double *values, size_t count) {
+    double samples[MEDIAN_SAMPLES];
+    size_t sampled = 0;
+    const size_t step = divide_up(count, MEDIAN_SAMPLES) | 1; /* odd, to reach every channel */
+    for (size_t i = 0; i < count; i += step) {
+        if (isnormal(values[i])) {
+            samples[sampled++] = fabs(values[i]);
+        }
+    }
+    qsort(samples, sampled, sizeof *samples, by_value);
+    return sampled ? samples[sampled / 2] : 0;
+}
+
+/* How large outputs would be if the input were random: its largest value times the longest filter,
+ * taken as a vector. Rounding errors keep to this scale even where the sums cancel. */
+static double random_output_scale(const struct conv_problem *problem,
+                                  const struct conv_operands *data) {
+    double largest_input = 0;
+    for (size_t i = 0; i < batch_input_floats(problem); i++) {
+        largest_input = fmax(largest_input, isfinite(data->input[i]) ? fabsf(data->input[i]) : 0);
+    }
+    double scale = 0;
+    const float *weight = data->weights;
+    for (size_t channel = 0; channel < problem->shape.out_channels; channel++) {
+        double squares = 0;
+        for (size_t i = 0; i < conv_depth(&problem->shape); i++, weight++) {
+            squares += (double)*weight * *weight;
+        }
+        scale = fmax(scale, largest_input * sqrt(squares) + fabsf(data->bias[channel]));
+    }
+    return scale;
+}
+
+static double ratio(double difference, double magnitude) {
+    return difference > 0 ? difference / magnitude : 0;
+}
+
+static struct audit compare(const convoy_conv *conv, const struct conv_operands *data,
+                            const float *output, const double *expected) {
+    const struct conv_problem *problem = &conv->plan.whole;
+    const size_t count = batch_output_floats(problem);
+    const double median = median_magnitude(expected, count);
+    struct audit audit = {0};
+    double largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double magnitude = fabs(expected[i]);
+        if (magnitude <= FLT_MAX) {
+            double difference = isfinite(output[i]) ? fabs(output[i] - expected[i]) : INFINITY;
+            difference = difference < FLT_MIN ? 0 : difference; /* kernels flush denormals */
+            largest = fmax(largest, magnitude);
+            audit.difference = fmax(audit.difference, difference);
+            audit.local_error = fmax(audit.local_error, ratio(difference, magnitude + median));
+        }
+    }
+    audit.error = ratio(audit.difference, largest);
+    audit.passed = audit.difference <= conv->plan.kernel->error_bound *
+                                           fmax(largest, random_output_scale(problem, data));
+    return audit;
+}
+
+convoy_status convoy_audit(const convoy_conv *conv, const struct operands *operands,
+                           struct audit *audit) {
+    if (!conv->original) {
+        return FAIL(CONVOY_INVALID, "the convolution has not kept its original weights");
+    }
+    const struct conv_request request = convoy_conv_request(conv);
+    const struct conv_problem *problem = &request.problem;
+    const size_t outputs = batch_output_floats(problem), channels = problem->shape.out_channels;
+    struct conv_operands data = parts_of_original(conv);
+    data.input = dense_copy(operands->inputs[CONV_INPUT], batch_input_floats(problem),
+                            problem->shape.channels, problem->input_stride);
+    data.residual =
+        dense_copy(operands->inputs[CONV_RESIDUAL], problem->epilogue.residual ? outputs : 0,
+                   channels, problem->output_stride);
+    float *output = dense_copy(operands->output, outputs, channels, problem->output_stride);
+    double *expected = convoy_allocate(outputs, sizeof(double));
+
+    convoy_status status = CONVOY_OK;
+    if (!data.input || !data.residual || !output || !expected) {
+        status = FAIL_OUT_OF_MEMORY();
+    } else if ((status = convoy_reference_conv(&request, &data, expected)) == CONVOY_OK) {
+        *audit = compare(conv, &data, output, expected);
+    }
+    convoy_release(data.input);
+    convoy_release(data.residual);
+    convoy_release(output);
+    convoy_release(expected);
+    return status;
+}

@@ -1,0 +1,23 @@
+/* Comparing one run of a convolution with the reference, on whatever data it was given. */
+#ifndef CONVOY_DISPATCH_CHECK_AUDIT_H
+#define CONVOY_DISPATCH_CHECK_AUDIT_H
+
+#include "dispatch/conv.h"
+
+/* Outputs that are infinite or NaN in the reference are left out. Any other that the kernel makes
+ * infinite or NaN has an infinite difference. */
+struct audit {
+    double difference;  /* the largest */
+    double error;       /* that, over the largest reference value */
+    double local_error; /* the largest of: difference / (the output's magnitude + the median one) */
+    bool passed;        /* within the kernel's bound, allowing for sums that cancel */
+};
+
+/* Gives `conv` a copy of its weights as they were before packing, which an audit needs. */
+convoy_status convoy_keep_original(convoy_conv *conv, const struct conv_parameters *parameters);
+
+/* `operands` are those of a run that has just finished. */
+convoy_status convoy_audit(const convoy_conv *conv, const struct operands *operands,
+                           struct audit *audit);
+
+#endif
