@@ -35,7 +35,7 @@ enum op_trait {
 struct op {
     const char *name;
     /* Checks the node, and gives its outputs a shape, and a type if that is not the first input's.
-     * May give them data too, and must if there is no `lower`. */
+     * May give them data too, and must if there is neither `lower` nor `expand`. */
     convoy_status (*infer)(struct graph *graph, struct node *node);
     /* Gives the outputs their views. Called only if some output has elements. */
     convoy_status (*lower)(struct planner *planner, struct node *node);
