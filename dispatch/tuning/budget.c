@@ -14,6 +14,11 @@
 #define OWN_RUNS 2
 #define LEAST_SHARE 0.002 /* no kernel could speed up the model by more than its layer's share */
 
+/* On first use, a kernel estimated this much slower than the rule's choice stays out, unless timing
+ * it costs next to nothing. */
+#define LONG_SHOT 1.6
+#define TRIVIAL_RUN_US 30.0
+
 enum {
     QUICK_ROUNDS = 3,
     THOROUGH_ROUNDS = 5,
@@ -53,8 +58,10 @@ static size_t affordable_entrants(const struct layer *layer, const struct race_t
     const double fraction = cropped_fraction(&terms->request.problem, &layer->request->problem);
     double cost_us = 0;
     for (size_t i = 0; i < count; i++) {
-        cost_us += RUNS_PER_ENTRANT * fraction * candidates[i].cycles / CYCLES_PER_US;
-        if (cost_us > terms->budget_us) {
+        const double run_us = fraction * candidates[i].cycles / CYCLES_PER_US;
+        const bool long_shot = candidates[i].cycles > LONG_SHOT * candidates[0].cycles;
+        cost_us += RUNS_PER_ENTRANT * run_us;
+        if (cost_us > terms->budget_us || (long_shot && run_us > TRIVIAL_RUN_US)) {
             return i;
         }
     }
