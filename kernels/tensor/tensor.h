@@ -65,24 +65,29 @@ DECLARE_TENSOR_KERNEL(average_pool)
 DECLARE_TENSOR_KERNEL(separable_max_pool)
 DECLARE_TENSOR_KERNEL(separable_average_pool)
 
-/* How overlap_add's first input lies, and with it the output. */
-enum products_layout {
-    PRODUCTS_BY_PIXEL, /* [batch][pixel][group][tap][channel], for an NHWC output */
-    PRODUCTS_BY_PLANE, /* [batch][group][channel][tap][pixel], for an NCHW output */
-    PRODUCTS_DEPTHWISE /* the NHWC image itself; weights follow the bias, as [tap][channel] */
-};
+/* Two kernels for transposed convolutions. In both, along each axis, tap t of input pixel i lands
+ * on output pixel i * stride + t * dilation - pad_before. The second input starts with the bias. */
 
-/* Finishes a transposed convolution. The first input holds the product of each input pixel with
- * each tap, and the second the bias. Along each axis, tap t of pixel i lands on output pixel
- * i * stride + t * dilation - pad_before. */
+/* Adds up the products, in NHWC. The first input holds each pixel's as [group][tap][channel]. For a
+ * depthwise layer it is the image itself, and the weights follow the bias as [tap][channel]. */
 struct overlap_add_params {
     size_t batch, groups, group_channels;
     struct window y, x;
     struct clamp clamp;
-    enum products_layout layout;
-    char unused[4];
+    bool depthwise;
+    char unused[sizeof(size_t) - 1];
 };
 DECLARE_TENSOR_KERNEL(overlap_add)
+
+/* The whole convolution, in NCHW. The weights follow the bias as
+ * [group][filter row][output channel][filter column][input channel]. */
+struct scatter_planes_params {
+    size_t batch, groups;
+    size_t in_channels, out_channels; /* in one group */
+    struct window y, x;
+    struct clamp clamp;
+};
+DECLARE_TENSOR_KERNEL(scatter_planes)
 
 enum {
     WALK_AXES = 8,

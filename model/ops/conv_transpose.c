@@ -57,20 +57,26 @@ static bool can_share(const struct node *node) {
            (int64_t)weights->dims[0] > convoy_int_attribute(node, "group", 1);
 }
 
-/* Shared weights need a method that no shape changes. Phases waste little, unless their filters
- * are full of zeros between dilated taps. */
-static const struct method *shared_method(const struct layer *layer) {
-    const bool sparse = (layer->y.dilation > 1 && layer->y.stride > 1) ||
-                        (layer->x.dilation > 1 && layer->x.stride > 1);
-    return sparse ? &convoy_by_scattering_pixels : &convoy_by_phases;
+/* Whether phases would multiply mostly zeros: between dilated taps, or in a wide padding. */
+static bool is_sparse(const struct window *window) {
+    enum {
+        LARGE_DILATION = 16
+    };
+    return window->dilation > (window->stride > 1 ? 1 : LARGE_DILATION);
 }
 
-static const struct method *cheapest_method(const struct layer *layer, enum isa isa) {
+/* Shared weights need a method that no shape changes. */
+static const struct method *shared_method(const struct layer *layer) {
+    return is_sparse(&layer->y) || is_sparse(&layer->x) ? &convoy_by_scattering_pixels
+                                                        : &convoy_by_phases;
+}
+
+static const struct method *cheapest_method(const struct layer *layer) {
     static const struct method *const methods[] = {&convoy_by_phases, &convoy_by_scattering_pixels,
                                                    &convoy_by_scattering_planes};
     const struct method *best = methods[0];
     for (size_t i = 1; i < COUNT_OF(methods); i++) {
-        best = methods[i]->cycles(layer, isa) < best->cycles(layer, isa) ? methods[i] : best;
+        best = methods[i]->cycles(layer) < best->cycles(layer) ? methods[i] : best;
     }
     return best;
 }
@@ -84,13 +90,14 @@ static convoy_status lower(struct planner *planner, struct node *node) {
                                 .fusion = fusion_of(node),
                                 .y = windows.y,
                                 .x = windows.x,
+                                .isa = planner->isa,
                                 .batch = input->dims[0],
                                 .groups = groups,
                                 .in_group = input->dims[1] / groups,
                                 .out_group = node->inputs[1]->shape.dims[1]};
     layer.fusion.result->exclusive = true;
     const struct method *method =
-        shares_weights(node) ? shared_method(&layer) : cheapest_method(&layer, planner->isa);
+        shares_weights(node) ? shared_method(&layer) : cheapest_method(&layer);
     return method->lower(planner, &layer);
 }
 

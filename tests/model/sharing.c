@@ -49,7 +49,9 @@ static void large_steps_are_shared(void **state) {
         {"matvec", "MatMul x 160:~ -> y"},
         {"dense",
          "Reshape x i64/2:640,512 -> r; Slice r i64/1:0 i64/1:3 -> s; Gemm s 512x256:~ -> y"},
-        {"overlap_add", "ConvTranspose x 16x1x2x2:~ -> y dilations=[9,9] strides=[2,2] group=16"},
+        {"overlap_add", "Transpose x -> t perm=[0,3,1,2]; ConvTranspose t 160x1x2x2:~ -> u "
+                        "dilations=[9,9] strides=[2,2] group=160; Abs u -> y"},
+        {"scatter_planes", "ConvTranspose x 16x2x2x2:~ -> y dilations=[9,9] strides=[2,2]"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text_model text =

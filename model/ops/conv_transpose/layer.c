@@ -64,10 +64,11 @@ convoy_status convoy_convolve_copies(struct planner *planner, const struct layer
 /* A convolution leaves lanes idle when a group has few output channels, and starts a tile for
  * each group. */
 double convoy_copies_cycles(const struct layer *layer, double pixels, double taps, double copies) {
-    const double lanes = 16, tile_start = 6;
+    const double lanes = layer->isa == ISA_AVX512 ? 16 : layer->isa == ISA_AVX2 ? 8 : 4;
+    const double tile_start = 6, multiply_adds_per_cycle = 1.5 * lanes;
     const double outputs = copies * (double)layer->out_group;
     const double filled = is_depthwise(layer) && copies == 1 ? 2 : fmax(outputs, lanes);
-    const double each = taps * (double)layer->in_group * filled / MULTIPLY_ADDS_PER_CYCLE +
+    const double each = taps * (double)layer->in_group * filled / multiply_adds_per_cycle +
                         outputs * MOVE_CYCLES +
                         (layer->groups > 1 && filled >= lanes ? tile_start : 0);
     return (double)(layer->batch * layer->groups) * pixels * each;

@@ -8,13 +8,14 @@ struct layer {
     const struct node *node;
     struct fusion fusion;
     struct window y, x; /* `pad_before` is how many pixels are cut from the start of the result */
+    enum isa isa;
     size_t batch, groups;
     size_t in_group, out_group; /* channels in one group */
 };
 
 struct method {
     /* A rough cost, which includes converting the input and the result between layouts. */
-    double (*cycles)(const struct layer *layer, enum isa isa);
+    double (*cycles)(const struct layer *layer);
     convoy_status (*lower)(struct planner *planner, const struct layer *layer);
 };
 
@@ -50,8 +51,6 @@ convoy_conv_shape convoy_widened_shape(const struct layer *layer, size_t copies)
 convoy_status convoy_convolve_copies(struct planner *planner, const struct layer *layer,
                                      const convoy_conv_shape *shape, place_fn *place, bool finishes,
                                      const struct view *out);
-
-#define MULTIPLY_ADDS_PER_CYCLE 24.0
 
 /* The rough cost of convoy_convolve_copies, for this many output pixels and filter taps. */
 double convoy_copies_cycles(const struct layer *layer, double pixels, double taps, double copies);

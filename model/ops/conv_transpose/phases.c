@@ -89,8 +89,7 @@ static convoy_status lower(struct planner *planner, const struct layer *layer) {
     return CONVOY_OK;
 }
 
-static double cycles(const struct layer *layer, enum isa isa) {
-    (void)isa;
+static double cycles(const struct layer *layer) {
     const struct phases y = phases_of(&layer->y), x = phases_of(&layer->x);
     const double pixels = (double)y.out_size * (double)x.out_size,
                  copies = (double)layer->y.stride * (double)layer->x.stride;
