@@ -1,209 +1,285 @@
-/* Layers whose groups are so narrow that a vector holds whole ones, with any filter. That takes in
- * the depthwise layers that the depthwise kernels refuse.
+/* Layers with narrow groups, at any filter, stride and dilation. That takes in the depthwise layers
+ * that the depthwise kernels refuse.
  *
- * The lanes are channels, of the input and the output alike. With g channels to a group a tap is
- * g FMAs: in the j-th, a shuffle first gives every lane the j-th input of its own group.
+ * The lanes are channels, of the input and the output alike. An output needs inputs from other
+ * lanes, but shuffling them for every FMA would be slow. So the inputs stay where they are, and a
+ * pixel has four sums: in sum k, lane i collects the products that belong to output i ^ k. They are
+ * moved to their lanes once, after the last tap:
  *
- * A tile is a run of output pixels along a row. With a 3-wide filter at stride 1, each input vector
- * is shuffled once and used by every pixel whose window holds it. */
+ *     inputs    x0      x1      x2      x3
+ *     sum 0     y0      y1      y2      y3
+ *     sum 1     y1      y0      y3      y2
+ *     sum 2     y2      y3      y0      y1
+ *     sum 3     y3      y2      y1      y0
+ *
+ * A group of more than four channels is taken four inputs (a quad) at a time.
+ *
+ * A task is a run of output pixels. It first lists the address of every input pixel under every
+ * tap, with a pixel of zeros for the padding. Then it takes one vector of channels at a time. */
 #include "kernels/define.h"
-#include "kernels/padding.h"
 
 enum {
-    TILE_PIXELS = 8,
-    MAX_SLIDING_TAPS = 3
+    QUAD = 4,
+    MOST_TILE_PIXELS = 8,
+    TASK_PIXELS = 64,
+    WIDEST_GROUP = 64
 };
+
+/* A group of a multiple of this many channels fills whole vectors, so its quads can be broadcast.
+ */
+#define WHOLE_VECTORS ((size_t)(LANES > QUAD ? LANES : 2 * QUAD))
 
 struct grouped_plan {
     struct conv_problem problem;
-    size_t group_channels;
-    size_t vector_floats; /* packed for each vector of channels: the bias, then [row][j][tap] */
-    int32_t shuffles[LANES][LANES]; /* for each j */
+    size_t group_channels, taps;
+    size_t vector_floats; /* packed for each vector of channels: the bias, then [tap][quad][sum] */
+    size_t pixels;        /* of output, in the whole batch */
+    size_t task_pixels;
+    size_t addresses; /* their offset in the scratch, which starts with the pixel of zeros */
 };
 
-/* The constants that a tile's loops are specialised on. With no `taps`, any filter and stride. */
-struct style {
-    size_t taps;
-    bool grouped;
+ALWAYS_INLINE size_t sum_count(size_t group_channels) {
+    return size_min(group_channels, QUAD);
+}
+
+ALWAYS_INLINE size_t tile_pixels(size_t group_channels) {
+    return group_channels >= QUAD ? REGISTERS * 3 / 16 : group_channels == 2 ? 6 : 8;
+}
+
+typedef vec tile_sums[MOST_TILE_PIXELS][QUAD];
+
+/* Where a tile's pixels have their inputs under one tap. They are integers, because those over the
+ * padding are first computed outside the image. */
+typedef uintptr_t tap_addresses[MOST_TILE_PIXELS];
+
+ALWAYS_INLINE const float *pixel_at(uintptr_t address) {
+    return (const float *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* One vector of output channels in one task. */
+struct pass {
+    const uintptr_t *addresses; /* tap_addresses, as [tile][tap] */
+    size_t pixels, taps;
+    size_t first_input, inputs; /* the channels to read */
+    const float *packed;
+    struct store store;
 };
 
-struct tile {
-    const float *input;     /* the start of the first input row that is not padding */
-    size_t first_row, rows; /* of the filter, that are not over padding */
-    size_t left;            /* the first input column, wrapped around if that is in the padding */
-    size_t pixels;
-    struct store store; /* at its first pixel */
-};
-
-/* Sizes that the loops read, copied out of the plan so that stores cannot seem to change them. */
-struct layer {
-    size_t channels, input_stride, width, row_step, group_channels;
-    size_t taps, stride, dilation;
-    const int32_t *shuffles;
-};
-
-/* A `whole` tile has all its pixels and lanes, and no padding to its left or right. */
-ALWAYS_INLINE void slide_row(struct style style, bool whole, const struct layer *layer,
-                             const float *row, size_t left, size_t lanes, const int32_t *shuffle,
-                             const float *weights, vec sums[TILE_PIXELS]) {
-    vec taps[MAX_SLIDING_TAPS];
+ALWAYS_INLINE void multiply(size_t group, size_t pixels, const vec *inputs, const float *weights,
+                            tile_sums sums) {
     UNROLLED
-    for (size_t tap = 0; tap < style.taps; tap++) {
-        taps[tap] = vec_in_register(vec_load(weights + tap * LANES));
+    for (size_t k = 0; k < sum_count(group); k++) {
+        const vec weight = vec_load(weights + k * LANES);
+        UNROLLED
+        for (size_t pixel = 0; pixel < pixels; pixel++) {
+            sums[pixel][k] = vec_accumulate_in_order(inputs[pixel], weight, sums[pixel][k]);
+        }
     }
-    size_t at = left * layer->input_stride;
-    UNROLLED
-    for (size_t x = 0; x < TILE_PIXELS - 1 + style.taps; x++) {
-        if (whole || left + x < layer->width) {
-            vec value = whole ? vec_load(row + at) : vec_load_up_to(row + at, lanes);
-            value = vec_in_register(style.grouped ? vec_shuffle(value, shuffle) : value);
+}
+
+/* `group` is the channels in a group, as a constant. Returns the next tap's weights. */
+ALWAYS_INLINE const float *add_tap(size_t group, size_t pixels, size_t lanes,
+                                   const struct pass *pass, const uintptr_t *addresses,
+                                   const float *weights, tile_sums sums) {
+    vec inputs[MOST_TILE_PIXELS];
+    if (group < WHOLE_VECTORS) {
+        UNROLLED
+        for (size_t pixel = 0; pixel < pixels; pixel++) {
+            inputs[pixel] = vec_in_register(
+                vec_load_up_to(pixel_at(addresses[pixel]) + pass->first_input, lanes));
+        }
+        multiply(group, pixels, inputs, weights, sums);
+        if (group > QUAD) {
             UNROLLED
-            for (size_t tap = 0; tap < style.taps; tap++) {
-                const size_t pixel = x - tap;
-                if (x >= tap && pixel < TILE_PIXELS) {
-                    sums[pixel] = vec_fma(value, taps[tap], sums[pixel]);
+            for (size_t pixel = 0; pixel < pixels; pixel++) {
+                inputs[pixel] = vec_swap_lanes(inputs[pixel], QUAD);
+            }
+            multiply(group, pixels, inputs, weights + (size_t)QUAD * LANES, sums);
+        }
+        return weights + group * LANES;
+    }
+    size_t channel = pass->first_input;
+    do {
+        UNROLLED
+        for (size_t quad = 0; quad < WHOLE_VECTORS; quad += QUAD) {
+            UNROLLED
+            for (size_t pixel = 0; pixel < pixels; pixel++) {
+                inputs[pixel] = vec_broadcast_four(pixel_at(addresses[pixel]) + channel + quad);
+            }
+            multiply(group, pixels, inputs, weights + quad * LANES, sums);
+        }
+        weights += WHOLE_VECTORS * LANES;
+        channel += WHOLE_VECTORS;
+    } while (group > WHOLE_VECTORS && channel < pass->first_input + pass->inputs);
+    return weights;
+}
+
+ALWAYS_INLINE vec gather_sums(size_t group, const vec sums[QUAD]) {
+    if (group == 1) {
+        return sums[0];
+    }
+    const vec near = sums[0] + vec_swap_lanes(sums[1], 1);
+    if (group == 2) {
+        return near;
+    }
+    return near + vec_swap_lanes(sums[2] + vec_swap_lanes(sums[3], 1), 2);
+}
+
+ALWAYS_INLINE void run_tile(size_t group, size_t pixels, size_t lanes, const struct pass *pass,
+                            const uintptr_t *addresses, size_t at) {
+    tile_sums sums;
+    UNROLLED
+    for (size_t pixel = 0; pixel < pixels; pixel++) {
+        UNROLLED
+        for (size_t k = 0; k < sum_count(group); k++) {
+            sums[pixel][k] = k == 0 ? vec_load(pass->packed) : vec_zero();
+        }
+    }
+    const float *weights = pass->packed + LANES;
+    const uintptr_t *end = addresses + pass->taps * MOST_TILE_PIXELS;
+    do {
+        weights = add_tap(group, pixels, lanes, pass, addresses, weights, sums);
+        addresses += MOST_TILE_PIXELS;
+    } while (addresses != end);
+    vec results[MOST_TILE_PIXELS];
+    UNROLLED
+    for (size_t pixel = 0; pixel < pixels; pixel++) {
+        results[pixel] = gather_sums(group, sums[pixel]);
+    }
+    store_sums(&pass->store, at, (struct sums_layout){pixels, 1, 1, lanes, false, false}, results);
+}
+
+ALWAYS_INLINE void run_pass(size_t group, size_t lanes, const struct pass *pass) {
+    const size_t tile = tile_pixels(group);
+    const uintptr_t *addresses = pass->addresses;
+    size_t pixel = 0;
+    for (; pixel + tile <= pass->pixels;
+         pixel += tile, addresses += pass->taps * MOST_TILE_PIXELS) {
+        run_tile(group, tile, lanes, pass, addresses, pixel * pass->store.stride);
+    }
+    for (; pixel < pass->pixels; pixel++, addresses++) {
+        run_tile(group, 1, lanes, pass, addresses, pixel * pass->store.stride);
+    }
+}
+
+#define PASS_FUNCTION(name, group)                                                                 \
+    static void name(const struct pass *pass, size_t lanes) {                                      \
+        if (lanes == LANES || (group) >= LANES) {                                                  \
+            run_pass(group, LANES, pass);                                                          \
+        } else {                                                                                   \
+            run_pass(group, lanes, pass);                                                          \
+        }                                                                                          \
+    }
+
+PASS_FUNCTION(pass_1, 1)
+PASS_FUNCTION(pass_2, 2)
+PASS_FUNCTION(pass_4, 4)
+PASS_FUNCTION(pass_8, 8)
+PASS_FUNCTION(pass_whole, WHOLE_VECTORS)
+PASS_FUNCTION(pass_wide, WIDEST_GROUP)
+
+/* An output pixel's window. Positions wrap around above or left of the image. */
+struct window {
+    size_t top, left;
+};
+
+static void point_padding_at(const convoy_conv_shape *shape, struct window window, uintptr_t zeros,
+                             size_t pixel, tap_addresses *addresses) {
+    for (size_t tap_y = 0; tap_y < shape->filter_height; tap_y++) {
+        const size_t width =
+            window.top + tap_y * shape->dilation_y < shape->height ? shape->width : 0;
+        for (size_t tap_x = 0; tap_x < shape->filter_width; tap_x++, addresses++) {
+            if (window.left + tap_x * shape->dilation_x >= width) {
+                (*addresses)[pixel] = zeros;
+            }
+        }
+    }
+}
+
+static inline bool touches_padding(const convoy_conv_shape *shape, struct window window) {
+    return window.top >= shape->height || window.left >= shape->width ||
+           window.top + (shape->filter_height - 1) * shape->dilation_y >= shape->height ||
+           window.left + (shape->filter_width - 1) * shape->dilation_x >= shape->width;
+}
+
+/* For whole tiles. The addresses of pixels beyond `count` are never used. */
+static void list_addresses(const struct grouped_plan *plan, const struct operands *operands,
+                           size_t first, size_t count, tap_addresses *addresses) {
+    const struct conv_problem *problem = &plan->problem;
+    const convoy_conv_shape shape = problem->shape;
+    const size_t tile = tile_pixels(plan->group_channels);
+    const size_t pixel_bytes = problem->input_stride * sizeof(float);
+    size_t column = first % problem->out_width, row = first / problem->out_width;
+    size_t image = row / problem->out_height;
+    row %= problem->out_height;
+    for (size_t done = 0; done < count; done += tile, addresses += plan->taps) {
+        struct window windows[MOST_TILE_PIXELS];
+        tap_addresses corners = {0};
+        for (size_t i = 0; i < tile; i++) {
+            windows[i] = (struct window){row * shape.stride_y - shape.pad_top,
+                                         column * shape.stride_x - shape.pad_left};
+            corners[i] = (uintptr_t)operands->inputs[CONV_INPUT] +
+                         ((image * shape.height + windows[i].top) * shape.width + windows[i].left) *
+                             pixel_bytes;
+            if (++column == problem->out_width) {
+                column = 0;
+                row = row + 1 < problem->out_height ? row + 1 : 0;
+                image += row == 0;
+            }
+        }
+        for (size_t y = 0; y < shape.filter_height; y++) {
+            for (size_t x = 0; x < shape.filter_width; x++) {
+                const size_t offset =
+                    (y * shape.dilation_y * shape.width + x * shape.dilation_x) * pixel_bytes;
+                for (size_t i = 0; i < MOST_TILE_PIXELS; i++) {
+                    addresses[y * shape.filter_width + x][i] = corners[i] + offset;
                 }
             }
         }
-        at = opaque_offset(at + layer->input_stride);
-    }
-}
-
-ALWAYS_INLINE void gather_row(struct style style, bool whole, const struct layer *layer,
-                              const float *row, size_t left, size_t lanes, const int32_t *shuffle,
-                              const float *weights, vec sums[TILE_PIXELS]) {
-    for (size_t tap = 0; tap < layer->taps; tap++) {
-        const vec weight = vec_load(weights + tap * LANES);
-        UNROLLED
-        for (size_t pixel = 0; pixel < TILE_PIXELS; pixel++) {
-            const size_t x = left + pixel * layer->stride + tap * layer->dilation;
-            if (whole || x < layer->width) {
-                const float *from = row + x * layer->input_stride;
-                const vec value = whole ? vec_load(from) : vec_load_up_to(from, lanes);
-                sums[pixel] = vec_fma(style.grouped ? vec_shuffle(value, shuffle) : value, weight,
-                                      sums[pixel]);
+        for (size_t i = 0; i < tile; i++) {
+            if (touches_padding(&shape, windows[i])) {
+                point_padding_at(&shape, windows[i], (uintptr_t)operands->scratch, i, addresses);
             }
         }
     }
 }
 
-ALWAYS_INLINE void run_vector(struct style style, bool whole, const struct layer *layer,
-                              const struct tile *tile, size_t channel, size_t lanes,
-                              const float *weights) {
-    const size_t group_channels = style.grouped ? layer->group_channels : 1;
-    vec sums[TILE_PIXELS];
-    UNROLLED
-    for (size_t pixel = 0; pixel < TILE_PIXELS; pixel++) {
-        sums[pixel] = vec_load(weights);
-    }
-    weights += (1 + tile->first_row * group_channels * layer->taps) * LANES;
+typedef void pass_fn(const struct pass *pass, size_t lanes);
 
-    for (size_t y = 0; y < tile->rows; y++) {
-        const float *row = tile->input + y * layer->row_step + channel;
-        for (size_t j = 0; j < group_channels; j++, weights += layer->taps * LANES) {
-            const int32_t *shuffle = layer->shuffles + j * LANES;
-            if (style.taps) {
-                slide_row(style, whole, layer, row, tile->left, lanes, shuffle, weights, sums);
-            } else {
-                gather_row(style, whole, layer, row, tile->left, lanes, shuffle, weights, sums);
-            }
-        }
+static pass_fn *choose_pass(size_t group) {
+    if (group >= WHOLE_VECTORS) {
+        return group == WHOLE_VECTORS ? pass_whole : pass_wide;
     }
-
-    size_t at = channel;
-    UNROLLED
-    for (size_t pixel = 0; pixel < TILE_PIXELS;
-         pixel++, at = opaque_offset(at + tile->store.stride)) {
-        if (whole || pixel < tile->pixels) {
-            store_sum(&tile->store, at, lanes, false, sums[pixel]);
-        }
+    if (group > QUAD && LANES == 16) {
+        return pass_8;
     }
+    return group == 1 ? pass_1 : group == 2 ? pass_2 : pass_4;
 }
 
-/* Channels are the inner loop, so that the input and the output are both walked in order. */
-ALWAYS_INLINE void run_row(struct style style, const struct grouped_plan *plan, const float *packed,
-                           struct tile tile) {
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    const struct layer layer = {
-        .channels = shape->channels,
-        .input_stride = plan->problem.input_stride,
-        .width = shape->width,
-        .row_step = shape->dilation_y * shape->width * plan->problem.input_stride,
-        .group_channels = plan->group_channels,
-        .taps = style.taps ? style.taps : shape->filter_width,
-        .stride = style.taps ? 1 : shape->stride_x,
-        .dilation = style.taps ? 1 : shape->dilation_x,
-        .shuffles = (const int32_t *)plan->shuffles,
-    };
-    const size_t span = (TILE_PIXELS - 1) * layer.stride + (layer.taps - 1) * layer.dilation + 1;
-    const size_t weight_step = plan->vector_floats;
-
-    for (size_t left_over = plan->problem.out_width; left_over > 0; left_over -= tile.pixels) {
-        tile.pixels = size_min(TILE_PIXELS, left_over);
-        const bool whole = tile.pixels == TILE_PIXELS && tile.left < layer.width &&
-                           tile.left + span <= layer.width;
-        const float *weights = packed;
-        size_t channel = 0;
-        for (; channel + LANES <= layer.channels; channel += LANES, weights += weight_step) {
-            if (whole) {
-                run_vector(style, true, &layer, &tile, channel, LANES, weights);
-            } else {
-                run_vector(style, false, &layer, &tile, channel, LANES, weights);
-            }
-        }
-        if (channel < layer.channels) {
-            run_vector(style, false, &layer, &tile, channel, layer.channels % LANES, weights);
-        }
-        tile.left += TILE_PIXELS * layer.stride;
-        tile.store = store_at(tile.store, tile.pixels, 0);
-    }
-}
-
-#define ROW_FUNCTION(name, taps, grouped)                                                          \
-    static void name(const struct grouped_plan *plan, const float *packed,                         \
-                     const struct tile *tile) {                                                    \
-        run_row((struct style){taps, grouped}, plan, packed, *tile);                               \
-    }
-
-ROW_FUNCTION(depthwise_any, 0, false)
-ROW_FUNCTION(grouped_3, 3, true)
-ROW_FUNCTION(grouped_any, 0, true)
-
-typedef void row_fn(const struct grouped_plan *plan, const float *packed, const struct tile *tile);
-
-static row_fn *choose_row_function(const struct grouped_plan *plan) {
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    if (plan->group_channels == 1) {
-        return depthwise_any;
-    }
-    return shape->filter_width == 3 && shape->stride_x * shape->dilation_x == 1 ? grouped_3
-                                                                                : grouped_any;
-}
-
-/* A task is one output row of one image. */
 static void run(const void *variant, const struct grouped_plan *plan,
                 const struct operands *operands, size_t first, size_t end) {
     (void)variant;
-    const struct conv_problem *problem = &plan->problem;
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    row_fn *run_one_row = choose_row_function(plan);
+    const size_t channels = plan->problem.shape.channels, group = plan->group_channels;
+    pass_fn *run_one_pass = choose_pass(group);
+    tap_addresses *addresses = writable_part_at(operands->scratch, plan->addresses);
+    memset(operands->scratch, 0, channels * sizeof(float));
     for (size_t task = first; task < end; task++) {
-        struct tile tile = {
-            .input = input_image(problem, operands, task / problem->out_height),
-            .left = -shape->pad_left,
-            .store = store_at(problem_store(problem, operands), task * problem->out_width, 0),
-        };
-        const size_t top = task % plan->problem.out_height * shape->stride_y - shape->pad_top;
-        for (size_t row = 0; row < shape->filter_height; row++) {
-            const size_t y = top + row * shape->dilation_y;
-            if (y < shape->height && tile.rows++ == 0) {
-                tile.first_row = row;
-                tile.input += y * shape->width * problem->input_stride;
-            }
+        const size_t pixel = task * plan->task_pixels;
+        const struct store store = store_at(problem_store(&plan->problem, operands), pixel, 0);
+        struct pass pass = {.addresses = (const uintptr_t *)addresses,
+                            .pixels = size_min(plan->task_pixels, plan->pixels - pixel),
+                            .taps = plan->taps,
+                            .inputs = size_max(group, LANES),
+                            .packed = packed_part(operands, 0)};
+        list_addresses(plan, operands, pixel, pass.pixels, addresses);
+        for (size_t channel = 0; channel < channels; channel += LANES) {
+            const size_t lanes = size_min(LANES, channels - channel);
+            pass.first_input += channel == pass.first_input + pass.inputs ? pass.inputs : 0;
+            pass.store = store_at(store, 0, channel);
+            run_one_pass(&pass, lanes);
+            activate_stored(&pass.store, 0, pixel_run(&store, pass.pixels, lanes));
+            pass.packed += plan->vector_floats;
         }
-        run_one_row(plan, packed_part(operands, 0), &tile);
-        activate_stored(&tile.store, 0,
-                        pixel_run(&tile.store, problem->out_width, shape->channels));
     }
 }
 
@@ -219,17 +295,18 @@ static size_t packed_bytes(const struct conv_kernel *self, const struct conv_fil
 static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
                  const void *weights, const void *bias, void *packed) {
     (void)self;
-    const size_t group_channels = filter->channels / filter->groups;
+    const size_t group = filter->channels / filter->groups, taps = filter->height * filter->width;
     const float *weight = weights;
     for (size_t channel = 0; channel < filter->channels; channel++) {
-        float *lane = (float *)packed + channel / LANES * vector_floats(filter) + channel % LANES;
-        lane[0] = bias ? ((const float *)bias)[channel] : 0;
-        for (size_t j = 0; j < group_channels; j++) {
-            for (size_t row = 0; row < filter->height; row++) {
-                for (size_t tap = 0; tap < filter->width; tap++) {
-                    const size_t index = (row * group_channels + j) * filter->width + tap;
-                    lane[(1 + index) * LANES] = *weight++;
-                }
+        float *vector = (float *)packed + channel / LANES * vector_floats(filter);
+        const size_t lane = channel % LANES;
+        vector[lane] = bias ? ((const float *)bias)[channel] : 0;
+        for (size_t input = 0; input < group; input++) {
+            /* Broadcast quads come in order. In a narrower group, a lane's own quad is first. */
+            const size_t distance = input ^ lane % group, k = distance % QUAD;
+            const size_t quad = (group < WHOLE_VECTORS ? distance : input) / QUAD;
+            for (size_t tap = 0; tap < taps; tap++) {
+                vector[(1 + tap * group + quad * QUAD + k) * LANES + (lane ^ k)] = *weight++;
             }
         }
     }
@@ -237,59 +314,58 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
 
 static struct grouped_plan make_plan(const struct conv_problem *problem) {
     const struct conv_filter filter = filter_of(&problem->shape);
+    const size_t group = filter.channels / filter.groups, tile = tile_pixels(group);
+    const size_t pixels = problem->shape.batch * problem->out_height * problem->out_width;
+    const size_t tasks = round_up(divide_up(pixels, TASK_PIXELS), problem->threads);
     return (struct grouped_plan){
         .problem = *problem,
-        .group_channels = filter.channels / filter.groups,
+        .group_channels = group,
+        .taps = filter.height * filter.width,
         .vector_floats = vector_floats(&filter),
+        .pixels = pixels,
+        .task_pixels = round_up(divide_up(pixels, tasks), tile),
+        .addresses = round_up(filter.channels * sizeof(float), CACHE_LINE),
     };
 }
 
 static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *memory) {
+                       const void *packed, void *plan) {
     (void)self;
     (void)packed;
-    struct grouped_plan *plan = memory;
-    *plan = make_plan(problem);
-    for (size_t j = 0; j < plan->group_channels; j++) {
-        for (size_t lane = 0; lane < LANES; lane++) {
-            plan->shuffles[j][lane] = (int32_t)(lane - lane % plan->group_channels + j);
-        }
-    }
+    *(struct grouped_plan *)plan = make_plan(problem);
 }
 
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     const struct grouped_plan plan = make_plan(problem);
-    const convoy_conv_shape *shape = &problem->shape;
-    const size_t vectors = shape->batch * divide_up(shape->channels, LANES);
-    const size_t columns = round_up(problem->out_width, TILE_PIXELS);
-    const uint64_t fmas = vectors * plan.group_channels *
-                          taps_inside(problem->out_height, shape->stride_y, shape->filter_height,
-                                      shape->dilation_y, shape->pad_top, shape->height) *
-                          taps_inside(columns, shape->stride_x, shape->filter_width,
-                                      shape->dilation_x, shape->pad_left, shape->width);
-    const bool slides = choose_row_function(&plan) == grouped_3;
-    const double slowdown = (shape->channels < LANES ? 1.3 : 1) * (slides ? 1.5 : 2.2) *
-                            (plan.group_channels > 1 && LANES == 4 ? 2 : 1);
+    const size_t outputs = plan.pixels * divide_up(problem->shape.channels, LANES);
+    const uint64_t fmas = (uint64_t)outputs * plan.taps * plan.group_channels;
+    /* Narrower groups have a load or two for every FMA. */
+    const double slowdown = plan.group_channels == 1 ? 2.6 : plan.group_channels == 2 ? 1.6 : 1.02;
     return (struct conv_needs){
         .plan_bytes = sizeof plan,
-        .tasks = shape->batch * problem->out_height,
+        .scratch_bytes = plan.addresses + divide_up(TASK_PIXELS, tile_pixels(plan.group_channels)) *
+                                              plan.taps * sizeof(tap_addresses),
+        .tasks = divide_up(plan.pixels, plan.task_pixels),
         .operations = 2 * fmas * LANES,
-        .cycles = (double)fmas * CYCLES_PER_FMA * slowdown +
-                  2.0 * (double)(vectors * problem->out_height * columns),
+        .cycles = (double)fmas * CYCLES_PER_FMA * slowdown + (double)outputs * 4 +
+                  (double)(plan.pixels * (8 + plan.taps)),
     };
 }
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
+    const size_t group = shape->channels / shape->groups;
     if (shape->out_channels != shape->channels) {
         return "there must be as many output channels as input channels";
     }
     if (conv_depth(shape) > LONGEST_SUM) {
         return "rounding over so large a filter would pass the error bound";
     }
-    return LANES % (shape->channels / shape->groups) ? "a vector must hold whole groups" : NULL;
+    return LANES % group == 0 || (group % WHOLE_VECTORS == 0 && group <= WIDEST_GROUP)
+               ? NULL
+               : "a vector must hold whole groups, or a group of up to 64 channels whole vectors";
 }
 
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {

@@ -90,12 +90,22 @@ ALWAYS_INLINE vec vec_broadcast_pair(const float *from) {
     return _mm256_castpd_ps(_mm256_set1_pd(pair));
 }
 
+ALWAYS_INLINE vec vec_broadcast_four(const float *from) {
+    return _mm256_broadcast_ps((const __m128 *)from);
+}
+
 ALWAYS_INLINE vec vec_evens(vec a, vec b) {
     return _mm256_blend_ps(a, _mm256_moveldup_ps(b), 0xAA);
 }
 
 ALWAYS_INLINE vec vec_odds(vec a, vec b) {
     return _mm256_blend_ps(_mm256_movehdup_ps(a), b, 0xAA);
+}
+
+ALWAYS_INLINE vec vec_swap_lanes(vec value, size_t distance) {
+    return distance == 1   ? _mm256_permute_ps(value, 0xB1)
+           : distance == 2 ? _mm256_permute_ps(value, 0x4E)
+                           : _mm256_permute2f128_ps(value, value, 1);
 }
 
 ALWAYS_INLINE vec vec_shuffle(vec value, const int32_t lanes[LANES]) {

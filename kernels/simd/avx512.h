@@ -64,12 +64,22 @@ ALWAYS_INLINE vec vec_broadcast_pair(const float *from) {
     return _mm512_castpd_ps(_mm512_set1_pd(pair));
 }
 
+ALWAYS_INLINE vec vec_broadcast_four(const float *from) {
+    return _mm512_broadcast_f32x4(_mm_loadu_ps(from));
+}
+
 ALWAYS_INLINE vec vec_evens(vec a, vec b) {
     return _mm512_mask_moveldup_ps(a, 0xAAAA, b);
 }
 
 ALWAYS_INLINE vec vec_odds(vec a, vec b) {
     return _mm512_mask_movehdup_ps(b, 0x5555, a);
+}
+
+ALWAYS_INLINE vec vec_swap_lanes(vec value, size_t distance) {
+    return distance == 1   ? _mm512_permute_ps(value, 0xB1)
+           : distance == 2 ? _mm512_permute_ps(value, 0x4E)
+                           : _mm512_shuffle_f32x4(value, value, 0xB1);
 }
 
 ALWAYS_INLINE vec vec_shuffle(vec value, const int32_t lanes[LANES]) {

@@ -62,12 +62,20 @@ ALWAYS_INLINE vec vec_broadcast_pair(const float *from) {
     return BY_LANE(i, from[i % 2]);
 }
 
+ALWAYS_INLINE vec vec_broadcast_four(const float *from) {
+    return BY_LANE(i, from[i % 4]);
+}
+
 ALWAYS_INLINE vec vec_evens(vec a, vec b) {
     return BY_LANE(i, i % 2 ? b[i - 1] : a[i]);
 }
 
 ALWAYS_INLINE vec vec_odds(vec a, vec b) {
     return BY_LANE(i, i % 2 ? b[i] : a[i + 1]);
+}
+
+ALWAYS_INLINE vec vec_swap_lanes(vec value, size_t distance) {
+    return BY_LANE(i, value[i ^ distance]);
 }
 
 ALWAYS_INLINE vec vec_shuffle(vec value, const int32_t lanes[LANES]) {

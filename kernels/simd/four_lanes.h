@@ -47,12 +47,21 @@ ALWAYS_INLINE vec vec_broadcast_pair(const float *from) {
     return (vec){from[0], from[1], from[0], from[1]};
 }
 
+ALWAYS_INLINE vec vec_broadcast_four(const float *from) {
+    return vec_load(from);
+}
+
 ALWAYS_INLINE vec vec_evens(vec a, vec b) {
     return (vec){a[0], b[0], a[2], b[2]};
 }
 
 ALWAYS_INLINE vec vec_odds(vec a, vec b) {
     return (vec){a[1], b[1], a[3], b[3]};
+}
+
+ALWAYS_INLINE vec vec_swap_lanes(vec value, size_t distance) {
+    return distance == 1 ? (vec){value[1], value[0], value[3], value[2]}
+                         : (vec){value[2], value[3], value[0], value[1]};
 }
 
 ALWAYS_INLINE vec vec_shuffle(vec value, const int32_t lanes[LANES]) {

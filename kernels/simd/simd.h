@@ -11,7 +11,9 @@
  *   vec_max(a, b), vec_min(a, b)     NaN if `b` is NaN; either operand if only `a` is
  *   vec_in_register                  stops the compiler from loading a value again at each use
  *   vec_broadcast_pair               two floats from memory: a b a b ...
+ *   vec_broadcast_four               four floats from memory: a b c d a b c d ...
  *   vec_evens(a, b), vec_odds(a, b)  a0 b0 a2 b2 ..., and a1 b1 a3 b3 ...
+ *   vec_swap_lanes(value, distance)  lane i takes value[i ^ distance], for 1, 2 or 4 below LANES
  *   vec_shuffle(value, lanes)        lane i takes value[lanes[i]]
  *   vec_transpose                    LANES vectors, in place
  *   SIMD_NAME(f)                     f_avx2, so that each build of a source has its own symbols */
@@ -82,6 +84,17 @@ ALWAYS_INLINE vec vec_zero(void) {
 ALWAYS_INLINE vec vec_accumulate(vec a, vec b, vec sum) {
 #if defined(SIMD_AVX2)
     __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+#else
+    return vec_fma(a, b, sum);
+#endif
+}
+
+/* vec_accumulate that also stays in its place among others. GCC would reorder them, and so need
+ * more operands in registers at once. */
+ALWAYS_INLINE vec vec_accumulate_in_order(vec a, vec b, vec sum) {
+#if defined(SIMD_AVX2) || defined(SIMD_AVX512)
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #else
     return vec_fma(a, b, sum);
