@@ -16,6 +16,15 @@ static bool is_strict(const struct layer *layer) {
     return layer->dispatcher->accuracy == CONVOY_ACCURACY_STRICT;
 }
 
+/* Returns null, or why the kernel cannot run the layer. */
+static const char *plan_kernel(const struct layer *layer, struct selection selection,
+                               const struct conv_kernel *kernel, struct conv_plan *plan) {
+    if (selection.exact_only && !kernel->exact) {
+        return is_strict(layer) ? "it is not exact, and accuracy is strict" : "it is not exact";
+    }
+    return convoy_plan_conv(kernel, layer->request, layer->dispatcher->isa, plan);
+}
+
 /* The rule: the lowest estimate wins. Returns null, or a reason if every kernel refuses. */
 static const char *plan_by_rule(const struct layer *layer, struct selection selection,
                                 struct conv_plan *best) {
@@ -28,11 +37,7 @@ static const char *plan_by_rule(const struct layer *layer, struct selection sele
             continue;
         }
         struct conv_plan plan;
-        const char *refusal = convoy_plan_conv(kernel, layer->request, dispatcher->isa, &plan);
-        if (!refusal && selection.exact_only && !kernel->exact) {
-            refusal =
-                is_strict(layer) ? "it is not exact, and accuracy is strict" : "it is not exact";
-        }
+        const char *refusal = plan_kernel(layer, selection, kernel, &plan);
         if (refusal) {
             log_refusal(layer, kernel, refusal);
             first_refusal = first_refusal ? first_refusal : refusal;

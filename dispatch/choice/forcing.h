@@ -5,11 +5,11 @@
 #include "dispatch/cpu.h"
 #include "kernels/kernel.h"
 
-/* The kernels that a choice may fall on: one, a family, or with both null, all. */
+/* The kernels to choose among: one, a family, or all of them if both are null. */
 struct selection {
     const struct conv_kernel *kernel;
     const char *family;
-    bool exact_only; /* the others among them refuse */
+    bool exact_only; /* those that are not exact count as refusing */
 };
 
 bool convoy_selects(struct selection selection, const struct conv_kernel *kernel);

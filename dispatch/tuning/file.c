@@ -89,7 +89,7 @@ static int open_folder_of(char *path) {
 }
 
 /* Writers take turns, so that none loses another's choices. The lock is on the folder, since the
- * file is replaced. Going on without it risks only a repeated measurement, never a torn file. */
+ * file is replaced. Without the lock a choice may be lost, but the file is never damaged. */
 static void try_to_lock(int folder) {
     for (int i = 0; i < LOCK_ATTEMPTS; i++) {
         if (flock(folder, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) {
@@ -108,7 +108,7 @@ static int create_beside(const char *path, const char *label, char name[PATH_MAX
     return mkostemp(name, O_CLOEXEC);
 }
 
-/* The path may be a slip that names one of the user's own files. */
+/* The user may have named one of their own files by mistake, so it is not overwritten. */
 static convoy_status move_aside(const char *path, const struct log *log) {
     char name[PATH_MAX];
     const int file = create_beside(path, "old", name);
@@ -160,7 +160,7 @@ static convoy_status merge(const char *path, const struct log *log, const char *
                            const char *kernel, struct tuning_table *table) {
     struct tuning_health health;
     TRY(read_table(path, table, &health));
-    if (access(path, W_OK) != 0 && errno != ENOENT) { /* renaming would get around this */
+    if (access(path, W_OK) != 0 && errno != ENOENT) { /* a rename would replace a read-only file */
         return fail_with_errno();
     }
     if (key) {

@@ -11,7 +11,7 @@
 struct stand_in {
     char *data; /* on a cache line */
     size_t bytes;
-    size_t next; /* where convoy_stand_in_next goes on */
+    size_t next; /* the offset of convoy_stand_in_next's next piece */
 };
 
 /* The layers of a model share these, since fresh memory costs more than most races. */

@@ -41,7 +41,7 @@ struct tuning_health {
     size_t damaged_line; /* the first, counting from 1; or 0 */
 };
 
-/* Adds the sound lines of `stream` to the table. Fails only for lack of memory. */
+/* Adds the undamaged lines of `stream` to the table. Fails only for lack of memory. */
 convoy_status convoy_table_read(FILE *stream, struct tuning_table *table,
                                 struct tuning_health *health);
 

@@ -68,7 +68,7 @@ static void strict_accuracy_refuses_forcing(void **state) {
 
     const convoy_conv_options forced = {.dispatcher = open_logging(strict), .kernel = "winograd"};
     convoy_conv *conv;
-    assert_int_equal(try_create(SHAPE, forced, &conv), CONVOY_UNSUPPORTED);
+    assert_int_equal(try_create("1x8x9x9,k=8,f=5", forced, &conv), CONVOY_UNSUPPORTED);
     assert_contains(convoy_last_error(), "it is not exact, and accuracy is strict");
     convoy_dispatcher_destroy(forced.dispatcher);
 }
