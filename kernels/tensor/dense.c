@@ -1,5 +1,5 @@
-/* A dense layer for a few rows. Each weight is used once per row, so the cost is that of reading
- * them; tensor.h draws their layout. */
+/* A dense layer for a few rows. Each weight is used only once per row, so the time goes on
+ * reading the weights. tensor.h shows their layout. */
 #include "core/size.h"
 #include "kernels/epilogue/store.h"
 #include "kernels/tensor/merge.h"

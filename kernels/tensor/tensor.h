@@ -94,7 +94,7 @@ enum {
     WALK_OPERANDS = 3 /* the output and two inputs, in that order */
 };
 
-/* Visits every element of equally shaped tensors that lie differently in memory. Strides count
+/* Nested loops over tensors that have the same shape but different strides. Those count
  * elements, and may be zero (a broadcast) or negative. There are at least two axes, none empty. */
 struct walk {
     size_t rank;

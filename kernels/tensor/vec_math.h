@@ -7,7 +7,7 @@
 #include <sleef.h>
 #include <stdbool.h>
 
-/* SLEEF's unsuffixed names pick an instruction set themselves, which would escape our ceiling. */
+/* SLEEF's unsuffixed names pick an instruction set themselves, and would ignore CONVOY_ISA. */
 #if defined(SIMD_AVX512)
 #define SLEEF(name, accuracy) Sleef_##name##f16_##accuracy##avx512f
 #elif defined(SIMD_AVX2)

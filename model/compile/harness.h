@@ -18,7 +18,7 @@ struct tensor {
     int64_t *int64s;
 };
 
-/* Reads until `bytes` are in or the file ends, and returns how many came; -1 for an error. */
+/* Reads `bytes`, or up to the end of the file. Returns the number read, or -1 for an error. */
 static inline ssize_t read_up_to(int file, char *data, size_t bytes) {
     size_t done = 0;
     ssize_t got = 0;
