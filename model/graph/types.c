@@ -101,7 +101,7 @@ static float decode_float(const struct format *format, uint32_t bits) {
 void convoy_decode_element(int type, uint64_t bits, void *elements, size_t index) {
     const struct format *format = format_of(type);
     const convoy_type held = convoy_holding_type(type);
-    bits &= UINT64_MAX >> (64 - format->bits);
+    bits &= format->bits < 64 ? ((uint64_t)1 << format->bits) - 1 : UINT64_MAX;
     if (held == CONVOY_FLOAT32) {
         ((float *)elements)[index] = decode_float(format, (uint32_t)bits);
     } else if (held == CONVOY_INT64) {

@@ -225,7 +225,8 @@ static convoy_status multiply_by_weights(struct planner *planner, const struct n
     TRY(convoy_new_view(planner, CONVOY_FLOAT32, &node->outputs[0]->shape, convoy_row_major(),
                         out));
     const size_t rows = shape_count(&a.shape) / p->depth;
-    return (rows < MANY_ROWS && !shared ? emit_dense : emit_pointwise)(planner, &weights, rows, &input, out);
+    return (rows < MANY_ROWS && !shared ? emit_dense : emit_pointwise)(planner, &weights, rows,
+                                                                       &input, out);
 }
 
 /* A vector becomes one row. */

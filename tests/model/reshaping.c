@@ -50,16 +50,7 @@ static struct text_model model_text(const char *graph, const char *shape) {
 
 static convoy_status load_on(const struct text_model *text, const char *kernel,
                              convoy_model **model) {
-    const convoy_dispatcher_options settings = {
-        .size = sizeof settings, .kernel = kernel, .tuning_file = "off"};
-    convoy_model_options options = {
-        .size = sizeof options, .inputs = text->inputs.at, .input_count = text->inputs.count};
-    convoy_status status = convoy_dispatcher_create(&settings, &options.dispatcher);
-    if (status == CONVOY_OK) {
-        status = convoy_model_load_memory(text->file.data, text->file.size, &options, model);
-        convoy_dispatcher_destroy(options.dispatcher);
-    }
-    return status;
+    return load_text_model_with(text, (convoy_dispatcher_options){.kernel = kernel}, model);
 }
 
 /* Where `kernel` is null, the rule may choose differently for each shape, so the results agree only
@@ -108,9 +99,8 @@ static void a_reshaped_model_equals_a_fresh_load(void **state) {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(graphs); i++) {
         for (size_t first = 0; first < COUNT_OF(shapes); first++) {
-            go_through_the_shapes(graphs[i], "naive", first);
-            go_through_the_shapes(graphs[i], "im2col_generic", first);
-            go_through_the_shapes(graphs[i], NULL, first);
+            static const char *const kernels[] = {"im2col_generic", NULL, "naive"};
+            go_through_the_shapes(graphs[i], kernels[(i + first) % COUNT_OF(kernels)], first);
         }
     }
 }

@@ -8,10 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-convoy_status load_text_model(const struct text_model *text, const char *isa,
-                              convoy_model **model) {
-    const convoy_dispatcher_options settings = {
-        .size = sizeof settings, .isa = isa, .tuning_file = "off"};
+convoy_status load_text_model_with(const struct text_model *text,
+                                   convoy_dispatcher_options settings, convoy_model **model) {
+    settings.size = sizeof settings;
+    settings.tuning_file = "off";
     convoy_model_options options = {
         .size = sizeof options, .inputs = text->inputs.at, .input_count = text->inputs.count};
     convoy_status status = convoy_dispatcher_create(&settings, &options.dispatcher);
@@ -20,6 +20,11 @@ convoy_status load_text_model(const struct text_model *text, const char *isa,
         convoy_dispatcher_destroy(options.dispatcher);
     }
     return status;
+}
+
+convoy_status load_text_model(const struct text_model *text, const char *isa,
+                              convoy_model **model) {
+    return load_text_model_with(text, (convoy_dispatcher_options){.isa = isa}, model);
 }
 
 static void *poisoned(size_t bytes) {

@@ -9,6 +9,10 @@
 /* Gives the model its inputs with their data. A null `isa` means the best one. */
 convoy_status load_text_model(const struct text_model *text, const char *isa, convoy_model **model);
 
+/* The same with any settings, but never a tuning file. */
+convoy_status load_text_model_with(const struct text_model *text,
+                                   convoy_dispatcher_options settings, convoy_model **model);
+
 /* Runs once, with scratch and outputs that start as NaN. Free the result with release_outputs. */
 struct tensors run_model(const convoy_model *model, const struct tensors *inputs);
 void release_outputs(struct tensors *outputs);
