@@ -8,6 +8,9 @@
     ROW(winograd_2x2_3x3_##set) \
     ROW(winograd_4x4_3x3_##set) \
     ROW(winograd_6x6_3x3_##set) \
+    ROW(winograd_2x2_3x3_stride2_##set) \
+    ROW(winograd_4x4_3x3_stride2_##set) \
+    ROW(winograd_5x5_3x3_stride2_##set) \
     ROW(winograd_2x2_5x5_##set) \
     ROW(winograd_3x3_5x5_##set) \
     ROW(winograd_4x4_5x5_##set) \

@@ -37,6 +37,8 @@ static const struct shape_class {
     /* 3x3 and 5x5 with stride 1: Winograd's. */
     {MOSTLY_ONE, MEDIUM, MEDIUM, {3}, {1}, MOSTLY_ONE, 20, 26, 0},
     {{1, 1, 1, 2}, NARROW, MEDIUM, {5}, {1}, {1, 1, 1, 1, 2}, 16, 21, 0},
+    /* 3x3 with stride 2: Winograd's too. */
+    {MOSTLY_ONE, MEDIUM, WIDE, {3}, {2}, {1}, 16, 21, 0},
     /* Depthwise. */
     {WIDE, {1}, {1, 1, 1, 1, 1, 2}, {3, 3, 5}, {1, 2}, {1, 1, 1, 1, 1, 2}, 14, 30, OUT_TIMES_IN},
     /* One input channel, as in a first layer. */

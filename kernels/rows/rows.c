@@ -288,7 +288,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const size_t sum_vectors = chunks * plan.packing.panels * plan.line_vectors;
     const size_t transform_steps = direct
                                        ? 0
-                                       : input_vectors * input_transform_steps(sum_lines(&plan)) +
+                                       : input_vectors * input_transform_steps(plan.form) +
                                              sum_vectors * output_transform_steps(plan.form);
     const double slid_cycles =
         (double)slides / (double)chunks * slide_cycles(&plan, plan.tile_sums);

@@ -1,58 +1,92 @@
 #include "kernels/winograd/filters.h"
 
-/* One tap or point of LANES filters. The transform works in double, so as to round only once. */
-typedef double lane_values[LANES];
+enum {
+    MAX_SIDE = 5
+};
 
-/* The sum of `count` values, `step` apart, each times its coefficient. */
-static inline void combine(const double *coefficients, size_t count, lane_values *values,
-                           size_t step, lane_values result) {
-    lane_values sum = {0};
-    for (size_t i = 0; i < count; i++) {
-        for (size_t lane = 0; lane < LANES; lane++) {
-            sum[lane] += coefficients[i] * values[i * step][lane];
-        }
-    }
-    memcpy(result, sum, sizeof sum);
-}
+struct packing {
+    size_t side, transformed_side;
+    double matrix[MAX_POINTS][MAX_TAPS];
+    size_t inputs;
+};
 
-/* Writes a vector for each point, `step` floats apart. */
-static void transform_filters(struct winograd_form form, double matrix[MAX_POINTS][MAX_TAPS],
-                              lane_values *taps, float *to, size_t step) {
-    for (size_t y = 0; y < point_count(form); y++) {
-        lane_values row[MAX_TAPS], value;
-        for (size_t x = 0; x < form.taps; x++) {
-            combine(matrix[y], form.taps, taps + x, form.taps, row[x]);
-        }
-        for (size_t x = 0; x < point_count(form); x++, to += step) {
-            combine(matrix[x], form.taps, row, 1, value);
+/* Where one vector of output channels goes. Steps count floats. */
+struct destination {
+    float *first;
+    size_t input_step, tap_step;
+};
+
+/* Transforms one input channel of LANES filters. It works in double, so as to round only once. */
+ALWAYS_INLINE void transform_filters(size_t side, const struct packing *packing, const vec *taps,
+                                     float *to, size_t step) {
+    for (size_t y = 0; y < packing->transformed_side; y++) {
+        double row[MAX_SIDE][LANES] = {0};
+        UNROLLED
+        for (size_t tap = 0; tap < side * side; tap++) {
             for (size_t lane = 0; lane < LANES; lane++) {
-                to[lane] = (float)value[lane];
+                row[tap % side][lane] += packing->matrix[y][tap / side] * taps[tap][lane];
+            }
+        }
+        for (size_t x = 0; x < packing->transformed_side; x++, to += step) {
+            for (size_t lane = 0; lane < LANES; lane++) {
+                double value = packing->matrix[x][0] * row[0][lane];
+                UNROLLED
+                for (size_t tap = 1; tap < side; tap++) {
+                    value += packing->matrix[x][tap] * row[tap][lane];
+                }
+                to[lane] = (float)value;
             }
         }
     }
 }
 
-void convoy_pack_winograd(struct winograd_form form, const struct panel_layout *panels,
-                          const struct conv_filter *filter, const float *weights, float *packed) {
-    const size_t inputs = filter->channels / filter->groups;
-    const size_t positions = form.taps * form.taps, points = point_count(form) * point_count(form);
-    double matrix[MAX_POINTS][MAX_TAPS] = {0};
-    filter_matrix(form, matrix);
-    for (size_t index = 0; index < panels->count; index++) {
-        const struct panel panel = panel_at(panels, index);
+/* Packs LANES input channels, from `first` on, of up to LANES filters. */
+static void pack_square(const struct packing *packing, const float *filters, size_t count,
+                        size_t first, struct destination to) {
+    const size_t positions = packing->side * packing->side, depth = packing->inputs * positions;
+    const size_t inputs = size_min(LANES, packing->inputs - first);
+    vec taps[LANES * MAX_SIDE * MAX_SIDE];
+    for (size_t done = 0; done < inputs * positions; done += LANES) {
+        const size_t at = first * positions + done;
+        for (size_t i = 0; i < LANES; i++) {
+            taps[done + i] =
+                i < count ? vec_load_up_to(filters + i * depth + at, depth - at) : vec_zero();
+        }
+        vec_transpose(taps + done);
+    }
+    for (size_t i = 0; i < inputs; i++) {
+        float *row = to.first + (first + i) * to.input_step;
+        if (packing->side == 3) {
+            transform_filters(3, packing, taps + i * positions, row, to.tap_step);
+        } else {
+            transform_filters(5, packing, taps + i * positions, row, to.tap_step);
+        }
+    }
+}
+
+void convoy_pack_winograd(struct tile_axis axis, const struct conv_filter *filter,
+                          const float *weights, float *packed) {
+    struct packing packing = {filter_taps(axis), transformed_taps(axis),
+                              .inputs = filter->channels / filter->groups};
+    axis_filter_matrix(axis, packing.matrix);
+    const struct panel_layout panels = winograd_panels(filter);
+    const size_t depth = padded_depth(filter);
+    const size_t matrices = packing.transformed_side * packing.transformed_side;
+    for (size_t index = 0; index < panels.count; index++) {
+        const struct panel panel = panel_at(&panels, index);
         const size_t width = round_up(panel.channels, LANES);
-        float *to = packed + panel.first_slot * points * inputs;
-        for (size_t input = 0; input < inputs; input++) {
-            for (size_t first = 0; first < width; first += LANES, to += LANES) {
-                lane_values taps[MAX_TAPS * MAX_TAPS];
-                for (size_t lane = 0; lane < LANES; lane++) {
-                    const size_t at =
-                        ((panel.first_channel + first + lane) * inputs + input) * positions;
-                    for (size_t tap = 0; tap < positions; tap++) {
-                        taps[tap][lane] = first + lane < panel.channels ? weights[at + tap] : 0;
-                    }
-                }
-                transform_filters(form, matrix, taps, to, inputs * width);
+        const size_t strip_width = strips_of(panel.channels).vectors * LANES;
+        for (size_t input = 0; input < packing.inputs; input += LANES) {
+            for (size_t channel = 0; channel < width; channel += LANES) {
+                const size_t within = channel % strip_width, strip = channel - within;
+                const struct destination to = {
+                    .first = packed + (panel.first_slot * matrices + strip) * depth + within,
+                    .input_step = size_min(strip_width, width - strip),
+                    .tap_step = depth * width,
+                };
+                pack_square(&packing,
+                            weights + (panel.first_channel + channel) * filter_depth(filter),
+                            panel.channels - channel, input, to);
             }
         }
     }

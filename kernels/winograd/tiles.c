@@ -1,134 +1,184 @@
 #include "kernels/winograd/tiles.h"
 
-enum {
-    MAX_SIDE = 8
-};
-
-/* `whole` means that the tile has no padding and the vector no missing lanes. */
-ALWAYS_INLINE void transform_columns(size_t side, bool whole, const struct input_tile *tile,
-                                     size_t channel, vec halfway[MAX_SIDE][MAX_SIDE]) {
-    const size_t lanes = tile->channels - channel;
-    for (size_t x = 0; x < side; x++) {
-        const unsigned inside = tile->columns_inside >> x & 1 ? tile->rows_inside : 0;
-        size_t at = tile->corner + x * tile->column_step + channel;
-        vec column[MAX_SIDE];
-        UNROLLED
-        for (size_t y = 0; y < side; y++, at = opaque_offset(at + tile->row_step)) {
-            column[y] = whole             ? vec_load(tile->image + at)
-                        : inside >> y & 1 ? vec_load_up_to(tile->image + at, lanes)
-                                          : vec_zero();
-        }
-        input_transform(side, column, halfway[x]);
+ALWAYS_INLINE void load_line(size_t count, const float *from, size_t step, vec *line) {
+    UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        line[i] = vec_load(from);
+        from = i + 1 < count ? opaque(from + step) : from;
     }
 }
 
-ALWAYS_INLINE void transform_input(size_t side, const struct input_tile *given) {
+ALWAYS_INLINE void store_line(size_t count, float *to, size_t step, const vec *line) {
+    UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        vec_store(to, line[i]);
+        to = i + 1 < count ? (float *)opaque(to + step) : to;
+    }
+}
+
+/* The address is an integer because it may lie outside the buffer. */
+ALWAYS_INLINE void prefetch_line(size_t count, const float *base, size_t at, size_t step) {
+    uintptr_t address = (uintptr_t)base + at * sizeof(float);
+    UNROLLED
+    for (size_t i = 0; i < count; i++, address = opaque_offset(address + step * sizeof(float))) {
+        __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    }
+}
+
+static bool starts_cache_line(size_t channel) {
+    return channel * sizeof(float) % CACHE_LINE == 0;
+}
+
+ALWAYS_INLINE void input_down(struct tile_axis axis, const struct input_tile *given) {
     const struct input_tile tile = *given;
-    const bool unpadded = (tile.rows_inside & tile.columns_inside) == (1U << side) - 1;
-    for (size_t channel = 0; channel < tile.channels; channel += LANES) {
-        vec halfway[MAX_SIDE][MAX_SIDE]; /* [x][y] */
-        if (unpadded && channel + LANES <= tile.channels) {
-            transform_columns(side, true, &tile, channel, halfway);
-        } else {
-            transform_columns(side, false, &tile, channel, halfway);
+    const size_t rows = place_count(axis), channels = tile.values.channels;
+    for (size_t x = 0; x < tile.values.columns; x++) {
+        const unsigned inside = tile.columns_inside >> x & 1 ? tile.rows_inside : 0;
+        const size_t top = tile.corner + x * tile.column_step;
+        float *to = tile.values.first + x * tile.values.column_step;
+        const size_t whole = inside == (1U << rows) - 1 ? channels - channels % LANES : 0;
+        vec line[MAX_PLACES];
+        size_t channel = 0;
+        for (; channel < whole; channel += LANES) {
+            load_line(rows, tile.image + (top + channel), tile.row_step, line);
+            transform_line(axis, line);
+            store_line(rows, to + channel, tile.values.row_step, line);
         }
-        float *to = tile.values + channel;
-        for (size_t y = 0; y < side; y++) {
-            vec row[MAX_SIDE], values[MAX_SIDE];
+        for (; channel < channels; channel += LANES) {
+            size_t at = top + channel;
             UNROLLED
-            for (size_t x = 0; x < side; x++) {
-                row[x] = halfway[x][y];
+            for (size_t y = 0; y < rows; y++, at = opaque_offset(at + tile.row_step)) {
+                line[y] = inside >> y & 1 ? vec_load_up_to(tile.image + at, channels - channel)
+                                          : vec_zero();
             }
-            input_transform(side, row, values);
-            UNROLLED
-            for (size_t x = 0; x < side; x++, to += tile.point_step) {
-                vec_store(to, values[x]);
+            transform_line(axis, line);
+            store_line(rows, to + channel, tile.values.row_step, line);
+        }
+    }
+}
+
+/* At stride 2 the odd inputs are in their places already. */
+ALWAYS_INLINE void input_across(struct tile_axis axis, const struct tile_grid *given) {
+    const struct tile_grid grid = *given;
+    const size_t points = point_count(axis.form), step = grid.column_step * axis.stride;
+    for (size_t y = 0; y < grid.rows; y++) {
+        float *row = grid.first + y * grid.row_step;
+        for (size_t channel = 0; channel < grid.channels; channel += LANES) {
+            vec line[MAX_PLACES];
+            load_line(points, row + channel, step, line);
+            transform_line((struct tile_axis){axis.form, 1}, line);
+            store_line(points, row + channel, step, line);
+        }
+    }
+}
+
+ALWAYS_INLINE void output_down(struct tile_axis axis, const struct tile_grid *given) {
+    const struct tile_grid grid = *given;
+    for (size_t x = 0; x < grid.columns; x++) {
+        float *column = grid.first + x * grid.column_step;
+        for (size_t channel = 0; channel < grid.channels; channel += LANES) {
+            vec line[MAX_PLACES], outputs[MAX_OUTPUTS];
+            load_line(place_count(axis), column + channel, grid.row_step, line);
+            untransform_line(axis, line, outputs);
+            store_line(axis.form.outputs, column + channel, grid.row_step, outputs);
+        }
+    }
+}
+
+/* Stores the finished sums that the grid holds, from `first_channel` on. */
+ALWAYS_INLINE void store_windows(struct output_tile tile, size_t height, size_t width,
+                                 size_t first_channel) {
+    const struct tile_grid grid = tile.products;
+    for (size_t top = 0, row = 0; top < tile.rows; top += height, row += tile.row_step) {
+        for (size_t left = 0, at = row; left < tile.columns;
+             left += width, at += tile.store.stride) {
+            const float *corner = grid.first + top * grid.row_step + left * grid.column_step;
+            for (size_t channel = first_channel; channel < grid.channels; channel += LANES) {
+                vec largest = vec_load(corner + channel);
+                for (size_t y = 0; y < height; y++) {
+                    for (size_t x = y == 0; x < width; x++) {
+                        largest = vec_max(largest, vec_load(corner + y * grid.row_step +
+                                                            x * grid.column_step + channel));
+                    }
+                }
+                store_sum(&tile.store, at + channel, grid.channels - channel, height * width > 1,
+                          largest);
             }
         }
     }
 }
 
-/* A pool excludes a residual. */
-static void store_pooled(const struct output_tile *tile, size_t channel,
-                         vec outputs[MAX_OUTPUTS][MAX_OUTPUTS]) {
-    for (size_t row = 0; row < tile->rows; row++) {
-        for (size_t column = 0; column < tile->columns; column++) {
-            const size_t top = row * tile->pool_height;
-            const size_t left = column * tile->pool_width;
-            vec value = outputs[top][left];
-            for (size_t y = top; y < top + tile->pool_height; y++) {
-                for (size_t x = left; x < left + tile->pool_width; x++) {
-                    value = vec_max(value, outputs[y][x]);
+/* For what cannot go straight from the registers: pools, partial rows and partial vectors. */
+static __attribute__((noinline)) void store_from_grid(const struct output_tile *tile,
+                                                      size_t first_channel) {
+    if (tile->pool_height == 1 && tile->pool_width == 1) {
+        store_windows(*tile, 1, 1, first_channel);
+    } else if (tile->pool_height == 2 && tile->pool_width == 2) {
+        store_windows(*tile, 2, 2, first_channel);
+    } else {
+        store_windows(*tile, tile->pool_height, tile->pool_width, first_channel);
+    }
+}
+
+ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile *given) {
+    const struct output_tile tile = *given;
+    const struct tile_grid grid = tile.products;
+    const size_t width = axis.form.outputs;
+    const bool plain = tile.columns == width && tile.pool_height * tile.pool_width == 1;
+    const size_t whole = plain ? grid.channels - grid.channels % LANES : 0;
+    for (size_t y = 0; y < tile.rows; y++) {
+        float *row = grid.first + y * grid.row_step;
+        for (size_t channel = 0; channel < grid.channels; channel += LANES) {
+            const size_t at = y * tile.row_step + channel;
+            if (tile.ahead && starts_cache_line(channel)) {
+                prefetch_line(width, tile.store.output, at + tile.ahead, tile.store.stride);
+                if (tile.store.residual) {
+                    prefetch_line(width, tile.store.residual, at + tile.ahead, tile.store.stride);
                 }
             }
-            store_sum(&tile->store, row * tile->row_step + column * tile->column_step + channel,
-                      tile->channels - channel, true, value + vec_load(tile->bias + channel));
-        }
-    }
-}
-
-ALWAYS_INLINE void store_row(size_t width, const struct output_tile *tile, size_t at, size_t lanes,
-                             vec bias, const vec *outputs) {
-    UNROLLED
-    for (size_t x = 0; x < width; x++, at = opaque_offset(at + tile->column_step)) {
-        if (x < tile->columns) {
-            store_sum(&tile->store, at, lanes, false, outputs[x] + bias);
-        }
-    }
-}
-
-ALWAYS_INLINE void finish_row(struct winograd_form form, vec halfway[MAX_SIDE][MAX_OUTPUTS],
-                              size_t y, vec *outputs) {
-    vec row[MAX_SIDE];
-    UNROLLED
-    for (size_t x = 0; x < point_count(form); x++) {
-        row[x] = halfway[x][y];
-    }
-    output_transform(form, row, outputs);
-}
-
-ALWAYS_INLINE void transform_output(struct winograd_form form, const struct output_tile *given) {
-    const struct output_tile tile = *given;
-    const size_t side = point_count(form);
-    const bool pooled = tile.pool_height * tile.pool_width > 1;
-    for (size_t channel = 0; channel < tile.channels; channel += LANES) {
-        vec halfway[MAX_SIDE][MAX_OUTPUTS]; /* [x][y] */
-        for (size_t x = 0; x < side; x++) {
-            const float *from = tile.products + x * tile.point_step + channel;
-            vec column[MAX_SIDE];
+            vec line[MAX_PLACES], outputs[MAX_OUTPUTS];
+            load_line(place_count(axis), row + channel, grid.column_step, line);
+            untransform_line(axis, line, outputs);
             UNROLLED
-            for (size_t y = 0; y < side; y++, from = opaque(from + side * tile.point_step)) {
-                column[y] = vec_load(from);
+            for (size_t x = 0; x < width; x++) {
+                outputs[x] += vec_load(tile.bias + channel);
             }
-            output_transform(form, column, halfway[x]);
-        }
-
-        if (pooled) {
-            vec outputs[MAX_OUTPUTS][MAX_OUTPUTS];
-            for (size_t y = 0; y < form.outputs; y++) {
-                finish_row(form, halfway, y, outputs[y]);
+            if (channel < whole) {
+                store_sums(&tile.store, at, (struct sums_layout){width, 1, 1, .last_lanes = LANES},
+                           outputs);
+            } else {
+                store_line(width, row + channel, grid.column_step, outputs);
             }
-            store_pooled(given, channel, outputs);
-            continue;
         }
-        const vec bias = vec_load(tile.bias + channel);
-        for (size_t y = 0; y < tile.rows; y++) {
-            vec outputs[MAX_OUTPUTS];
-            finish_row(form, halfway, y, outputs);
-            store_row(form.outputs, &tile, y * tile.row_step + channel, tile.channels - channel,
-                      bias, outputs);
-        }
+    }
+    if (whole < grid.channels) {
+        store_from_grid(given, whole);
     }
 }
 
-#define DEFINE_TILE_TRANSFORMS(outputs, taps)                                                      \
-    static void input_##outputs##_##taps(const struct input_tile *tile) {                          \
-        transform_input((outputs) + (taps)-1, tile);                                               \
-    }                                                                                              \
-    static void output_##outputs##_##taps(const struct output_tile *tile) {                        \
-        transform_output((struct winograd_form){outputs, taps}, tile);                             \
-    }                                                                                              \
-    const struct tile_transforms TILE_TRANSFORMS(outputs, taps) = {                                \
-        {outputs, taps}, input_##outputs##_##taps, output_##outputs##_##taps};
+#define AXIS(dropped, outputs, taps, stride)                                                       \
+    { {(outputs)-2 * (dropped), taps, dropped}, stride }
+#define PASS(pass, type, kernel, dropped, ...)                                                     \
+    static void pass##_##kernel##_##dropped(const struct type *tile) {                             \
+        pass((struct tile_axis)AXIS(dropped, __VA_ARGS__), tile);                                  \
+    }
+#define PASSES(...)                                                                                \
+    PASS(input_down, input_tile, __VA_ARGS__)                                                      \
+    PASS(input_across, tile_grid, __VA_ARGS__)                                                     \
+    PASS(output_down, tile_grid, __VA_ARGS__)                                                      \
+    PASS(output_across, output_tile, __VA_ARGS__)
+#define ENTRY(kernel, dropped, ...)                                                                \
+    {AXIS(dropped, __VA_ARGS__), input_down_##kernel##_##dropped,                                  \
+     input_across_##kernel##_##dropped, output_down_##kernel##_##dropped,                          \
+     output_across_##kernel##_##dropped},
+
+#define FORMS_1(X, kernel, ...) X(kernel, 0, __VA_ARGS__)
+#define FORMS_2(X, kernel, ...) FORMS_1(X, kernel, __VA_ARGS__) X(kernel, 1, __VA_ARGS__)
+#define FORMS_3(X, kernel, ...) FORMS_2(X, kernel, __VA_ARGS__) X(kernel, 2, __VA_ARGS__)
+
+#define DEFINE_TILE_TRANSFORMS(kernel, outputs, taps, stride, count)                               \
+    FORMS_##count(PASSES, kernel, outputs, taps, stride)                                           \
+        const struct tile_transforms TILE_TRANSFORMS(kernel) = {                                   \
+            count, {FORMS_##count(ENTRY, kernel, outputs, taps, stride)}};
 
 TILE_FORMS(DEFINE_TILE_TRANSFORMS)

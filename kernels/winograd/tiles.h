@@ -1,43 +1,69 @@
-/* The two-dimensional Winograd transforms of one tile, with channels in the lanes. */
+/* The two-dimensional Winograd transforms of one tile, with channels in the lanes.
+ *
+ * Each is a pass down the tile's columns and then a pass across its rows. The passes are separate
+ * functions, so that a tile at the image's edge can take a shortened form along either axis. */
 #ifndef CONVOY_KERNELS_WINOGRAD_TILES_H
 #define CONVOY_KERNELS_WINOGRAD_TILES_H
 
 #include "kernels/define.h"
-#include "kernels/winograd/transforms.h"
+#include "kernels/winograd/axis.h"
 
-/* Steps count floats. A tile's points go row by row, `point_step` apart. */
+/* A tile's values or products, in whole vectors. Both passes work on them in place. Here and below,
+ * steps count floats. */
+struct tile_grid {
+    float *first;
+    size_t row_step, column_step;
+    size_t rows, columns; /* the places in use */
+    size_t channels;
+};
+
 struct input_tile {
+    struct tile_grid values;
     const float *image;
     size_t corner; /* the offset of its top left pixel, wrapped around if that is in the padding */
     size_t row_step, column_step;
     unsigned rows_inside, columns_inside; /* a bit for each that is not padding */
-    size_t channels;
-    float *values; /* written in whole vectors */
-    size_t point_step;
 };
 
 struct output_tile {
-    const float *products, *bias; /* both read in whole vectors */
-    size_t point_step;
-    size_t channels;
-    struct store store; /* at the top left pixel */
-    size_t row_step, column_step;
-    size_t rows, columns; /* that lie inside the output, after the pool */
+    struct tile_grid products;
+    const float *bias;  /* read in whole vectors */
+    struct store store; /* at the top left pixel; its stride leads to the tile's next column */
+    size_t row_step;
+    size_t rows, columns; /* that lie inside the output, before the pool */
     size_t pool_height, pool_width;
+    size_t ahead; /* from this tile's output to the one to prefetch */
 };
+
+struct axis_passes {
+    struct tile_axis axis;
+    void (*input_down)(const struct input_tile *tile);
+    void (*input_across)(const struct tile_grid *values);
+    void (*output_down)(const struct tile_grid *products);
+    void (*output_across)(const struct output_tile *tile);
+};
+
+/* X(kernel, outputs, the form's taps, stride, how many forms). The first form is the whole one, and
+ * each of the others drops one more pair of points. */
+#define TILE_FORMS(X)                                                                              \
+    X(winograd_2x2_3x3, 2, 3, 1, 1)                                                                \
+    X(winograd_4x4_3x3, 4, 3, 1, 2)                                                                \
+    X(winograd_6x6_3x3, 6, 3, 1, 3)                                                                \
+    X(winograd_2x2_5x5, 2, 5, 1, 1)                                                                \
+    X(winograd_3x3_5x5, 3, 5, 1, 1)                                                                \
+    X(winograd_4x4_5x5, 4, 5, 1, 2)                                                                \
+    X(winograd_2x2_3x3_stride2, 2, 2, 2, 1)                                                        \
+    X(winograd_4x4_3x3_stride2, 4, 2, 2, 2)                                                        \
+    X(winograd_5x5_3x3_stride2, 5, 2, 2, 2)
 
 struct tile_transforms {
-    struct winograd_form form;
-    void (*input)(const struct input_tile *tile);
-    void (*output)(const struct output_tile *tile);
+    size_t count;
+    struct axis_passes forms[3];
 };
 
-/* Outputs and taps along each axis. */
-#define TILE_FORMS(X) X(2, 3) X(4, 3) X(6, 3) X(2, 5) X(3, 5) X(4, 5)
-
-#define TILE_TRANSFORMS(outputs, taps) SIMD_NAME(convoy_tile_transforms_##outputs##_##taps)
-#define DECLARE_TILE_TRANSFORMS(outputs, taps)                                                     \
-    extern const struct tile_transforms TILE_TRANSFORMS(outputs, taps);
+#define TILE_TRANSFORMS(kernel) SIMD_NAME(convoy_transforms_of_##kernel)
+#define DECLARE_TILE_TRANSFORMS(kernel, ...)                                                       \
+    extern const struct tile_transforms TILE_TRANSFORMS(kernel);
 TILE_FORMS(DECLARE_TILE_TRANSFORMS)
 
 #endif

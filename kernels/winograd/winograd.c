@@ -1,203 +1,262 @@
 /* Two-dimensional Winograd convolution, a cache-sized block of tiles at a time:
  *
- *     1. transform the block's input        values[point][tile][input channel]
+ *     1. transform the block's input        values[place][tile][input channel]
  *     2. for each panel of output channels,
- *        a. one GEMM for each point         products[point][tile][channel in panel]
+ *        a. one product for each place      products[place][tile][channel in panel]
  *        b. transform those into the output
- *
- * A dilated layer is several undilated ones, interleaved: its tiles take every d-th pixel. */
-#include "kernels/gemm/panels.h"
+ */
 #include "kernels/padding.h"
+#include "kernels/winograd/blocks.h"
 #include "kernels/winograd/filters.h"
-#include "kernels/winograd/tiles.h"
 
 #include <math.h>
 
-struct winograd_plan {
-    struct conv_problem problem;
-    struct winograd_form form;
-    struct panel_layout panels;
-    size_t points;        /* of a tile, in both dimensions together */
-    size_t group_inputs;  /* channels */
-    size_t rows, columns; /* of the output, before the pool and without those it drops */
-    size_t tiles_across, tiles, blocks, block_tiles;
-    size_t value_step, product_step; /* from point to point in the scratch, in floats */
-    size_t tile_offsets, tap_offsets, plan_bytes; /* the tables that follow this struct */
-    struct packed_parts packed;
+/* The values or the products, in the scratch. All count floats. */
+struct scratch_part {
+    size_t start, place_step, tile_step;
 };
 
-static struct winograd_form form_of(const struct conv_kernel *self) {
-    return ((const struct tile_transforms *)self->variant)->form;
+struct winograd_plan {
+    struct conv_problem problem;
+    struct tile_axis axis;
+    struct panel_layout panels;
+    struct packed_parts packed;
+    struct cut down, across;
+    size_t group_inputs, depth; /* channels, and the same with their padding */
+    size_t tiles, blocks, block_tiles;
+    struct scratch_part values, products;
+    size_t scratch_floats;
+};
+
+static struct tile_axis axis_of(const struct conv_kernel *self) {
+    return ((const struct tile_transforms *)self->variant)->forms[0].axis;
 }
 
-static struct panel_layout panels_of(const struct conv_filter *filter) {
-    return lay_out_panels(filter, GEMM_BEST_VECTORS, false);
+static size_t squared(size_t side) {
+    return side * side;
 }
 
-/* The weights go [panel][point][input channel][channel in panel]: the order that a run reads. */
-static struct packed_parts parts_of(struct winograd_form form, const struct conv_filter *filter) {
-    const struct panel_layout panels = panels_of(filter);
-    return panel_parts(&panels,
-                       point_count(form) * point_count(form) * (filter->channels / filter->groups));
+static struct packed_parts parts_of(struct tile_axis axis, const struct conv_filter *filter) {
+    const struct panel_layout panels = winograd_panels(filter);
+    return panel_parts(&panels, squared(transformed_taps(axis)) * padded_depth(filter));
 }
 
-/* Along one axis, each span of `outputs * dilation` pixels holds `dilation` interleaved tiles. */
-static size_t count_tiles(size_t extent, size_t outputs, size_t dilation) {
-    const size_t span = outputs * dilation;
-    return extent / span * dilation + size_min(extent % span, dilation);
-}
-
-static size_t tile_start(size_t index, size_t outputs, size_t dilation) {
-    return dilation == 1 ? index * outputs
-                         : index / dilation * outputs * dilation + index % dilation;
-}
-
-/* An odd number of cache lines, so that a tile's points don't all fall into one cache set. */
+/* An odd number of cache lines, so that a tile's places don't all fall into one cache set. */
 static size_t spread_step(size_t floats) {
     const size_t line = CACHE_LINE / sizeof(float);
     return (divide_up(floats, line) | 1) * line;
 }
 
-static size_t tile_channels(const struct winograd_plan *plan) {
-    return round_up(plan->problem.shape.channels, LANES);
+static size_t places_of(const struct winograd_plan *plan) {
+    return squared(place_count(plan->axis));
 }
 
-static bool weights_are_far(const struct winograd_plan *plan) {
-    return !stays_near(&plan->problem, plan->packed.bytes);
-}
-
-/* Each block reads all the weights, so the further those lie from the core, the longer a block. */
+/* A block should stay in the second-level cache. But each one reads all the weights, so it is never
+ * short, least of all when those lie further away. */
 static size_t choose_blocks(const struct winograd_plan *plan) {
-    const size_t tiles = weights_are_far(plan) ? 24 : 18;
-    const size_t blocks = divide_up(plan->tiles, tiles);
-    return plan->panels.count % plan->problem.threads == 0
-               ? blocks
-               : size_min(round_up(blocks, plan->problem.threads), plan->tiles);
+    const struct conv_problem *problem = &plan->problem;
+    const size_t tile_bytes = places_of(plan) * (plan->depth + plan->panels.width) * sizeof(float);
+    const size_t fitting = problem->caches.second_level / 2 / tile_bytes;
+    const size_t fewest = stays_near(problem, plan->packed.bytes) ? 18 : 30;
+    const size_t blocks =
+        divide_up(plan->tiles, size_min(size_max(fitting, fewest), MAX_BLOCK_TILES));
+    /* Threads that share a block all transform its input, but read only their own weights. */
+    const bool shared =
+        plan->panels.count % problem->threads == 0 && !stays_near(problem, plan->packed.bytes);
+    return shared ? blocks : size_min(round_up(blocks, problem->threads), plan->tiles);
+}
+
+static void lay_out_scratch(struct winograd_plan *plan) {
+    struct scratch_part *values = &plan->values, *products = &plan->products;
+    values->tile_step = round_up(plan->group_inputs, LANES);
+    values->place_step = spread_step(plan->block_tiles * values->tile_step);
+    products->tile_step = plan->panels.width;
+    products->place_step = spread_step(plan->block_tiles * products->tile_step);
+    if (plan->panels.per_group == 1) {
+        /* The values are read only once, so a place's products overwrite the previous place's. */
+        values->start = values->place_step = products->place_step =
+            size_max(values->place_step, products->place_step);
+    } else {
+        values->start = places_of(plan) * products->place_step;
+    }
+    plan->scratch_floats = values->start + places_of(plan) * values->place_step;
 }
 
 static struct winograd_plan make_plan(const struct conv_kernel *self,
                                       const struct conv_problem *problem) {
     const convoy_conv_shape *shape = &problem->shape;
     const struct conv_filter filter = filter_of(shape);
-    const struct winograd_form form = form_of(self);
     struct winograd_plan plan = {
         .problem = *problem,
-        .form = form,
-        .points = point_count(form) * point_count(form),
+        .axis = axis_of(self),
+        .panels = winograd_panels(&filter),
+        .down = cut_axis(self->variant, pooled_height(problem) * problem->pool_height,
+                         shape->dilation_y),
+        .across =
+            cut_axis(self->variant, pooled_width(problem) * problem->pool_width, shape->dilation_x),
         .group_inputs = shape->channels / shape->groups,
-        .rows = pooled_height(problem) * problem->pool_height,
-        .columns = pooled_width(problem) * problem->pool_width,
-        .panels = panels_of(&filter),
-        .packed = parts_of(form, &filter),
-        .plan_bytes = sizeof plan,
+        .depth = padded_depth(&filter),
+        .packed = parts_of(axis_of(self), &filter),
     };
-    plan.tiles_across = count_tiles(plan.columns, form.outputs, shape->dilation_x);
-    plan.tiles = plan.tiles_across * count_tiles(plan.rows, form.outputs, shape->dilation_y);
+    plan.tiles = plan.down.tiles * plan.across.tiles;
     plan.blocks = choose_blocks(&plan);
     plan.block_tiles = divide_up(plan.tiles, plan.blocks);
-    plan.value_step = spread_step(plan.block_tiles * tile_channels(&plan));
-    plan.product_step = spread_step(plan.block_tiles * plan.panels.width);
-
-    plan.tile_offsets = reserve_part(&plan.plan_bytes, plan.block_tiles);
-    plan.tap_offsets = reserve_part(&plan.plan_bytes, plan.group_inputs);
+    lay_out_scratch(&plan);
     return plan;
 }
 
 struct block {
-    size_t image, first_tile, tiles;
+    size_t image, group;
+    struct tile_list list;
     float *values, *products;
 };
 
-static void transform_inputs(const struct tile_transforms *transforms,
-                             const struct winograd_plan *plan, const struct operands *operands,
+static void transform_inputs(const struct winograd_plan *plan, const struct operands *operands,
                              const struct block *block) {
-    const size_t stride = plan->problem.input_stride;
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    const size_t side = point_count(plan->form);
-    struct input_tile tile = {
-        .image = input_image(&plan->problem, operands, block->image),
-        .row_step = shape->dilation_y * shape->width * stride,
-        .column_step = shape->dilation_x * stride,
-        .channels = shape->channels,
-        .values = block->values,
-        .point_step = plan->value_step,
+    enum {
+        CHUNK = 64 /* channels, which stay in the first-level cache between the two passes */
     };
-    for (size_t index = block->first_tile; index < block->first_tile + block->tiles; index++) {
+    const convoy_conv_shape *shape = &plan->problem.shape;
+    const size_t pixel_step = plan->problem.input_stride, stride = plan->axis.stride;
+    struct input_tile input = {
+        .values = {.row_step = place_count(plan->axis) * plan->values.place_step,
+                   .column_step = plan->values.place_step},
+        .image =
+            input_image(&plan->problem, operands, block->image) + block->group * plan->group_inputs,
+        .row_step = shape->dilation_y * shape->width * pixel_step,
+        .column_step = shape->dilation_x * pixel_step,
+    };
+    for (size_t i = 0; i < block->list.count; i++) {
+        const struct tile *tile = &block->list.tiles[i];
         /* Above or left of the image these wrap around. */
-        const size_t y =
-            tile_start(index / plan->tiles_across, plan->form.outputs, shape->dilation_y) -
-            shape->pad_top;
-        const size_t x =
-            tile_start(index % plan->tiles_across, plan->form.outputs, shape->dilation_x) -
-            shape->pad_left;
-        tile.corner = (y * shape->width + x) * stride;
-        tile.rows_inside = positions_inside(y, side, shape->dilation_y, shape->height);
-        tile.columns_inside = positions_inside(x, side, shape->dilation_x, shape->width);
-        transforms->input(&tile);
-        tile.values += tile_channels(plan);
+        const size_t y = tile->down.first * stride - shape->pad_top;
+        const size_t x = tile->across.first * stride - shape->pad_left;
+        input.values.rows = place_count(tile->down.passes->axis);
+        input.values.columns = place_count(tile->across.passes->axis);
+        input.rows_inside =
+            positions_inside(y, input.values.rows, shape->dilation_y, shape->height);
+        input.columns_inside =
+            positions_inside(x, input.values.columns, shape->dilation_x, shape->width);
+        float *values = block->values + slot_of(&block->list, tile) * plan->values.tile_step;
+        for (size_t channel = 0; channel < plan->group_inputs; channel += CHUNK) {
+            input.corner = (y * shape->width + x) * pixel_step + channel;
+            input.values.first = values + channel;
+            input.values.channels = size_min(CHUNK, plan->group_inputs - channel);
+            tile->down.passes->input_down(&input);
+            tile->across.passes->input_across(&input.values);
+        }
     }
 }
 
+/* The tiles that use some place, as the rows of its product. */
+struct users {
+    const float *values;
+    float *products;
+    struct row_tiling tiling, last_tiling; /* for a panel's strips, and for its last one */
+};
+
+static struct users users_of(const struct winograd_plan *plan, const struct block *block,
+                             struct strips strips, bool narrow, bool low) {
+    const struct slots slots = slots_using(&block->list, narrow, low);
+    return (struct users){
+        .values = block->values + slots.first * plan->values.tile_step,
+        .products = block->products + slots.first * plan->products.tile_step,
+        .tiling = convoy_tile_rows(slots.end - slots.first, strips.vectors),
+        .last_tiling = convoy_tile_rows(slots.end - slots.first, strips.last_vectors),
+    };
+}
+
+/* How many places along one axis the short tiles use, or leave out. */
+static size_t count_places(const struct winograd_plan *plan, const struct cut *cut, bool used) {
+    const size_t count = (size_t)__builtin_popcount(cut->short_places);
+    return used ? count : place_count(plan->axis) - count;
+}
+
+/* The weights are prefetched at an even pace over all the places, some way ahead of their use. */
 static void multiply(const struct winograd_plan *plan, const struct operands *operands,
                      const struct block *block, struct panel panel) {
+    const size_t side = place_count(plan->axis), taps = transformed_taps(plan->axis);
+    const struct strips strips = strips_of(panel.channels);
+    const size_t width = round_up(panel.channels, LANES), strip_width = strips.vectors * LANES;
     const float *weights = packed_part(operands, plan->packed.weights) +
-                           panel.first_slot * plan->points * plan->group_inputs;
-    const size_t point_floats = plan->group_inputs * round_up(panel.channels, LANES);
-    struct gemm gemm = {
-        .input = block->values + panel.group * plan->group_inputs,
-        .pixel_offsets = part_at(plan, plan->tile_offsets),
-        .tap_offsets = part_at(plan, plan->tap_offsets),
-        .pixels = block->tiles,
-        .taps = plan->group_inputs,
-        .weights = weights,
-        .channels = round_up(panel.channels, LANES),
-        .upcoming = weights + point_floats,
-        .upcoming_bytes = weights_are_far(plan) ? point_floats * sizeof(float) : 0,
-        .store = plain_store(block->products, plan->panels.width),
+                           panel.first_slot * squared(taps) * plan->depth;
+    struct users by_need[2][2];
+    size_t register_tiles = 0;
+    for (size_t narrow = 0; narrow < 2; narrow++) {
+        for (size_t low = 0; low < 2; low++) {
+            const struct users *users = &by_need[narrow][low];
+            by_need[narrow][low] = users_of(plan, block, strips, narrow, low);
+            register_tiles += (users->tiling.tall_tiles + users->tiling.low_tiles) * strips.count *
+                              count_places(plan, &plan->across, narrow) *
+                              count_places(plan, &plan->down, low);
+        }
+    }
+    struct product_series series = {
+        .depth = plan->depth,
+        .value_step = plan->values.tile_step,
+        .product_step = plan->products.tile_step,
+        .upcoming_step = divide_up(squared(taps) * width * sizeof(float), register_tiles),
     };
-    convoy_gemm_series(&gemm, plan->points, plan->value_step, plan->product_step);
+    const size_t lead = plan->depth * strip_width * sizeof(float);
+    for (size_t y = 0, place = 0; y < side; y++) {
+        for (size_t x = 0; x < side; x++, place++) {
+            const struct users *users =
+                &by_need[plan->across.short_places >> x & 1][plan->down.short_places >> y & 1];
+            const size_t tap = tap_of_place(plan->axis, y) * taps + tap_of_place(plan->axis, x);
+            const float *matrix = weights + tap * plan->depth * width;
+            series.upcoming = size_max(series.upcoming, (uintptr_t)matrix + lead);
+            for (size_t channel = 0; channel < width; channel += strip_width) {
+                multiply_rows(
+                    &series, channel + strip_width < width ? &users->tiling : &users->last_tiling,
+                    users->values + place * plan->values.place_step, matrix + channel * plan->depth,
+                    users->products + place * plan->products.place_step + channel);
+            }
+        }
+    }
 }
 
-/* How many of a tile's outputs along one axis exist, after the pool. */
-static size_t outputs_inside(size_t first, size_t outputs, size_t dilation, size_t extent,
-                             size_t pool) {
-    const size_t inside =
-        first + (outputs - 1) * dilation < extent ? outputs : divide_up(extent - first, dilation);
-    return pool == 1 ? inside : inside / pool;
+/* The tile's top left pixel in the output, after the pool. */
+static size_t output_pixel(const struct conv_problem *problem, size_t width,
+                           const struct tile *tile) {
+    return has_pool(problem) ? tile->down.first / problem->pool_height * width +
+                                   tile->across.first / problem->pool_width
+                             : tile->down.first * width + tile->across.first;
 }
 
-static void transform_outputs(const struct tile_transforms *transforms,
-                              const struct winograd_plan *plan, const struct operands *operands,
+static void transform_outputs(const struct winograd_plan *plan, const struct operands *operands,
                               const struct block *block, struct panel panel) {
     const struct conv_problem *problem = &plan->problem;
-    const convoy_conv_shape *shape = &problem->shape;
-    const size_t outputs = plan->form.outputs;
     const size_t width = pooled_width(problem);
-    const size_t first_row = block->image * pooled_height(problem);
-    struct output_tile tile = {
-        .products = block->products,
+    const struct store store =
+        store_at(problem_store(problem, operands), block->image * pooled_height(problem) * width,
+                 panel.first_channel);
+    struct output_tile output = {
+        .products = {.row_step = place_count(plan->axis) * plan->products.place_step,
+                     .column_step = plan->products.place_step,
+                     .channels = panel.channels},
         .bias = packed_part(operands, 0) + panel.first_slot,
-        .point_step = plan->product_step,
-        .channels = panel.channels,
-        .row_step = shape->dilation_y * width * problem->output_stride,
-        .column_step = shape->dilation_x * problem->output_stride,
+        .row_step = problem->shape.dilation_y * width * store.stride,
         .pool_height = problem->pool_height,
         .pool_width = problem->pool_width,
     };
-    const struct store store = store_at(problem_store(problem, operands), 0, panel.first_channel);
-    for (size_t index = block->first_tile; index < block->first_tile + block->tiles; index++) {
-        const size_t y = tile_start(index / plan->tiles_across, outputs, shape->dilation_y);
-        const size_t x = tile_start(index % plan->tiles_across, outputs, shape->dilation_x);
-        const size_t pixel = (first_row + y / tile.pool_height) * width + x / tile.pool_width;
-        tile.store = store_at(store, pixel, 0);
-        tile.rows = outputs_inside(y, outputs, shape->dilation_y, plan->rows, tile.pool_height);
-        tile.columns =
-            outputs_inside(x, outputs, shape->dilation_x, plan->columns, tile.pool_width);
-        transforms->output(&tile);
-        activate_stored(&tile.store, 0,
-                        (struct pixel_block){tile.rows, tile.row_step, tile.columns,
-                                             tile.column_step, tile.channels});
-        tile.products += plan->panels.width;
+    for (size_t i = 0; i < block->list.count; i++) {
+        const struct tile *tile = &block->list.tiles[i];
+        const struct tile *next = i + 1 < block->list.count ? tile + 1 : tile;
+        const size_t pixel = output_pixel(problem, width, tile);
+        output.products.first =
+            block->products + slot_of(&block->list, tile) * plan->products.tile_step;
+        output.products.columns = place_count(tile->across.passes->axis);
+        output.store = store_at(store, pixel, 0);
+        output.store.stride *= problem->shape.dilation_x;
+        output.rows = tile->down.outputs;
+        output.columns = tile->across.outputs;
+        output.ahead = (output_pixel(problem, width, next) - pixel) * store.stride;
+        tile->down.passes->output_down(&output.products);
+        tile->across.passes->output_across(&output);
+        activate_stored(&output.store, 0,
+                        (struct pixel_block){output.rows / output.pool_height, output.row_step,
+                                             output.columns / output.pool_width,
+                                             output.store.stride, panel.channels});
     }
 }
 
@@ -206,100 +265,127 @@ static __attribute__((noinline)) void run(const struct tile_transforms *transfor
                                           const struct winograd_plan *plan,
                                           const struct operands *operands, size_t first,
                                           size_t end) {
+    struct block block;
+    block.products = operands->scratch;
+    block.values = block.products + plan->values.start;
     const size_t panels = plan->panels.count;
     for (size_t index = first / panels, task = first; task < end; index++) {
+        block.image = index / plan->blocks;
+        block.group = SIZE_MAX; /* none is transformed yet */
         const size_t within = index % plan->blocks;
-        const size_t first_tile = within * plan->tiles / plan->blocks;
-        const struct block block = {
-            .image = index / plan->blocks,
-            .first_tile = first_tile,
-            .tiles = (within + 1) * plan->tiles / plan->blocks - first_tile,
-            .values = operands->scratch,
-            .products = (float *)operands->scratch + plan->points * plan->value_step,
-        };
-        transform_inputs(transforms, plan, operands, &block);
+        list_tiles(transforms, &plan->down, &plan->across, within * plan->tiles / plan->blocks,
+                   (within + 1) * plan->tiles / plan->blocks, &block.list);
         for (; task < size_min(end, (index + 1) * panels); task++) {
             const struct panel panel = panel_at(&plan->panels, task - index * panels);
+            if (panel.group != block.group) {
+                block.group = panel.group;
+                transform_inputs(plan, operands, &block);
+            }
             multiply(plan, operands, &block, panel);
-            transform_outputs(transforms, plan, operands, &block, panel);
+            transform_outputs(plan, operands, &block, panel);
         }
     }
 }
 
 static size_t packed_bytes(const struct conv_kernel *self, const struct conv_filter *filter) {
-    return parts_of(form_of(self), filter).bytes;
+    return parts_of(axis_of(self), filter).bytes;
 }
 
 static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
                  const void *weights, const void *bias, void *packed) {
-    const struct panel_layout panels = panels_of(filter);
+    const struct panel_layout panels = winograd_panels(filter);
     convoy_pack_bias(&panels, bias, packed);
-    convoy_pack_winograd(form_of(self), &panels, filter, weights,
-                         writable_part_at(packed, parts_of(form_of(self), filter).weights));
+    convoy_pack_winograd(axis_of(self), filter, weights,
+                         writable_part_at(packed, parts_of(axis_of(self), filter).weights));
 }
 
 static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
                        const void *packed, void *memory) {
     (void)packed;
-    struct winograd_plan *plan = memory;
-    *plan = make_plan(self, problem);
-    fill_even_offsets(writable_part_at(plan, plan->tile_offsets), plan->block_tiles,
-                      tile_channels(plan));
-    fill_even_offsets(writable_part_at(plan, plan->tap_offsets), plan->group_inputs, 1);
+    *(struct winograd_plan *)memory = make_plan(self, problem);
+}
+
+/* The time that a block waits for its weights, beyond `cycles` of arithmetic. Inside a network, all
+ * but a small layer's come from main memory for the first block. */
+static double waiting_cycles(const struct winograd_plan *plan, double cycles, bool first_block) {
+    enum {
+        MEMORY_BYTES_PER_CYCLE = 8
+    };
+    const struct conv_problem *problem = &plan->problem;
+    const size_t filter_bytes =
+        conv_depth(&problem->shape) * problem->shape.out_channels * sizeof(float);
+    if (!first_block || stays_near(problem, 4 * filter_bytes)) {
+        return streaming_cycles(problem, cycles, plan->packed.bytes) - cycles;
+    }
+    const double fetching = (double)plan->packed.bytes / MEMORY_BYTES_PER_CYCLE;
+    return fmax(fetching - cycles, 0) + fmin(fetching, cycles) / 8;
 }
 
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     const struct winograd_plan plan = make_plan(self, problem);
-    const size_t side = point_count(plan.form);
-    const size_t tiles = problem->shape.batch * plan.tiles;
-    const size_t input_steps = 2 * side * input_transform_steps(side) * tile_channels(&plan);
-    const size_t output_steps =
-        (side + plan.form.outputs) * output_transform_steps(plan.form) * plan.panels.slots;
-    const size_t multiplies = plan.points * plan.group_inputs * plan.panels.slots;
+    const size_t batch = problem->shape.batch, groups = problem->shape.groups;
+    const struct winograd_form form = plan.axis.form;
+    const size_t side = place_count(plan.axis);
+    const size_t places =
+        places_along(&plan.down, plan.axis) * places_along(&plan.across, plan.axis);
 
-    const double gemm_cycles =
-        (double)plan.points * convoy_gemm_cycles(&plan.panels, plan.block_tiles, plan.group_inputs);
-    const double moved = (double)(plan.points * (tile_channels(&plan) + plan.panels.slots));
-    const double tile_cycles =
-        streaming_cycles(problem, gemm_cycles, multiplies * sizeof(float)) /
-            (double)plan.block_tiles +
-        ((double)(input_steps + output_steps) * CYCLES_PER_FMA + moved) / LANES +
-        30.0 * (double)(1 + plan.panels.count);
+    /* For one whole tile. */
+    const size_t inputs = groups * plan.values.tile_step, outputs = plan.panels.slots;
+    const size_t multiplies = places_of(&plan) * plan.depth * outputs;
+    const size_t transform_steps = 2 * side * input_transform_steps(form) * inputs +
+                                   (side + form.outputs) * output_transform_steps(form) * outputs;
+    const double tiles = (double)places / (double)places_of(&plan);
+
+    /* A strip of one vector is bound by its loads. */
+    const double per_fma = CYCLES_PER_FMA * (plan.panels.width == LANES ? 1.3 : 1.03);
+    const double product_cycles = tiles * (double)multiplies / LANES * per_fma;
+    const double per_block = product_cycles / (double)plan.blocks;
+    const double transform_cycles =
+        tiles *
+            ((double)transform_steps / 4 +
+             (double)(places_of(&plan) * (inputs + outputs)) * (1 + LANES / 10.0)) /
+            LANES +
+        60.0 * (double)(plan.tiles * (groups + plan.panels.count));
+    const double call_cycles = 15.0 * (double)(plan.blocks * plan.panels.count * places_of(&plan));
     return (struct conv_needs){
-        .plan_bytes = plan.plan_bytes,
-        .scratch_bytes = plan.points * (plan.value_step + plan.product_step) * sizeof(float),
-        .tasks = problem->shape.batch * plan.blocks * plan.panels.count,
-        .operations = (uint64_t)tiles * (2 * multiplies + input_steps + output_steps),
-        .cycles = (double)tiles * tile_cycles,
+        .plan_bytes = sizeof plan,
+        .scratch_bytes = plan.scratch_floats * sizeof(float),
+        .tasks = batch * plan.blocks * plan.panels.count,
+        .operations =
+            (uint64_t)((double)batch * tiles * (double)(2 * multiplies + transform_steps)),
+        .cycles = (double)batch * (product_cycles + transform_cycles + call_cycles) +
+                  waiting_cycles(&plan, per_block, true) +
+                  (double)(batch * plan.blocks - 1) * waiting_cycles(&plan, per_block, false),
     };
 }
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     const convoy_conv_shape *shape = &problem->shape;
-    const struct winograd_form form = form_of(self);
-    if (shape->filter_height != form.taps || shape->filter_width != form.taps) {
-        return form.taps == 3 ? "the filter must be 3x3" : "the filter must be 5x5";
+    const struct tile_axis axis = axis_of(self);
+    if (shape->filter_height != filter_taps(axis) || shape->filter_width != filter_taps(axis)) {
+        return filter_taps(axis) == 3 ? "the filter must be 3x3" : "the filter must be 5x5";
     }
-    if (shape->stride_y != 1 || shape->stride_x != 1) {
-        return "the stride must be 1";
+    if (shape->stride_y != axis.stride || shape->stride_x != axis.stride) {
+        return axis.stride == 1 ? "the stride must be 1" : "the stride must be 2";
     }
-    if (shape->channels / shape->groups > (point_count(form) > 6 ? 1024 : LONGEST_SUM)) {
+    if (axis.stride == 2 && (shape->dilation_y != 1 || shape->dilation_x != 1)) {
+        return "the dilation must be 1";
+    }
+    if (shape->channels / shape->groups > (point_count(axis.form) > 6 ? 1024 : LONGEST_SUM)) {
         return "rounding over so many input channels would pass the error bound";
     }
-    return shape->channels > (1 << 20) ? "a block of so many channels would not fit" : NULL;
+    return NULL;
 }
 
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const size_t outputs = form_of(self).outputs;
+    const size_t outputs = axis_of(self).form.outputs;
     const bool windows_fit_tiles = outputs % problem->pool_height == 0 &&
                                    outputs % problem->pool_width == 0 &&
                                    problem->shape.dilation_y * problem->shape.dilation_x == 1;
     return EXTRA_STRIDES_AND_EPILOGUE | (windows_fit_tiles ? EXTRA_POOL : 0);
 }
 
-/* winograd_4x4_3x3 is F(4x4, 3x3). */
-#define WINOGRAD_KERNEL(outputs, taps)                                                             \
-    DEFINE_KERNEL(winograd_##outputs##x##outputs##_##taps##x##taps,                                \
-                  &TILE_TRANSFORMS(outputs, taps), .family = FAMILY_WINOGRAD,                      \
+#define WINOGRAD_KERNEL(kernel, ...)                                                               \
+    DEFINE_KERNEL(kernel, &TILE_TRANSFORMS(kernel), .family = FAMILY_WINOGRAD,                     \
                   .error_bound = WINOGRAD_ERROR_BOUND, .exact = false);
 TILE_FORMS(WINOGRAD_KERNEL)
