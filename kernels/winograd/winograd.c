@@ -318,7 +318,9 @@ static double waiting_cycles(const struct winograd_plan *plan, double cycles, bo
         return streaming_cycles(problem, cycles, plan->packed.bytes) - cycles;
     }
     const double fetching = (double)plan->packed.bytes / MEMORY_BYTES_PER_CYCLE;
-    return fmax(fetching - cycles, 0) + fmin(fetching, cycles) / 8;
+    /* The overlap is never perfect, least of all where places share weights. */
+    const double exposed = plan->axis.stride == 2 ? 0.35 : 0.1;
+    return fmax(fetching - cycles, 0) + exposed * fmin(fetching, cycles);
 }
 
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
@@ -343,7 +345,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const double transform_cycles =
         tiles *
             ((double)transform_steps / 4 +
-             (double)(places_of(&plan) * (inputs + outputs)) * (1 + LANES / 10.0)) /
+             (double)(places_of(&plan) * (inputs + outputs)) * (1 + LANES / 7.0)) /
             LANES +
         60.0 * (double)(plan.tiles * (groups + plan.panels.count));
     const double call_cycles = 15.0 * (double)(plan.blocks * plan.panels.count * places_of(&plan));
