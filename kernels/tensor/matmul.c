@@ -164,6 +164,9 @@ void SIMD_NAME(convoy_matmul)(const void *params, const struct operands *operand
     const struct matmul_params *p = params;
     const size_t row_blocks = divide_up(p->rows, BLOCK_ROWS);
     const size_t per_product = row_blocks * divide_up(p->columns, BLOCK_COLUMNS);
+    if (per_product == 0) { /* the output is empty */
+        return;
+    }
     const bool long_sums = p->depth > PART_DEPTH;
     struct workspace space;
     prepare(p, operands->scratch, &space);
