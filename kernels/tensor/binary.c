@@ -49,7 +49,8 @@ ALWAYS_INLINE vec load_lanes(const float *row, ptrdiff_t stride, size_t first, s
 ALWAYS_INLINE void combine_row(enum binary_op op, const float *a, ptrdiff_t a_stride,
                                const float *b, ptrdiff_t b_stride, float *out, size_t count,
                                struct clamp clamp) {
-    const struct store store = {.output = out, .clamp = clamp};
+    struct store store = plain_store(out, 0);
+    store.clamp = clamp;
     size_t i = 0;
     for (; i + LANES <= count; i += LANES) {
         const vec result =

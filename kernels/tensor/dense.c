@@ -58,17 +58,18 @@ typedef void products_fn(const float *row, const float *weights, size_t depth, b
                                  bool streams, float *out) {                                       \
         dot_products(row, weights, depth, streams, out, width);                                    \
     }
-#define NAME_PRODUCTS(width) [width] = products_##width,
+#define NAME_PRODUCTS(width) products_##width,
 
 FOR_EACH_WIDTH(DEFINE_PRODUCTS)
 
-static products_fn *const products[DENSE_MAX_WIDTH + 1] = {FOR_EACH_WIDTH(NAME_PRODUCTS)};
+static products_fn *const products[DENSE_MAX_WIDTH] = {FOR_EACH_WIDTH(NAME_PRODUCTS)};
 
 static void long_products(const float *row, const float *weights, size_t depth, float *out,
                           size_t width) {
     double totals[DENSE_MAX_WIDTH] = {0};
     for (size_t k = 0; k < depth; k += BLOCK_DEPTH) {
-        products[width](row + k, weights + k * width, size_min(BLOCK_DEPTH, depth - k), true, out);
+        products[width - 1](row + k, weights + k * width, size_min(BLOCK_DEPTH, depth - k), true,
+                            out);
         for (size_t column = 0; column < width; column++) {
             totals[column] += out[column];
         }
@@ -80,14 +81,18 @@ static void long_products(const float *row, const float *weights, size_t depth, 
 
 static void dense_block(const struct dense_params *p, const float *row, const float *block,
                         float *out, size_t width) {
+    if (width == 0) { /* every block has a column */
+        __builtin_unreachable();
+    }
     float sums[DENSE_CHUNK];
     if (p->depth <= BLOCK_DEPTH) {
-        products[width](row, block + DENSE_CHUNK, p->depth, p->depth * p->columns > CACHED_FLOATS,
-                        sums);
+        products[width - 1](row, block + DENSE_CHUNK, p->depth,
+                            p->depth * p->columns > CACHED_FLOATS, sums);
     } else {
         long_products(row, block + DENSE_CHUNK, p->depth, sums, width);
     }
-    const struct store store = {.output = out, .clamp = p->clamp};
+    struct store store = plain_store(out, 0);
+    store.clamp = p->clamp;
     for (size_t i = 0; i < width; i += LANES) {
         store_sum(&store, i, width - i, true, vec_load(sums + i) + vec_load(block + i));
     }

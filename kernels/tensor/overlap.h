@@ -64,7 +64,8 @@ static inline void clamp_band(float *band, size_t floats, struct clamp clamp) {
     if (!has_clamp(clamp)) {
         return;
     }
-    const struct store store = {.output = band, .clamp = clamp};
+    struct store store = plain_store(band, 0);
+    store.clamp = clamp;
     for (size_t i = 0; i < floats; i += LANES) {
         store_sum(&store, i, floats - i, true, vec_load_up_to(band + i, floats - i));
     }
