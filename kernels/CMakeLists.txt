@@ -14,6 +14,7 @@ convoy_simd_sources(conv
   rows/slide.c
   rows/strip.c
   winograd/filters.c
+  winograd/phases.c
   winograd/products.c
   winograd/tiles.c
   winograd/winograd.c)

@@ -14,6 +14,9 @@
     ROW(winograd_2x2_5x5_##set) \
     ROW(winograd_3x3_5x5_##set) \
     ROW(winograd_4x4_5x5_##set) \
+    ROW(winograd_phases_7_2_##set) \
+    ROW(winograd_phases_6_3_##set) \
+    ROW(winograd_phases_7_4_##set) \
     ROW(winograd_rows_4_3_##set) \
     ROW(winograd_rows_6_3_##set) \
     ROW(winograd_rows_4_5_##set) \

@@ -39,6 +39,8 @@ static const struct shape_class {
     {{1, 1, 1, 2}, NARROW, MEDIUM, {5}, {1}, {1, 1, 1, 1, 2}, 16, 21, 0},
     /* 3x3 with stride 2: Winograd's too. */
     {MOSTLY_ONE, MEDIUM, WIDE, {3}, {2}, {1}, 16, 21, 0},
+    /* Stems with large filters. */
+    {{1}, {1, 3, 3, 3, 4}, WIDE, {5, 6, 7, 7, 8}, {2}, {1}, 17, 30, 0},
     /* Depthwise. */
     {WIDE, {1}, {1, 1, 1, 1, 1, 2}, {3, 3, 5}, {1, 2}, {1, 1, 1, 1, 1, 2}, 14, 30, OUT_TIMES_IN},
     /* One input channel, as in a first layer. */

@@ -242,15 +242,3 @@ void convoy_gemm(const struct gemm *gemm) {
         run_tiling(cut_into_tiles(gemm), gemm);
     }
 }
-
-void convoy_gemm_series(struct gemm *gemm, size_t count, size_t input_step, size_t output_step) {
-    const struct tiling tiling = cut_into_tiles(gemm);
-    const size_t panel_floats = gemm->taps * round_up(gemm->channels, LANES);
-    for (size_t i = 0; i < count; i++) {
-        run_tiling(tiling, gemm);
-        gemm->input += input_step;
-        gemm->weights += panel_floats;
-        gemm->upcoming = (const float *)gemm->upcoming + (gemm->upcoming_bytes ? panel_floats : 0);
-        gemm->store.output += output_step;
-    }
-}

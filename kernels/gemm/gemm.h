@@ -72,9 +72,4 @@ struct gemm {
 #define convoy_gemm SIMD_NAME(convoy_gemm)
 void convoy_gemm(const struct gemm *gemm);
 
-/* `count` products of one size, whose panels follow each other. `upcoming` moves on by a panel each
- * time. Leaves `gemm` past the last. */
-#define convoy_gemm_series SIMD_NAME(convoy_gemm_series)
-void convoy_gemm_series(struct gemm *gemm, size_t count, size_t input_step, size_t output_step);
-
 #endif

@@ -162,23 +162,35 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
     static void pass##_##kernel##_##dropped(const struct type *tile) {                             \
         pass((struct tile_axis)AXIS(dropped, __VA_ARGS__), tile);                                  \
     }
-#define PASSES(...)                                                                                \
+#define PHASE_PASSES(...)                                                                          \
     PASS(input_down, input_tile, __VA_ARGS__)                                                      \
-    PASS(input_across, tile_grid, __VA_ARGS__)                                                     \
-    PASS(output_down, tile_grid, __VA_ARGS__)                                                      \
     PASS(output_across, output_tile, __VA_ARGS__)
-#define ENTRY(kernel, dropped, ...)                                                                \
-    {AXIS(dropped, __VA_ARGS__), input_down_##kernel##_##dropped,                                  \
-     input_across_##kernel##_##dropped, output_down_##kernel##_##dropped,                          \
-     output_across_##kernel##_##dropped},
+#define TILE_PASSES(...)                                                                           \
+    PHASE_PASSES(__VA_ARGS__)                                                                      \
+    PASS(input_across, tile_grid, __VA_ARGS__)                                                     \
+    PASS(output_down, tile_grid, __VA_ARGS__)
+
+#define FIELD(pass, kernel, dropped) .pass = pass##_##kernel##_##dropped
+#define PHASE_ENTRY(kernel, dropped, ...)                                                          \
+    {AXIS(dropped, __VA_ARGS__), FIELD(input_down, kernel, dropped),                               \
+     FIELD(output_across, kernel, dropped)},
+#define TILE_ENTRY(kernel, dropped, ...)                                                           \
+    {AXIS(dropped, __VA_ARGS__), FIELD(input_down, kernel, dropped),                               \
+     FIELD(input_across, kernel, dropped), FIELD(output_down, kernel, dropped),                    \
+     FIELD(output_across, kernel, dropped)},
 
 #define FORMS_1(X, kernel, ...) X(kernel, 0, __VA_ARGS__)
 #define FORMS_2(X, kernel, ...) FORMS_1(X, kernel, __VA_ARGS__) X(kernel, 1, __VA_ARGS__)
 #define FORMS_3(X, kernel, ...) FORMS_2(X, kernel, __VA_ARGS__) X(kernel, 2, __VA_ARGS__)
 
-#define DEFINE_TILE_TRANSFORMS(kernel, outputs, taps, stride, count)                               \
-    FORMS_##count(PASSES, kernel, outputs, taps, stride)                                           \
-        const struct tile_transforms TILE_TRANSFORMS(kernel) = {                                   \
-            count, {FORMS_##count(ENTRY, kernel, outputs, taps, stride)}};
+// clang-format off
+#define DEFINE_TRANSFORMS(kind, kernel, outputs, taps, stride, count) \
+    FORMS_##count(kind##_PASSES, kernel, outputs, taps, stride) \
+    const struct tile_transforms TILE_TRANSFORMS(kernel) = \
+        {count, {FORMS_##count(kind##_ENTRY, kernel, outputs, taps, stride)}};
+// clang-format on
+#define DEFINE_FOR_TILES(...) DEFINE_TRANSFORMS(TILE, __VA_ARGS__)
+#define DEFINE_FOR_PHASES(...) DEFINE_TRANSFORMS(PHASE, __VA_ARGS__)
 
-TILE_FORMS(DEFINE_TILE_TRANSFORMS)
+TILE_FORMS(DEFINE_FOR_TILES)
+PHASE_FORMS(DEFINE_FOR_PHASES)

@@ -17,6 +17,12 @@ struct tile_grid {
     size_t channels;
 };
 
+/* An odd number of cache lines, so that a tile's places don't all fall into one cache set. */
+static inline size_t spread_step(size_t floats) {
+    const size_t line = CACHE_LINE / sizeof(float);
+    return (divide_up(floats, line) | 1) * line;
+}
+
 struct input_tile {
     struct tile_grid values;
     const float *image;
@@ -56,6 +62,12 @@ struct axis_passes {
     X(winograd_4x4_3x3_stride2, 4, 2, 2, 2)                                                        \
     X(winograd_5x5_3x3_stride2, 5, 2, 2, 2)
 
+/* The same for phases.c, which uses only input_down and output_across. Each phase has stride 1. */
+#define PHASE_FORMS(X)                                                                             \
+    X(winograd_phases_7_2, 7, 2, 1, 2)                                                             \
+    X(winograd_phases_6_3, 6, 3, 1, 1)                                                             \
+    X(winograd_phases_7_4, 7, 4, 1, 1)
+
 struct tile_transforms {
     size_t count;
     struct axis_passes forms[3];
@@ -65,5 +77,6 @@ struct tile_transforms {
 #define DECLARE_TILE_TRANSFORMS(kernel, ...)                                                       \
     extern const struct tile_transforms TILE_TRANSFORMS(kernel);
 TILE_FORMS(DECLARE_TILE_TRANSFORMS)
+PHASE_FORMS(DECLARE_TILE_TRANSFORMS)
 
 #endif

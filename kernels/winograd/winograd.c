@@ -41,12 +41,6 @@ static struct packed_parts parts_of(struct tile_axis axis, const struct conv_fil
     return panel_parts(&panels, squared(transformed_taps(axis)) * padded_depth(filter));
 }
 
-/* An odd number of cache lines, so that a tile's places don't all fall into one cache set. */
-static size_t spread_step(size_t floats) {
-    const size_t line = CACHE_LINE / sizeof(float);
-    return (divide_up(floats, line) | 1) * line;
-}
-
 static size_t places_of(const struct winograd_plan *plan) {
     return squared(place_count(plan->axis));
 }
