@@ -94,4 +94,12 @@ static inline double streaming_cycles(const struct conv_problem *problem, double
     return (cycles > waiting ? cycles : waiting) + waiting / 16;
 }
 
+/* The time to fetch `bytes` of packed weights from main memory. Inside a network, that is where a
+ * run finds them, unless the layer is so small that its network probably fits the caches. */
+static inline double cold_weight_cycles(const struct conv_problem *problem, size_t bytes) {
+    const size_t filter_bytes =
+        conv_depth(&problem->shape) * problem->shape.out_channels * sizeof(float);
+    return stays_near(problem, 4 * filter_bytes) ? 0 : (double)bytes / 8;
+}
+
 #endif

@@ -286,10 +286,9 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
                           plan.packing.panels * plan.packing.slides;
     const size_t input_vectors = chunks * plan.line_step / LANES;
     const size_t sum_vectors = chunks * plan.packing.panels * plan.line_vectors;
-    const size_t transform_steps = direct
-                                       ? 0
-                                       : input_vectors * input_transform_steps(plan.form) +
-                                             sum_vectors * output_transform_steps(plan.form);
+    const size_t transform_steps = direct ? 0
+                                          : input_vectors * input_transform_steps(plan.form) +
+                                                sum_vectors * output_transform_steps(plan.form);
     const double slid_cycles =
         (double)slides / (double)chunks * slide_cycles(&plan, plan.tile_sums);
     /* Several panels write each pixel piecemeal, which hurts once the output leaves the cache. */
@@ -307,7 +306,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
                               60.0 * (double)(1 + plan.packing.panels)) +
             (double)transform_steps * CYCLES_PER_FMA +
             (double)(input_vectors * input_lines(&plan) + sum_vectors * sum_lines(&plan)) +
-            (double)(sum_vectors * plan.form.outputs) * scattered_store_cycles,
+            (double)(sum_vectors * plan.form.outputs) * scattered_store_cycles +
+            cold_weight_cycles(problem, plan.packing.parts.bytes),
     };
 }
 

@@ -123,7 +123,7 @@ ALWAYS_INLINE void finish_pairs(struct winograd_form form, size_t pool,
 
 #define OUTPUT_FUNCTION(finish, outputs, taps, pool)                                               \
     static void finish##_##outputs##_##taps##_##pool(const struct strip_output *strip) {           \
-        finish((struct winograd_form){outputs, taps, 0}, pool, strip);                                \
+        finish((struct winograd_form){outputs, taps, 0}, pool, strip);                             \
     }
 
 #define OUTPUT_FUNCTIONS(outputs, taps)                                                            \
@@ -151,7 +151,7 @@ OUTPUT_FUNCTION(finish_pixels, 6, 5, 3)
 
 #define DEFINE_STEPS(outputs, taps, input_function, pool_of_3)                                     \
     const struct strip_steps STRIP_STEPS(outputs, taps) = {                                        \
-        .form = {outputs, taps, 0},                                                                   \
+        .form = {outputs, taps, 0},                                                                \
         .input = (input_function),                                                                 \
         .output = {{finish_pixels_##outputs##_##taps##_1, finish_pixels_##outputs##_##taps##_2,    \
                     pool_of_3},                                                                    \

@@ -303,7 +303,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
         .scratch_bytes = plan.places * (plan.value_step + plan.product_step) * sizeof(float),
         .tasks = batch * plan.down.tiles * plan.chunks,
         .operations = (uint64_t)(chunks * (double)(2 * taps * outputs + transform_steps)),
-        .cycles = chunks * chunk_cycles,
+        .cycles = chunks * chunk_cycles + cold_weight_cycles(problem, plan.packed.bytes) / 2,
     };
 }
 

@@ -299,21 +299,14 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     *(struct winograd_plan *)memory = make_plan(self, problem);
 }
 
-/* The time that a block waits for its weights, beyond `cycles` of arithmetic. Inside a network, all
- * but a small layer's come from main memory for the first block. */
+/* The time that a block waits for its weights, beyond its `cycles` of arithmetic. */
 static double waiting_cycles(const struct winograd_plan *plan, double cycles, bool first_block) {
-    enum {
-        MEMORY_BYTES_PER_CYCLE = 8
-    };
-    const struct conv_problem *problem = &plan->problem;
-    const size_t filter_bytes =
-        conv_depth(&problem->shape) * problem->shape.out_channels * sizeof(float);
-    if (!first_block || stays_near(problem, 4 * filter_bytes)) {
-        return streaming_cycles(problem, cycles, plan->packed.bytes) - cycles;
+    const double fetching = cold_weight_cycles(&plan->problem, plan->packed.bytes);
+    if (!first_block || fetching == 0) {
+        return streaming_cycles(&plan->problem, cycles, plan->packed.bytes) - cycles;
     }
-    const double fetching = (double)plan->packed.bytes / MEMORY_BYTES_PER_CYCLE;
     /* The overlap is never perfect, least of all where places share weights. */
-    const double exposed = plan->axis.stride == 2 ? 0.35 : 0.1;
+    const double exposed = plan->axis.stride == 2 ? 0.25 : 0.1;
     return fmax(fetching - cycles, 0) + exposed * fmin(fetching, cycles);
 }
 
@@ -332,8 +325,9 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
                                    (side + form.outputs) * output_transform_steps(form) * outputs;
     const double tiles = (double)places / (double)places_of(&plan);
 
-    /* A strip of one vector is bound by its loads. */
-    const double per_fma = CYCLES_PER_FMA * (plan.panels.width == LANES ? 1.3 : 1.03);
+    /* Loads bind a strip of one vector, and a register tile with few rows. */
+    const double per_fma = CYCLES_PER_FMA * (plan.panels.width == LANES ? 1.6 : 1) *
+                           (1 + 1 / (double)plan.block_tiles);
     const double product_cycles = tiles * (double)multiplies / LANES * per_fma;
     const double per_block = product_cycles / (double)plan.blocks;
     const double transform_cycles =
@@ -341,8 +335,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
             ((double)transform_steps / 4 +
              (double)(places_of(&plan) * (inputs + outputs)) * (1 + LANES / 7.0)) /
             LANES +
-        60.0 * (double)(plan.tiles * (groups + plan.panels.count));
-    const double call_cycles = 15.0 * (double)(plan.blocks * plan.panels.count * places_of(&plan));
+        80.0 * (double)(plan.tiles * (groups + plan.panels.count));
+    const double call_cycles = 40.0 * (double)(plan.blocks * plan.panels.count * places_of(&plan));
     return (struct conv_needs){
         .plan_bytes = sizeof plan,
         .scratch_bytes = plan.scratch_floats * sizeof(float),
