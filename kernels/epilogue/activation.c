@@ -21,8 +21,8 @@ ALWAYS_INLINE vec logistic_gate(vec x, vec t, float scale) {
     ALWAYS_INLINE vec name(vec x, vec alpha __attribute__((unused)),                               \
                            vec beta __attribute__((unused)))
 #define DEFINITION(name)                                                                           \
-    static inline double name##_reference(double x, double alpha __attribute__((unused)),          \
-                                          double beta __attribute__((unused)))
+    __attribute__((unused)) static double name##_reference(                                        \
+        double x, double alpha __attribute__((unused)), double beta __attribute__((unused)))
 
 VECTOR_FORM(sigmoid) {
     return logistic_gate(vec_broadcast(1), x, -LOG2_E);
