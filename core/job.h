@@ -9,7 +9,7 @@
 #include <stddef.h>
 
 enum {
-    MAX_JOB_INPUTS = 4,
+    MAX_JOB_INPUTS = 5,
     MAX_THREADS = 1024
 };
 

@@ -70,6 +70,11 @@ static isa_set detect_isas(void) {
     return convoy_decode_x86(registers);
 }
 
+/* Every AMD CPU with AVX-512 is a Zen. */
+static bool detect_separate_adders(void) {
+    return read_leaf(0).ebx == signature_AMD_ebx;
+}
+
 char *convoy_cpu_name(char name[CPU_NAME_BYTES]) {
     struct leaf brand[4] = {read_leaf(0x80000002), read_leaf(0x80000003), read_leaf(0x80000004)};
     /* Virtual machines often show one brand for several generations. */
@@ -112,6 +117,20 @@ char *convoy_cpu_name(char name[CPU_NAME_BYTES]) {
 }
 
 #endif
+
+#if !defined(__x86_64__)
+static bool detect_separate_adders(void) {
+    return false;
+}
+#endif
+
+struct core convoy_cpu_core(void) {
+    static _Atomic int separate_adders = -1;
+    if (separate_adders < 0) {
+        separate_adders = detect_separate_adders();
+    }
+    return (struct core){.separate_adders = separate_adders};
+}
 
 /* Remembered because a hypervisor takes microseconds over each CPUID. */
 isa_set convoy_cpu_isas(void) {

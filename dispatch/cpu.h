@@ -24,6 +24,9 @@ isa_set convoy_decode_x86(struct x86_registers registers);
 /* Always includes ISA_GENERIC. Thread-safe. */
 isa_set convoy_cpu_isas(void);
 
+/* Thread-safe. */
+struct core convoy_cpu_core(void);
+
 /* The sets that remain under a ceiling, and the features that work on their registers. */
 isa_set convoy_isas_up_to(enum isa ceiling);
 

@@ -10,6 +10,13 @@
 #define PASS_CYCLES_PER_FLOAT 0.25
 #define PASS_START_CYCLES 50.0
 
+static bool gathers_in_a_pass(const struct conv_problem *part, unsigned extras) {
+    const bool nchw = part->input_layout == CONVOY_NCHW;
+    return (nchw && !(extras & EXTRA_NCHW_INPUT)) ||
+           (part->input_stride != part->shape.channels && !(extras & EXTRA_STRIDED_INPUT)) ||
+           (part->prologue.kind != PROLOGUE_NONE && (nchw || !(extras & EXTRA_PROLOGUE)));
+}
+
 /* A kernel pools its sums before the epilogue. That is right for a clamp, but no kernel is asked to
  * do it under an activation: either the activation or the pool becomes a pass. */
 static bool pools_in_a_pass(const struct conv_problem *part, unsigned extras) {
@@ -22,8 +29,8 @@ static unsigned remove_extras(const struct conv_kernel *kernel, struct conv_stag
     struct conv_problem *part = &stages->kernel_part;
     const unsigned extras = kernel->extras(kernel, part);
     unsigned passes = 0;
-    if ((part->input_layout == CONVOY_NCHW && !(extras & EXTRA_NCHW_INPUT)) ||
-        (part->input_stride != part->shape.channels && !(extras & EXTRA_STRIDED_INPUT))) {
+    if (gathers_in_a_pass(part, extras)) {
+        part->prologue = (struct prologue){.kind = PROLOGUE_NONE};
         passes |= PASS_GATHER;
         part->input_layout = CONVOY_NHWC;
         part->input_stride = part->shape.channels;
@@ -68,10 +75,12 @@ static double pass_cycles(const struct conv_stages *stages) {
     const size_t results = output_image_floats(&stages->kernel_part);
     const size_t scattered =
         output_image_floats(&stages->whole) * (1 + stages->whole.epilogue.residual);
-    const size_t floats =
-        (stages->passes & PASS_GATHER ? input_image_floats(&stages->whole.shape) : 0) +
-        (stages->passes & PASS_FINISH ? results : 0) + (stages->passes & PASS_POOL ? results : 0) +
-        (stages->passes & PASS_SCATTER ? scattered : 0);
+    const size_t gathered = input_image_floats(&stages->whole.shape) *
+                            (1 + (stages->whole.prologue.kind != PROLOGUE_NONE));
+    const size_t floats = (stages->passes & PASS_GATHER ? gathered : 0) +
+                          (stages->passes & PASS_FINISH ? results : 0) +
+                          (stages->passes & PASS_POOL ? results : 0) +
+                          (stages->passes & PASS_SCATTER ? scattered : 0);
     return PASS_CYCLES_PER_FLOAT * (double)floats +
            PASS_START_CYCLES * __builtin_popcount(stages->passes);
 }

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/size.h"
 #include "dispatch/caches.h"
+#include "dispatch/cpu.h"
 #include "kernels/padding.h"
 
 #include <math.h>
@@ -148,7 +149,8 @@ convoy_status convoy_make_request(const convoy_conv_shape *shape,
                                                  .output_stride = shape->out_channels,
                                                  .epilogue = NO_EPILOGUE,
                                                  .threads = 1,
-                                                 .caches = convoy_cpu_caches()}};
+                                                 .caches = convoy_cpu_caches(),
+                                                 .core = convoy_cpu_core()}};
     struct conv_problem *problem = &request->problem;
     TRY(size_output(problem));
     TRY(add_fusion(options, problem));
@@ -209,6 +211,8 @@ char *convoy_fusion_text(const struct conv_request *request, char text[FUSION_TE
     text[0] = '\0';
     add_word(text, problem->type == ELEMENT_FLOAT32 ? "" : element_name(problem->type));
     add_word(text, problem->input_layout == CONVOY_NCHW ? "nchw-in" : "");
+    add_word(text, problem->prologue.kind == PROLOGUE_GATE ? "gate-in" : "");
+    add_word(text, problem->prologue.kind == PROLOGUE_NORMALIZE ? "normalize-in" : "");
     add_word(text, epilogue->residual ? "residual" : "");
     add_word(text, has_clamp(epilogue->clamp) ? "clamp" : "");
     add_word(text, has_activation(epilogue)

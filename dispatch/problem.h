@@ -45,6 +45,10 @@ static inline size_t batch_output_floats(const struct conv_problem *problem) {
     return problem->shape.batch * output_image_floats(problem);
 }
 
+static inline size_t scale_floats(const struct conv_problem *problem) {
+    return prologue_floats(problem->prologue, problem->shape.batch, problem->shape.channels);
+}
+
 static inline size_t weight_floats(const convoy_conv_shape *shape) {
     return shape->out_channels * conv_depth(shape);
 }

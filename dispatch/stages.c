@@ -23,6 +23,9 @@ static void run_image(const struct conv_stages *stages, const struct operands *i
     kernel.scratch = skip_bytes(spare, stages->spare_bytes);
     if (stages->passes & PASS_GATHER) {
         pass->gather(input, image->inputs[CONV_INPUT], gathered);
+        if (whole->prologue.kind != PROLOGUE_NONE) {
+            pass->prologue(whole, image, gathered);
+        }
         kernel.inputs[CONV_INPUT] = gathered;
     }
     if (scatters && whole->epilogue.residual) {
@@ -54,6 +57,10 @@ void convoy_run_stages(const void *plan, const struct operands *operands, size_t
         if (whole->epilogue.residual) {
             image.inputs[CONV_RESIDUAL] =
                 (const char *)operands->inputs[CONV_RESIDUAL] + output_start;
+        }
+        if (whole->prologue.kind == PROLOGUE_GATE) {
+            image.inputs[CONV_SCALES] =
+                (const float *)operands->inputs[CONV_SCALES] + index * whole->shape.channels;
         }
         run_image(stages, &image);
     }

@@ -10,6 +10,7 @@ convoy_simd_sources(conv
   gemm/panels.c
   im2col/im2col.c
   passes/passes.c
+  prologue/load.c
   rows/rows.c
   rows/slide.c
   rows/strip.c
@@ -18,6 +19,8 @@ convoy_simd_sources(conv
   winograd/products.c
   winograd/tiles.c
   winograd/winograd.c)
+
+convoy_simd_sources(inner inner/inner.c inner/product.c inner/scaling.c SETS avx512)
 
 add_subdirectory(tensor)
 add_subdirectory(probe)

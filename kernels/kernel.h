@@ -5,9 +5,11 @@
  *     run    does some of the problem's tasks
  *
  * Packed weights, plans and scratch start on a cache line. The first two arrive zeroed, and must
- * hold no pointers, so that they can be copied or compiled into a program. The input, the residual
- * and the output have only their element's alignment. The output overlaps no other buffer, and no
- * byte outside the pixels' own channels may be touched. */
+ * hold no pointers, so that they can be copied or compiled into a program. The tuner times built-in
+ * kernels on random floats in place of packed weights, so those must hold nothing but numbers. The
+ * input, the residual and the output have only their element's alignment. The output overlaps no
+ * other buffer, unless it is the residual, and no byte outside the pixels' own channels may be
+ * touched. */
 #ifndef CONVOY_KERNELS_KERNEL_H
 #define CONVOY_KERNELS_KERNEL_H
 
@@ -23,7 +25,8 @@ enum conv_extra {
     EXTRA_STRIDED_OUTPUT = 1 << 2,
     EXTRA_EPILOGUE = 1 << 3,
     EXTRA_POOL = 1 << 4, /* only with the one above; never asked with a residual or an activation */
-    EXTRA_ALL = (1 << 5) - 1,
+    EXTRA_PROLOGUE = 1 << 5, /* never asked with NCHW input */
+    EXTRA_ALL = (1 << 6) - 1,
     EXTRA_STRIDES_AND_EPILOGUE = EXTRA_STRIDED_INPUT | EXTRA_STRIDED_OUTPUT | EXTRA_EPILOGUE
 };
 
@@ -39,7 +42,14 @@ struct conv_needs {
 enum conv_input {
     CONV_INPUT,
     CONV_PACKED,
-    CONV_RESIDUAL /* laid out like the output */
+    CONV_RESIDUAL,    /* laid out like the output; it may be the output itself */
+    CONV_SCALES,      /* the prologue's */
+    CONV_NEXT_WEIGHTS /* null, or what the next layer reads first. Only ever prefetched */
+};
+
+/* CONV_NEXT_WEIGHTS has at least this many. */
+enum {
+    NEXT_WEIGHTS_BYTES = 64 << 10
 };
 
 enum kernel_family {

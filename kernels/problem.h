@@ -5,6 +5,7 @@
 #include "convoy/conv.h"
 #include "kernels/element.h"
 #include "kernels/epilogue/epilogue.h"
+#include "kernels/prologue/prologue.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -50,7 +51,13 @@ struct caches {
     size_t first_level, second_level, last_level;
 };
 
-/* A validated convolution: max_pool(epilogue(convolution + bias)). */
+/* What else cost estimates need to know about the CPU. */
+struct core {
+    bool separate_adders; /* vector additions run beside two multiply-adds a cycle, as on AMD's Zen
+                           */
+};
+
+/* A validated convolution: max_pool(epilogue(convolution(prologue(input)) + bias)). */
 struct conv_problem {
     convoy_conv_shape shape;      /* no zero strides, dilations or groups */
     size_t out_height, out_width; /* before the pool */
@@ -59,10 +66,12 @@ struct conv_problem {
     /* Elements from one pixel to the next. More than the channels means that the image is a slice
      * of one with more channels. An NCHW image is always dense. */
     size_t input_stride, output_stride;
+    struct prologue prologue;
     struct epilogue epilogue;       /* a residual never comes together with a pool */
     size_t pool_height, pool_width; /* 1 and 1 without a pool; at most the output's size */
     size_t threads;                 /* that will share the tasks */
     struct caches caches;
+    struct core core;
 };
 
 static inline bool has_pool(const struct conv_problem *problem) {

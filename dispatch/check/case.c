@@ -27,8 +27,9 @@ static convoy_status allocate_data(const struct check_case *check, struct check_
     operands->residual =
         problem->epilogue.residual ? convoy_allocate(outputs, sizeof(float)) : NULL;
     operands->slopes = convoy_allocate(problem->shape.out_channels, sizeof(float));
+    operands->scales = convoy_allocate(scale_floats(problem), sizeof(float));
     data->expected = convoy_allocate(outputs, sizeof(double));
-    if (!operands->slopes || !operands->input || !operands->weights ||
+    if (!operands->scales || !operands->slopes || !operands->input || !operands->weights ||
         (has_bias && !operands->bias) || (problem->epilogue.residual && !operands->residual) ||
         !data->expected) {
         return FAIL_OUT_OF_MEMORY();
@@ -53,13 +54,14 @@ static void draw(const struct conv_problem *problem, fill_fn *fill, uint64_t *st
     fill(state, 3 / sqrtf((float)conv_depth(shape)), operands->weights, weight_floats(shape));
     fill(state, 0.5F, operands->bias, operands->bias ? shape->out_channels : 0);
     fill(state, 1, operands->residual, operands->residual ? batch_output_floats(problem) : 0);
+    fill(state, 1, operands->scales, scale_floats(problem));
     fill(state, 1, operands->slopes, shape->out_channels);
 }
 
 /* Only in an enormous filter: keeps so few weights that every partial sum stays exact. */
 static void thin_out(const convoy_conv_shape *shape, float *weights) {
-    const size_t step =
-        divide_up(conv_depth(shape), EXACT_FLOAT_LIMIT / 2 / LARGEST_INTEGER / LARGEST_INTEGER);
+    const size_t step = divide_up(conv_depth(shape), EXACT_FLOAT_LIMIT / 2 / (LARGEST_INTEGER + 1) /
+                                                         LARGEST_INTEGER / LARGEST_INTEGER);
     for (size_t i = 0; step > 1 && i < weight_floats(shape); i++) {
         weights[i] = i % step == 0 ? weights[i] : 0;
     }
@@ -105,6 +107,7 @@ static void release_data(const struct check_data *data) {
     convoy_release(data->operands.bias);
     convoy_release(data->operands.residual);
     convoy_release(data->operands.slopes);
+    convoy_release(data->operands.scales);
     convoy_release(data->expected);
 }
 

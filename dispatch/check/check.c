@@ -17,6 +17,7 @@
 enum buffer {
     INPUT,
     RESIDUAL,
+    SCALES,
     WEIGHTS,
     BIAS,
     WRITING, /* where the kernel packs or plans; it runs from a copy, as a compiled model does */
@@ -166,17 +167,26 @@ static convoy_status run(struct trial *trial, const struct conv_plan *plan,
     struct guarded *buffers = trial->buffers;
     TRY(place(trial, INPUT, data->input, input, element));
     TRY(place(trial, RESIDUAL, data->residual, output, element));
+    TRY(place(trial, SCALES, data->scales,
+              (struct runs){1, scale_floats(problem) * sizeof(float), 0}, sizeof(float)));
     TRY(convoy_guarded_create(spanned_bytes(output), element, trial->placement, &buffers[OUTPUT]));
     TRY(convoy_guarded_create(plan->used_scratch_bytes, CACHE_LINE, trial->placement,
                               &buffers[SCRATCH]));
 
+    /* A model lets a kernel write over a residual that nothing else will read. */
+    const bool in_place =
+        problem->epilogue.residual && !plan->stages.passes && trial->placement == PLACE_ASKEW;
+    if (in_place) {
+        memcpy(buffers[OUTPUT].data, buffers[RESIDUAL].data, spanned_bytes(output));
+    }
     struct conv_stages stages = plan->stages;
     stages.kernel.plan = buffers[PLAN].data;
     const struct job job = stages_job(&stages);
     const struct operands operands = {
         .inputs = {[CONV_INPUT] = buffers[INPUT].data,
                    [CONV_PACKED] = buffers[PACKED].data,
-                   [CONV_RESIDUAL] = buffers[RESIDUAL].data},
+                   [CONV_RESIDUAL] = buffers[in_place ? OUTPUT : RESIDUAL].data,
+                   [CONV_SCALES] = buffers[SCALES].data},
         .output = buffers[OUTPUT].data,
         .scratch = buffers[SCRATCH].data,
         .team = &plan->team,

@@ -23,7 +23,8 @@ typedef uint16_t choices[MOST_CHOICES];
 
 enum {
     OUT_TIMES_IN = 1, /* `out` multiplies the input channels */
-    IRREGULAR = 2     /* each axis has its own filter, stride and dilation */
+    IRREGULAR = 2,    /* each axis has its own filter, stride and dilation */
+    UNPADDED = 4
 };
 
 /* Channels are per group. */
@@ -49,6 +50,8 @@ static const struct shape_class {
     {{1}, {2, 3, 4, 6, 8, 8}, {2, 5, 8, 8, 12, 16, 16, 17, 32}, {3, 5}, {1}, {1}, 16, 36, 0},
     /* Pointwise. */
     {MOSTLY_ONE, WIDE, WIDE, {1}, {1, 1, 1, 2}, {1}, 9, 23, 0},
+    /* Pointwise in one group and without padding, as in networks. */
+    {{1}, {32, 33, 34, 35, 48, 63, 96, 130}, {32, 47, 49, 64, 65, 96, 130}, {1}, {1, 1, 1, 2}, {1}, 9, 23, UNPADDED},
     /* Small groups. */
     {{2, 3, 4, 5, 8, 9, 16, 17}, {2, 4, 8, 2, 4, 8, 16}, {1}, {3, 3, 3, 1, 5}, {1, 1, 2},
      MOSTLY_ONE, 10, 22, OUT_TIMES_IN},
@@ -131,8 +134,10 @@ convoy_conv_shape convoy_random_shape(uint64_t seed) {
         --*(*largest > 2 || batch == 1 ? largest : &batch);
     }
 
-    const enum padding padding =
-        one_in(state, 3) ? PADDING_SAME : random_between(state, PADDING_NONE, PADDING_UNEVEN);
+    const enum padding padding = class->flags & UNPADDED ? PADDING_NONE
+                                 : one_in(state, 3)
+                                     ? PADDING_SAME
+                                     : random_between(state, PADDING_NONE, PADDING_UNEVEN);
     fit_input(state, padding, &y);
     fit_input(state, padding, &x);
     return (convoy_conv_shape){.batch = batch,
@@ -199,5 +204,10 @@ convoy_status convoy_random_request(const convoy_conv_shape *shape, uint64_t see
     }
     TRY(convoy_make_request(shape, &options, request));
     request->problem.threads = random_between(state, 1, 3);
+    if (one_in(state, shape->filter_height * shape->filter_width == 1 ? 2 : 8)) {
+        request->problem.prologue = one_in(state, 2)
+                                        ? (struct prologue){.kind = PROLOGUE_GATE}
+                                        : (struct prologue){PROLOGUE_NORMALIZE, {0, INFINITY}};
+    }
     return CONVOY_OK;
 }

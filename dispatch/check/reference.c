@@ -18,6 +18,11 @@ static size_t index_in(convoy_layout layout, size_t channels, size_t pixels, siz
     return layout == CONVOY_NCHW ? channel * pixels + pixel : pixel * channels + channel;
 }
 
+/* Unlike fmin and fmax, this keeps a NaN. */
+static double clamped(double value, struct clamp clamp) {
+    return value < clamp.min ? clamp.min : value > clamp.max ? clamp.max : value;
+}
+
 static void reorder_weights(const convoy_conv_shape *shape, const float *from, double *to) {
     const size_t taps = shape->filter_height * shape->filter_width;
     const size_t group_in = shape->channels / shape->groups;
@@ -32,8 +37,25 @@ static void reorder_weights(const convoy_conv_shape *shape, const float *from, d
     }
 }
 
-static void add_tap(const struct reference *reference, const float *image, size_t pixel,
-                    size_t tap) {
+static double input_at(const struct reference *reference, size_t image, size_t channel,
+                       size_t pixel) {
+    const struct conv_problem *problem = &reference->request->problem;
+    const convoy_conv_shape *shape = &problem->shape;
+    const float *scales = reference->operands->scales;
+    double value =
+        reference->operands->input[image * input_image_floats(shape) +
+                                   index_in(problem->input_layout, shape->channels,
+                                            shape->height * shape->width, channel, pixel)];
+    if (problem->prologue.kind == PROLOGUE_GATE) {
+        value *= scales[image * shape->channels + channel];
+    } else if (problem->prologue.kind == PROLOGUE_NORMALIZE) {
+        value = clamped(value * scales[channel] + scales[shape->channels + channel],
+                        problem->prologue.clamp);
+    }
+    return value;
+}
+
+static void add_tap(const struct reference *reference, size_t image, size_t pixel, size_t tap) {
     const struct conv_problem *problem = &reference->request->problem;
     const convoy_conv_shape *shape = &problem->shape;
     const size_t group_in = shape->channels / shape->groups;
@@ -43,8 +65,7 @@ static void add_tap(const struct reference *reference, const float *image, size_
     for (size_t group = 0; group < shape->groups; group++) {
         double *restrict sums = reference->sums + group * group_out;
         for (size_t channel = group * group_in; channel < (group + 1) * group_in; channel++) {
-            const double value = image[index_in(problem->input_layout, shape->channels,
-                                                shape->height * shape->width, channel, pixel)];
+            const double value = input_at(reference, image, channel, pixel);
             for (size_t out = 0; out < group_out; out++) {
                 sums[out] += value * *weights++;
                 operations += 2;
@@ -54,7 +75,7 @@ static void add_tap(const struct reference *reference, const float *image, size_
     convoy_count_add(operations);
 }
 
-static void convolve_pixel(const struct reference *reference, const float *image, size_t out_y,
+static void convolve_pixel(const struct reference *reference, size_t image, size_t out_y,
                            size_t out_x) {
     const convoy_conv_shape *shape = &reference->request->problem.shape;
     const float *bias = reference->operands->bias;
@@ -80,9 +101,8 @@ static double finished(const struct reference *reference, double sum, size_t cha
     const struct epilogue *epilogue = &reference->request->problem.epilogue;
     const struct activation *activation = &epilogue->activation;
     const struct activation_facts *facts = convoy_activation_facts(activation->kind);
-    double value = sum + (epilogue->residual ? reference->operands->residual[index] : 0);
-    value = value < epilogue->clamp.min ? epilogue->clamp.min : value;
-    value = value > epilogue->clamp.max ? epilogue->clamp.max : value;
+    const double residual = epilogue->residual ? reference->operands->residual[index] : 0;
+    const double value = clamped(sum + residual, epilogue->clamp);
     if (!facts) {
         return value;
     }
@@ -96,9 +116,8 @@ static void compute_pixel(const struct reference *reference, size_t image, size_
                           double *output) {
     const struct conv_problem *problem = &reference->request->problem;
     const size_t channels = problem->shape.out_channels, width = pooled_width(problem);
-    const float *input = reference->operands->input + image * input_image_floats(&problem->shape);
     for (size_t i = 0; i < problem->pool_height * problem->pool_width; i++) {
-        convolve_pixel(reference, input,
+        convolve_pixel(reference, image,
                        pixel / width * problem->pool_height + i / problem->pool_width,
                        pixel % width * problem->pool_width + i % problem->pool_width);
         for (size_t out = 0; out < channels; out++) {

@@ -7,7 +7,7 @@
 /* Laid out as convoy_conv_create and convoy_conv_run_residual take them. */
 struct conv_operands {
     float *input, *weights;
-    float *bias, *residual, *slopes; /* may be null */
+    float *bias, *residual, *slopes, *scales; /* may be null */
 };
 
 static inline struct conv_parameters parameters_of(const struct conv_operands *operands) {

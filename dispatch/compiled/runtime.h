@@ -20,7 +20,7 @@ struct convoy_step {
 };
 
 struct convoy_buffers {
-    const void *inputs[4];
+    const void *inputs[5];
     void *output, *scratch;
 };
 

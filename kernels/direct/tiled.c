@@ -4,8 +4,9 @@
  * scratch with its zeros, so that no tile meets a border and tiles run on from row to row. A
  * pointwise layer has nothing to copy, and is a plain GEMM. */
 #include "kernels/direct/pairs.h"
+#include "kernels/gemm/upcoming.h"
 #include "kernels/padding.h"
-#include "kernels/simd/floats.h"
+#include "kernels/prologue/load.h"
 #include "kernels/tensor/tensor.h"
 
 struct variant {
@@ -42,6 +43,13 @@ static struct packed_parts parts_of(const struct variant *variant,
     return panel_parts(&panels, panel_rows(variant, filter));
 }
 
+/* After stack_rows. */
+static bool is_pointwise(const struct conv_problem *problem) {
+    const convoy_conv_shape *shape = &problem->shape;
+    return shape->width * shape->filter_height * shape->stride_y == 1 && !has_padding(shape) &&
+           problem->input_layout == CONVOY_NHWC;
+}
+
 static size_t band_input_rows(const struct conv_problem *problem, size_t rows) {
     const convoy_conv_shape *shape = &problem->shape;
     return input_span(rows * problem->pool_height, shape->stride_y, shape->filter_height,
@@ -55,32 +63,47 @@ static size_t choose_band_rows(const struct tiled_plan *plan) {
         FEWEST_PIXELS = 48,
         SHORT_BAND_PIXELS = 720
     };
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    const size_t cached_floats = plan->problem.caches.second_level / 4 / sizeof(float);
-    const size_t row_floats =
-        shape->width * shape->channels * shape->stride_y * plan->problem.pool_height;
-    size_t rows = size_max(cached_floats / row_floats, divide_up(FEWEST_PIXELS, plan->columns));
-    if (plan->panels.slots * plan->taps <= cached_floats) {
+    const struct conv_problem *problem = &plan->problem;
+    const convoy_conv_shape *shape = &problem->shape;
+    const bool near = stays_near(problem, plan->packed.bytes);
+    const size_t row_bytes =
+        shape->width * shape->channels * shape->stride_y * problem->pool_height * sizeof(float);
+    const size_t bytes = near && is_pointwise(problem) ? problem->caches.first_level
+                                                       : problem->caches.second_level / 4;
+    size_t rows = size_max(bytes / row_bytes, divide_up(FEWEST_PIXELS, plan->columns));
+    if (near) {
         rows = size_min(rows, divide_up(SHORT_BAND_PIXELS, plan->columns));
     }
+    /* Threads share the rows if they can, since the layers before and after are shared that way
+     * too. Only weights that come from afar are worth sharing instead. */
     size_t bands = divide_up(plan->rows, rows);
-    if (plan->panels.count % plan->problem.threads != 0) {
-        bands = round_up(bands, plan->problem.threads);
+    if (near || bands > 1 || plan->panels.count % problem->threads != 0) {
+        bands = round_up(bands, problem->threads);
     }
-    return divide_up(plan->rows, bands);
+    rows = divide_up(plan->rows, bands);
+    const size_t vectors = gemm_vectors(plan->panels.width, plan->panels.paired);
+    return plan->columns == 1 ? size_min(round_up(rows, gemm_tile_pixels(vectors)), plan->rows)
+                              : rows;
 }
 
-/* When rows are independent, a batch is one tall image, and tiles can span its small images. */
-static void stack_batch(struct conv_problem *problem) {
+/* When rows are independent, a batch is one tall image, and tiles can span its small images. When
+ * pixels are too, it is one column of them, and a band can have any number. */
+static void stack_rows(struct conv_problem *problem) {
     convoy_conv_shape *shape = &problem->shape;
     const size_t height = shape->batch * shape->height;
     const size_t widest =
         size_max(shape->width * problem->input_stride, problem->out_width * problem->output_stride);
-    if (shape->filter_height == 1 && shape->stride_y == 1 && problem->pool_height == 1 &&
-        problem->input_layout == CONVOY_NHWC && size_mul(height, widest) <= MAX_IMAGE_FLOATS &&
-        !has_padding(shape)) {
+    if (shape->filter_height > 1 || shape->stride_y > 1 || has_pool(problem) ||
+        has_padding(shape) || problem->input_layout == CONVOY_NCHW) {
+        return;
+    }
+    if (problem->prologue.kind != PROLOGUE_GATE && size_mul(height, widest) <= MAX_IMAGE_FLOATS) {
         problem->out_height = shape->height = height;
         shape->batch = 1;
+    }
+    if (shape->filter_width == 1 && shape->stride_x == 1) {
+        problem->out_height = shape->height *= shape->width;
+        problem->out_width = shape->width = 1;
     }
 }
 
@@ -99,7 +122,8 @@ static void lay_out_input(struct tiled_plan *plan) {
     const bool nchw = problem->input_layout == CONVOY_NCHW;
     const bool splits_pairs =
         nchw || (problem->input_stride != shape->channels && pairs_span_pixels(&filter));
-    plan->copies = has_padding(shape) || (plan->panels.paired && splits_pairs);
+    plan->copies = has_padding(shape) || problem->prologue.kind != PROLOGUE_NONE ||
+                   (plan->panels.paired && splits_pairs);
     plan->planar = nchw && !plan->panels.paired;
     plan->copied_rows = band_input_rows(problem, plan->band_rows);
     plan->copied_columns = input_span(plan->columns * problem->pool_width, shape->stride_x,
@@ -123,7 +147,7 @@ static struct tiled_plan make_plan(const struct variant *variant,
         .taps = panel_rows(variant, &filter),
         .plan_bytes = sizeof plan,
     };
-    stack_batch(&plan.problem);
+    stack_rows(&plan.problem);
     plan.rows = pooled_height(&plan.problem);
     plan.columns = pooled_width(&plan.problem);
     plan.band_rows = choose_band_rows(&plan);
@@ -135,8 +159,8 @@ static struct tiled_plan make_plan(const struct variant *variant,
 }
 
 /* Writes the part of a row of the copy that is not padding. `y` is inside the image. */
-static void copy_pixels(const struct tiled_plan *plan, const float *image, size_t y,
-                        struct overlap columns, float *to) {
+static void copy_pixels(const struct tiled_plan *plan, const struct load *load, const float *image,
+                        size_t y, struct overlap columns, float *to) {
     const convoy_conv_shape *shape = &plan->problem.shape;
     const size_t pixel = y * shape->width + columns.source, plane = shape->height * shape->width;
     if (plan->planar) {
@@ -145,8 +169,8 @@ static void copy_pixels(const struct tiled_plan *plan, const float *image, size_
         SIMD_NAME(convoy_transpose)
         (image + pixel, plane, to, plan->column_step, shape->channels, columns.inside);
     } else {
-        copy_runs(to, plan->column_step, image + pixel * plan->problem.input_stride,
-                  plan->problem.input_stride, columns.inside, shape->channels);
+        convoy_load_pixels(load, to, plan->column_step, image + pixel * plan->problem.input_stride,
+                           plan->problem.input_stride, columns.inside, shape->channels);
     }
 }
 
@@ -158,12 +182,20 @@ static void clear_pixels(const struct tiled_plan *plan, float *to, size_t pixels
 }
 
 /* Returns the corner of the band's first filter window. */
-static const float *band_input(const struct tiled_plan *plan, const float *image, size_t first_row,
-                               size_t rows, float *scratch) {
+static const float *band_input(const struct tiled_plan *plan, const struct operands *operands,
+                               size_t index, size_t first_row, size_t rows) {
+    const float *image = input_image(&plan->problem, operands, index);
+    float *scratch = operands->scratch;
     const convoy_conv_shape *shape = &plan->problem.shape;
     const size_t top = first_row * plan->problem.pool_height * shape->stride_y;
     if (!plan->copies) {
         return image + top * plan->row_step;
+    }
+    const struct load load = load_of(&plan->problem, operands, index);
+    if (is_pointwise(&plan->problem)) {
+        copy_pixels(plan, &load, image, top,
+                    (struct overlap){.inside = rows * plan->problem.pool_height}, scratch);
+        return scratch;
     }
     const struct overlap columns =
         overlap_of(0, plan->copied_columns, shape->pad_left, shape->width);
@@ -174,7 +206,7 @@ static const float *band_input(const struct tiled_plan *plan, const float *image
         float *to = scratch + row * plan->row_step;
         if (y < shape->height) {
             clear_pixels(plan, to, columns.before);
-            copy_pixels(plan, image, y, columns, to + columns.before * plan->column_step);
+            copy_pixels(plan, &load, image, y, columns, to + columns.before * plan->column_step);
             clear_pixels(plan, to + end * plan->column_step, plan->copied_columns - end);
         } else {
             clear_pixels(plan, to, plan->copied_columns);
@@ -184,27 +216,24 @@ static const float *band_input(const struct tiled_plan *plan, const float *image
 }
 
 static void run_panel(const struct tiled_plan *plan, const struct operands *operands,
-                      const float *input, size_t first_pixel, size_t pixels, struct panel panel) {
+                      const struct outlook *outlook, const float *input, size_t first_pixel,
+                      size_t pixels, size_t index) {
+    const struct panel panel = panel_at(&plan->panels, index);
     const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &problem->shape;
-    const float *weights =
-        packed_part(operands, plan->packed.weights) + panel.first_slot * plan->taps;
-    const size_t panel_floats =
-        gemm_vectors(panel.channels, plan->panels.paired) * LANES * plan->taps;
     struct gemm gemm = {
         .pixel_offsets = part_at(plan, plan->pixel_offsets),
         .tap_offsets = part_at(plan, plan->tap_offsets),
         .pixels = pixels,
         .taps = plan->taps,
-        .weights = weights,
+        .weights = outlook->weights + panel.first_slot * plan->taps,
         .bias = packed_part(operands, 0) + panel.first_slot,
         .channels = panel.channels,
         .paired = plan->panels.paired,
-        .upcoming = weights + panel_floats,
-        .upcoming_bytes =
-            stays_near(problem, plan->packed.bytes) ? 0 : panel_floats * sizeof(float),
+        .cold_output = output_is_cold(problem),
         .store = store_at(problem_store(problem, operands), first_pixel, panel.first_channel),
     };
+    choose_upcoming(outlook, index, &gemm);
     input += panel.group * (shape->channels / shape->groups) * plan->channel_step;
     for (size_t y = 0; y < problem->pool_height; y++) {
         for (size_t x = 0; x < problem->pool_width; x++) {
@@ -212,8 +241,24 @@ static void run_panel(const struct tiled_plan *plan, const struct operands *oper
                          x * shape->stride_x * plan->column_step;
             convoy_gemm(&gemm);
             gemm.keep_larger = true;
+            gemm.upcoming_bytes = 0;
+            gemm.cold_output = false;
         }
     }
+}
+
+/* Notes the rows of an image's input that the band from `first_row` reads, and the one before did
+ * not. */
+static void look_ahead(const struct tiled_plan *plan, const float *image, size_t first_row,
+                       struct outlook *outlook) {
+    const struct conv_problem *problem = &plan->problem;
+    const convoy_conv_shape *shape = &problem->shape;
+    const size_t step = problem->pool_height * shape->stride_y;
+    const size_t start = (first_row - 1) * step + band_input_rows(problem, 1);
+    const struct overlap rows =
+        overlap_of(start, plan->band_rows * step, shape->pad_top, shape->height);
+    outlook->next_input = image + rows.source * shape->width * problem->input_stride;
+    outlook->next_input_bytes = input_bytes_to_fetch(problem, rows.inside * shape->width);
 }
 
 /* A task is one panel of one band of one image. */
@@ -225,11 +270,21 @@ static __attribute__((noinline)) void run_tasks(const struct tiled_plan *plan,
         const size_t image = band / plan->bands;
         const size_t first_row = band % plan->bands * plan->band_rows;
         const size_t rows = size_min(plan->band_rows, plan->rows - first_row);
-        const float *input = band_input(plan, input_image(&plan->problem, operands, image),
-                                        first_row, rows, operands->scratch);
+        struct outlook outlook = {
+            .problem = &plan->problem,
+            .weights = packed_part(operands, plan->packed.weights),
+            .weight_bytes = plan->packed.bytes - plan->packed.weights,
+            .panels = panels,
+            .first_band = task == first,
+            .last_band = (band + 1) * panels >= end,
+            .next_weights = operands->inputs[CONV_NEXT_WEIGHTS],
+        };
+        look_ahead(plan, input_image(&plan->problem, operands, image), first_row + rows, &outlook);
+        const float *input = band_input(plan, operands, image, first_row, rows);
         for (; task < size_min(end, (band + 1) * panels); task++) {
-            run_panel(plan, operands, input, (image * plan->rows + first_row) * plan->columns,
-                      rows * plan->columns, panel_at(&plan->panels, task - band * panels));
+            run_panel(plan, operands, &outlook, input,
+                      (image * plan->rows + first_row) * plan->columns, rows * plan->columns,
+                      task - band * panels);
         }
     }
 }
@@ -297,7 +352,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
         streaming_cycles(problem,
                          (double)window * convoy_gemm_cycles(&plan.panels, band_pixels, plan.taps),
                          plan.packed.bytes) +
-        (double)copied / 12 + (plan.copies ? 20.0 * (double)plan.copied_rows : 0);
+        (double)copied / 12 +
+        (plan.copies && !is_pointwise(&plan.problem) ? 20.0 * (double)plan.copied_rows : 0);
     return (struct conv_needs){
         .plan_bytes = plan.plan_bytes,
         .scratch_bytes = copied * sizeof(float),
@@ -326,7 +382,7 @@ static unsigned extras(const struct conv_kernel *self, const struct conv_problem
         MAX_PLANES = 16
     };
     (void)self;
-    return gemm_extras(&problem->shape) |
+    return gemm_extras(&problem->shape) | EXTRA_PROLOGUE |
            (problem->shape.channels <= MAX_PLANES ? EXTRA_NCHW_INPUT : 0);
 }
 

@@ -63,6 +63,8 @@ struct gemm {
      * cache bit by bit, over the whole of this product. */
     const void *upcoming;
     size_t upcoming_bytes;
+    bool cold_output; /* the output and the residual are probably not in that cache, so fetch them
+                         too */
 
     struct store store; /* at the first pixel's first channel */
     bool keep_larger;   /* see store.h: a max-pool is one call for each position in the window */

@@ -32,19 +32,23 @@ static void pack_square(const float *filters, size_t taps, size_t count, size_t 
     }
 }
 
+void convoy_pack_panel(struct panel panel, const struct conv_filter *filter, const float *weights,
+                       float *packed) {
+    const size_t taps = filter_depth(filter);
+    for (size_t first = 0; first < taps; first += LANES) {
+        for (size_t channel = 0; channel < panel.channels; channel += LANES) {
+            pack_square(weights + (panel.first_channel + channel) * taps, taps,
+                        panel.channels - channel, first, filter->height * filter->width,
+                        packed + channel, round_up(panel.channels, LANES));
+        }
+    }
+}
+
 void convoy_pack_panels(const struct panel_layout *layout, const struct conv_filter *filter,
                         const float *weights, float *packed) {
-    const size_t taps = filter_depth(filter);
     for (size_t index = 0; index < layout->count; index++) {
         const struct panel panel = panel_at(layout, index);
-        for (size_t first = 0; first < taps; first += LANES) {
-            for (size_t channel = 0; channel < panel.channels; channel += LANES) {
-                pack_square(weights + (panel.first_channel + channel) * taps, taps,
-                            panel.channels - channel, first, filter->height * filter->width,
-                            packed + panel.first_slot * taps + channel,
-                            round_up(panel.channels, LANES));
-            }
-        }
+        convoy_pack_panel(panel, filter, weights, packed + panel.first_slot * filter_depth(filter));
     }
 }
 

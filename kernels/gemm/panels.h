@@ -63,6 +63,12 @@ void convoy_pack_bias(const struct panel_layout *layout, const float *bias, floa
 void convoy_pack_panels(const struct panel_layout *layout, const struct conv_filter *filter,
                         const float *weights, float *packed);
 
+/* The same for one panel. `weights` are the whole layer's, and `packed` is the panel's own place.
+ */
+#define convoy_pack_panel SIMD_NAME(convoy_pack_panel)
+void convoy_pack_panel(struct panel panel, const struct conv_filter *filter, const float *weights,
+                       float *packed);
+
 /* Estimates one convoy_gemm call for every panel. */
 #define convoy_gemm_cycles SIMD_NAME(convoy_gemm_cycles)
 double convoy_gemm_cycles(const struct panel_layout *layout, size_t pixels, size_t taps);

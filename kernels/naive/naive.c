@@ -98,7 +98,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     (void)problem;
-    return EXTRA_ALL;
+    return EXTRA_ALL & ~EXTRA_PROLOGUE;
 }
 
 static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,

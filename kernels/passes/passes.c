@@ -1,7 +1,7 @@
 #include "kernels/passes/passes.h"
 
 #include "kernels/epilogue/store.h"
-#include "kernels/simd/floats.h"
+#include "kernels/prologue/load.h"
 #include "kernels/tensor/tensor.h"
 
 static void gather(struct image_layout layout, const float *image, float *dense) {
@@ -38,6 +38,14 @@ static void pool(const struct conv_problem *problem, const float *from, float *t
     (&params, &(struct operands){.inputs = {from}, .output = to}, 0, params.y.out_size);
 }
 
+static void prologue(const struct conv_problem *problem, const struct operands *operands,
+                     float *dense) {
+    const struct load load = load_of(problem, operands, 0);
+    const size_t channels = problem->shape.channels;
+    convoy_load_pixels(&load, dense, channels, dense, channels,
+                       problem->shape.height * problem->shape.width, channels);
+}
+
 static void finish(const struct epilogue *epilogue, const struct conv_problem *kernel_part,
                    const struct operands *operands) {
     const struct store store = store_of(epilogue, kernel_part->output_stride, operands);
@@ -52,4 +60,4 @@ static void finish(const struct epilogue *epilogue, const struct conv_problem *k
     activate_stored(&store, 0, pixel_run(&store, pixels, channels));
 }
 
-const struct conv_passes SIMD_NAME(convoy_conv_passes) = {gather, scatter, pool, finish};
+const struct conv_passes SIMD_NAME(convoy_conv_passes) = {gather, scatter, prologue, pool, finish};

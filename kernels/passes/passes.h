@@ -15,6 +15,9 @@ struct conv_passes {
     /* Copy between a caller's image and a dense NHWC one. */
     void (*gather)(struct image_layout layout, const float *image, float *dense);
     void (*scatter)(struct image_layout layout, const float *dense, float *image);
+    /* Applies the problem's prologue to a dense NHWC image, in place. */
+    void (*prologue)(const struct conv_problem *problem, const struct operands *operands,
+                     float *dense);
     /* The problem's max-pool, between dense NHWC images. */
     void (*pool)(const struct conv_problem *problem, const float *from, float *to);
     /* Applies an epilogue to the output that `kernel_part` left in `operands`. */

@@ -50,6 +50,9 @@ convoy_status convoy_plan_graph(struct graph *graph, convoy_dispatcher *dispatch
 /* Computes, now, a node whose inputs are all constants. The results go in `heap`. */
 convoy_status convoy_fold(struct heap *heap, struct node *node, convoy_dispatcher *dispatcher);
 
+/* Sets the convolutions' CONV_NEXT_WEIGHTS, if the weights are too many to stay in the cache. */
+void convoy_link_next_weights(struct planner *planner);
+
 /* Gives each buffer its place, and the plan its steps. */
 convoy_status convoy_place_buffers(struct planner *planner);
 

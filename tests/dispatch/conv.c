@@ -65,6 +65,7 @@ static void random_requests_run_right_without_allocating(void **state) {
         struct conv_request request;
         struct check_case check;
         assert_ok(convoy_random_request(&shape, seed, &request));
+        request.problem.prologue.kind = PROLOGUE_NONE; /* the public API has none */
         assert_ok(convoy_case_prepare(&request, seed, &check));
         convoy_conv *conv = create_for(&check, request.problem.threads);
         assert_int_equal(convoy_conv_output_height(conv), pooled_height(&request.problem));

@@ -6,6 +6,7 @@ endforeach()
 
 convoy_test(activations)
 convoy_test(sharing)
+convoy_test(uneven_scales)
 convoy_test(copies)
 
 convoy_test(winograd_transforms)

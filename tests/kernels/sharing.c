@@ -33,6 +33,7 @@ static void try_random_cases(trial_fn *trial) {
         struct conv_request request;
         struct check_case check;
         assert_ok(convoy_random_request(&shape, seed, &request));
+        request.problem.prologue.kind = PROLOGUE_NONE; /* the public API has none */
         request.problem.threads = 1;
         assert_ok(convoy_case_prepare(&request, seed, &check));
         float *output = malloc(2 * batch_output_floats(&request.problem) * sizeof(float));
