@@ -18,7 +18,9 @@ convoy_simd_sources(conv
   winograd/phases.c
   winograd/products.c
   winograd/tiles.c
+  winograd/tiling.c
   winograd/winograd.c)
+convoy_simd_sources(compact winograd/compact.c SETS avx512)
 
 convoy_simd_sources(inner inner/inner.c inner/product.c inner/scaling.c SETS avx512)
 

@@ -194,3 +194,6 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
 
 TILE_FORMS(DEFINE_FOR_TILES)
 PHASE_FORMS(DEFINE_FOR_PHASES)
+
+const struct tile_transforms TILE_TRANSFORMS(winograd_4x4_3x3_compact) = {
+    2, {TILE_ENTRY(winograd_6x6_3x3, 1, 6, 3, 1) TILE_ENTRY(winograd_6x6_3x3, 2, 6, 3, 1)}};

@@ -5,26 +5,17 @@
  *        a. one product for each place      products[place][tile][channel in panel]
  *        b. transform those into the output
  */
-#include "kernels/padding.h"
-#include "kernels/winograd/blocks.h"
 #include "kernels/winograd/filters.h"
+#include "kernels/winograd/tiling.h"
 
 #include <math.h>
 
-/* The values or the products, in the scratch. All count floats. */
-struct scratch_part {
-    size_t start, place_step, tile_step;
-};
-
 struct winograd_plan {
-    struct conv_problem problem;
-    struct tile_axis axis;
+    struct tiling tiling;
     struct panel_layout panels;
     struct packed_parts packed;
-    struct cut down, across;
-    size_t group_inputs, depth; /* channels, and the same with their padding */
-    size_t tiles, blocks, block_tiles;
-    struct scratch_part values, products;
+    size_t depth; /* a group's input channels, with their padding */
+    size_t blocks, block_tiles;
     size_t scratch_floats;
 };
 
@@ -42,27 +33,29 @@ static struct packed_parts parts_of(struct tile_axis axis, const struct conv_fil
 }
 
 static size_t places_of(const struct winograd_plan *plan) {
-    return squared(place_count(plan->axis));
+    return squared(place_count(plan->tiling.axis));
 }
 
 /* A block should stay in the second-level cache. But each one reads all the weights, so it is never
  * short, least of all when those lie further away. */
 static size_t choose_blocks(const struct winograd_plan *plan) {
-    const struct conv_problem *problem = &plan->problem;
+    const struct conv_problem *problem = &plan->tiling.problem;
     const size_t tile_bytes = places_of(plan) * (plan->depth + plan->panels.width) * sizeof(float);
     const size_t fitting = problem->caches.second_level / 2 / tile_bytes;
     const size_t fewest = stays_near(problem, plan->packed.bytes) ? 18 : 30;
     const size_t blocks =
-        divide_up(plan->tiles, size_min(size_max(fitting, fewest), MAX_BLOCK_TILES));
+        divide_up(plan->tiling.tiles, size_min(size_max(fitting, fewest), MAX_BLOCK_TILES));
     /* Threads that share a block all transform its input, but read only their own weights. */
     const bool shared =
         plan->panels.count % problem->threads == 0 && !stays_near(problem, plan->packed.bytes);
-    return shared ? blocks : size_min(round_up(blocks, problem->threads), plan->tiles);
+    return shared ? blocks : size_min(round_up(blocks, problem->threads), plan->tiling.tiles);
 }
 
 static void lay_out_scratch(struct winograd_plan *plan) {
-    struct scratch_part *values = &plan->values, *products = &plan->products;
-    values->tile_step = round_up(plan->group_inputs, LANES);
+    struct scratch_part *values = &plan->tiling.values, *products = &plan->tiling.products;
+    values->chunk = values->chunk_step =
+        64; /* which stay in the first-level cache between the passes */
+    values->tile_step = round_up(plan->tiling.group_inputs, LANES);
     values->place_step = spread_step(plan->block_tiles * values->tile_step);
     products->tile_step = plan->panels.width;
     products->place_step = spread_step(plan->block_tiles * products->tile_step);
@@ -81,65 +74,15 @@ static struct winograd_plan make_plan(const struct conv_kernel *self,
     const convoy_conv_shape *shape = &problem->shape;
     const struct conv_filter filter = filter_of(shape);
     struct winograd_plan plan = {
-        .problem = *problem,
-        .axis = axis_of(self),
+        .tiling = cut_image(self->variant, problem),
         .panels = winograd_panels(&filter),
-        .down = cut_axis(self->variant, pooled_height(problem) * problem->pool_height,
-                         shape->dilation_y),
-        .across =
-            cut_axis(self->variant, pooled_width(problem) * problem->pool_width, shape->dilation_x),
-        .group_inputs = shape->channels / shape->groups,
         .depth = padded_depth(&filter),
         .packed = parts_of(axis_of(self), &filter),
     };
-    plan.tiles = plan.down.tiles * plan.across.tiles;
     plan.blocks = choose_blocks(&plan);
-    plan.block_tiles = divide_up(plan.tiles, plan.blocks);
+    plan.block_tiles = divide_up(plan.tiling.tiles, plan.blocks);
     lay_out_scratch(&plan);
     return plan;
-}
-
-struct block {
-    size_t image, group;
-    struct tile_list list;
-    float *values, *products;
-};
-
-static void transform_inputs(const struct winograd_plan *plan, const struct operands *operands,
-                             const struct block *block) {
-    enum {
-        CHUNK = 64 /* channels, which stay in the first-level cache between the two passes */
-    };
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    const size_t pixel_step = plan->problem.input_stride, stride = plan->axis.stride;
-    struct input_tile input = {
-        .values = {.row_step = place_count(plan->axis) * plan->values.place_step,
-                   .column_step = plan->values.place_step},
-        .image =
-            input_image(&plan->problem, operands, block->image) + block->group * plan->group_inputs,
-        .row_step = shape->dilation_y * shape->width * pixel_step,
-        .column_step = shape->dilation_x * pixel_step,
-    };
-    for (size_t i = 0; i < block->list.count; i++) {
-        const struct tile *tile = &block->list.tiles[i];
-        /* Above or left of the image these wrap around. */
-        const size_t y = tile->down.first * stride - shape->pad_top;
-        const size_t x = tile->across.first * stride - shape->pad_left;
-        input.values.rows = place_count(tile->down.passes->axis);
-        input.values.columns = place_count(tile->across.passes->axis);
-        input.rows_inside =
-            positions_inside(y, input.values.rows, shape->dilation_y, shape->height);
-        input.columns_inside =
-            positions_inside(x, input.values.columns, shape->dilation_x, shape->width);
-        float *values = block->values + slot_of(&block->list, tile) * plan->values.tile_step;
-        for (size_t channel = 0; channel < plan->group_inputs; channel += CHUNK) {
-            input.corner = (y * shape->width + x) * pixel_step + channel;
-            input.values.first = values + channel;
-            input.values.channels = size_min(CHUNK, plan->group_inputs - channel);
-            tile->down.passes->input_down(&input);
-            tile->across.passes->input_across(&input.values);
-        }
-    }
 }
 
 /* The tiles that use some place, as the rows of its product. */
@@ -153,8 +96,8 @@ static struct users users_of(const struct winograd_plan *plan, const struct bloc
                              struct strips strips, bool narrow, bool low) {
     const struct slots slots = slots_using(&block->list, narrow, low);
     return (struct users){
-        .values = block->values + slots.first * plan->values.tile_step,
-        .products = block->products + slots.first * plan->products.tile_step,
+        .values = block->values + slots.first * plan->tiling.values.tile_step,
+        .products = block->products + slots.first * plan->tiling.products.tile_step,
         .tiling = convoy_tile_rows(slots.end - slots.first, strips.vectors),
         .last_tiling = convoy_tile_rows(slots.end - slots.first, strips.last_vectors),
     };
@@ -163,13 +106,13 @@ static struct users users_of(const struct winograd_plan *plan, const struct bloc
 /* How many places along one axis the short tiles use, or leave out. */
 static size_t count_places(const struct winograd_plan *plan, const struct cut *cut, bool used) {
     const size_t count = (size_t)__builtin_popcount(cut->short_places);
-    return used ? count : place_count(plan->axis) - count;
+    return used ? count : place_count(plan->tiling.axis) - count;
 }
 
 /* The weights are prefetched at an even pace over all the places, some way ahead of their use. */
 static void multiply(const struct winograd_plan *plan, const struct operands *operands,
                      const struct block *block, struct panel panel) {
-    const size_t side = place_count(plan->axis), taps = transformed_taps(plan->axis);
+    const size_t side = place_count(plan->tiling.axis), taps = transformed_taps(plan->tiling.axis);
     const struct strips strips = strips_of(panel.channels);
     const size_t width = round_up(panel.channels, LANES), strip_width = strips.vectors * LANES;
     const float *weights = packed_part(operands, plan->packed.weights) +
@@ -181,76 +124,33 @@ static void multiply(const struct winograd_plan *plan, const struct operands *op
             const struct users *users = &by_need[narrow][low];
             by_need[narrow][low] = users_of(plan, block, strips, narrow, low);
             register_tiles += (users->tiling.tall_tiles + users->tiling.low_tiles) * strips.count *
-                              count_places(plan, &plan->across, narrow) *
-                              count_places(plan, &plan->down, low);
+                              count_places(plan, &plan->tiling.across, narrow) *
+                              count_places(plan, &plan->tiling.down, low);
         }
     }
     struct product_series series = {
         .depth = plan->depth,
-        .value_step = plan->values.tile_step,
-        .product_step = plan->products.tile_step,
+        .value_step = plan->tiling.values.tile_step,
+        .product_step = plan->tiling.products.tile_step,
         .upcoming_step = divide_up(squared(taps) * width * sizeof(float), register_tiles),
     };
     const size_t lead = plan->depth * strip_width * sizeof(float);
     for (size_t y = 0, place = 0; y < side; y++) {
         for (size_t x = 0; x < side; x++, place++) {
-            const struct users *users =
-                &by_need[plan->across.short_places >> x & 1][plan->down.short_places >> y & 1];
-            const size_t tap = tap_of_place(plan->axis, y) * taps + tap_of_place(plan->axis, x);
+            const struct users *users = &by_need[plan->tiling.across.short_places >> x & 1]
+                                                [plan->tiling.down.short_places >> y & 1];
+            const size_t tap =
+                tap_of_place(plan->tiling.axis, y) * taps + tap_of_place(plan->tiling.axis, x);
             const float *matrix = weights + tap * plan->depth * width;
             series.upcoming = size_max(series.upcoming, (uintptr_t)matrix + lead);
             for (size_t channel = 0; channel < width; channel += strip_width) {
-                multiply_rows(
-                    &series, channel + strip_width < width ? &users->tiling : &users->last_tiling,
-                    users->values + place * plan->values.place_step, matrix + channel * plan->depth,
-                    users->products + place * plan->products.place_step + channel);
+                multiply_rows(&series,
+                              channel + strip_width < width ? &users->tiling : &users->last_tiling,
+                              users->values + place * plan->tiling.values.place_step,
+                              matrix + channel * plan->depth,
+                              users->products + place * plan->tiling.products.place_step + channel);
             }
         }
-    }
-}
-
-/* The tile's top left pixel in the output, after the pool. */
-static size_t output_pixel(const struct conv_problem *problem, size_t width,
-                           const struct tile *tile) {
-    return has_pool(problem) ? tile->down.first / problem->pool_height * width +
-                                   tile->across.first / problem->pool_width
-                             : tile->down.first * width + tile->across.first;
-}
-
-static void transform_outputs(const struct winograd_plan *plan, const struct operands *operands,
-                              const struct block *block, struct panel panel) {
-    const struct conv_problem *problem = &plan->problem;
-    const size_t width = pooled_width(problem);
-    const struct store store =
-        store_at(problem_store(problem, operands), block->image * pooled_height(problem) * width,
-                 panel.first_channel);
-    struct output_tile output = {
-        .products = {.row_step = place_count(plan->axis) * plan->products.place_step,
-                     .column_step = plan->products.place_step,
-                     .channels = panel.channels},
-        .bias = packed_part(operands, 0) + panel.first_slot,
-        .row_step = problem->shape.dilation_y * width * store.stride,
-        .pool_height = problem->pool_height,
-        .pool_width = problem->pool_width,
-    };
-    for (size_t i = 0; i < block->list.count; i++) {
-        const struct tile *tile = &block->list.tiles[i];
-        const struct tile *next = i + 1 < block->list.count ? tile + 1 : tile;
-        const size_t pixel = output_pixel(problem, width, tile);
-        output.products.first =
-            block->products + slot_of(&block->list, tile) * plan->products.tile_step;
-        output.products.columns = place_count(tile->across.passes->axis);
-        output.store = store_at(store, pixel, 0);
-        output.store.stride *= problem->shape.dilation_x;
-        output.rows = tile->down.outputs;
-        output.columns = tile->across.outputs;
-        output.ahead = (output_pixel(problem, width, next) - pixel) * store.stride;
-        tile->down.passes->output_down(&output.products);
-        tile->across.passes->output_across(&output);
-        activate_stored(&output.store, 0,
-                        (struct pixel_block){output.rows / output.pool_height, output.row_step,
-                                             output.columns / output.pool_width,
-                                             output.store.stride, panel.channels});
     }
 }
 
@@ -259,24 +159,18 @@ static __attribute__((noinline)) void run(const struct tile_transforms *transfor
                                           const struct winograd_plan *plan,
                                           const struct operands *operands, size_t first,
                                           size_t end) {
-    struct block block;
-    block.products = operands->scratch;
-    block.values = block.products + plan->values.start;
     const size_t panels = plan->panels.count;
     for (size_t index = first / panels, task = first; task < end; index++) {
-        block.image = index / plan->blocks;
-        block.group = SIZE_MAX; /* none is transformed yet */
-        const size_t within = index % plan->blocks;
-        list_tiles(transforms, &plan->down, &plan->across, within * plan->tiles / plan->blocks,
-                   (within + 1) * plan->tiles / plan->blocks, &block.list);
+        struct block block;
+        start_block(transforms, &plan->tiling, plan->blocks, index, operands, &block);
         for (; task < size_min(end, (index + 1) * panels); task++) {
             const struct panel panel = panel_at(&plan->panels, task - index * panels);
             if (panel.group != block.group) {
                 block.group = panel.group;
-                transform_inputs(plan, operands, &block);
+                convoy_transform_inputs(&plan->tiling, operands, &block);
             }
             multiply(plan, operands, &block, panel);
-            transform_outputs(plan, operands, &block, panel);
+            convoy_transform_outputs(&plan->tiling, operands, &block, panel);
         }
     }
 }
@@ -301,25 +195,25 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
 
 /* The time that a block waits for its weights, beyond its `cycles` of arithmetic. */
 static double waiting_cycles(const struct winograd_plan *plan, double cycles, bool first_block) {
-    const double fetching = cold_weight_cycles(&plan->problem, plan->packed.bytes);
+    const double fetching = cold_weight_cycles(&plan->tiling.problem, plan->packed.bytes);
     if (!first_block || fetching == 0) {
-        return streaming_cycles(&plan->problem, cycles, plan->packed.bytes) - cycles;
+        return streaming_cycles(&plan->tiling.problem, cycles, plan->packed.bytes) - cycles;
     }
     /* The overlap is never perfect, least of all where places share weights. */
-    const double exposed = plan->axis.stride == 2 ? 0.25 : 0.1;
+    const double exposed = plan->tiling.axis.stride == 2 ? 0.25 : 0.1;
     return fmax(fetching - cycles, 0) + exposed * fmin(fetching, cycles);
 }
 
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     const struct winograd_plan plan = make_plan(self, problem);
     const size_t batch = problem->shape.batch, groups = problem->shape.groups;
-    const struct winograd_form form = plan.axis.form;
-    const size_t side = place_count(plan.axis);
-    const size_t places =
-        places_along(&plan.down, plan.axis) * places_along(&plan.across, plan.axis);
+    const struct winograd_form form = plan.tiling.axis.form;
+    const size_t side = place_count(plan.tiling.axis);
+    const size_t places = places_along(&plan.tiling.down, plan.tiling.axis) *
+                          places_along(&plan.tiling.across, plan.tiling.axis);
 
     /* For one whole tile. */
-    const size_t inputs = groups * plan.values.tile_step, outputs = plan.panels.slots;
+    const size_t inputs = groups * plan.tiling.values.tile_step, outputs = plan.panels.slots;
     const size_t multiplies = places_of(&plan) * plan.depth * outputs;
     const size_t transform_steps = 2 * side * input_transform_steps(form) * inputs +
                                    (side + form.outputs) * output_transform_steps(form) * outputs;
@@ -335,7 +229,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
             ((double)transform_steps / 4 +
              (double)(places_of(&plan) * (inputs + outputs)) * (1 + LANES / 7.0)) /
             LANES +
-        80.0 * (double)(plan.tiles * (groups + plan.panels.count));
+        80.0 * (double)(plan.tiling.tiles * (groups + plan.panels.count));
     const double call_cycles = 40.0 * (double)(plan.blocks * plan.panels.count * places_of(&plan));
     return (struct conv_needs){
         .plan_bytes = sizeof plan,
@@ -368,11 +262,7 @@ static const char *refuses(const struct conv_kernel *self, const struct conv_pro
 }
 
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const size_t outputs = axis_of(self).form.outputs;
-    const bool windows_fit_tiles = outputs % problem->pool_height == 0 &&
-                                   outputs % problem->pool_width == 0 &&
-                                   problem->shape.dilation_y * problem->shape.dilation_x == 1;
-    return EXTRA_STRIDES_AND_EPILOGUE | (windows_fit_tiles ? EXTRA_POOL : 0);
+    return tile_extras(axis_of(self), problem);
 }
 
 #define WINOGRAD_KERNEL(kernel, ...)                                                               \

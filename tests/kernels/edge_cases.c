@@ -74,6 +74,19 @@ static void winograd_remainders_of_one(void **state) {
     }
 }
 
+/* Every length of a short last tile, along either axis. */
+static void winograd_short_edges(void **state) {
+    (void)state;
+    for (size_t stride = 1; stride <= 2; stride++) {
+        for (size_t rows = 5; rows <= (quick() ? 7 : 12); rows++) {
+            char shape[CONVOY_SHAPE_TEXT_BYTES];
+            snprintf(shape, sizeof shape, "1x35x%zux%zu,k=17,f=3,s=%zu,p=1", rows * stride,
+                     (rows < 8 ? 12 - rows : 20 - rows) * stride, stride);
+            check(shape, plain, 2);
+        }
+    }
+}
+
 static void mnist_layers_with_their_fusion(void **state) {
     (void)state;
     convoy_conv_options fused = {.clamp = true, .clamp_max = INFINITY};
@@ -181,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(known_troublemakers),
         cmocka_unit_test(winograd_remainders_of_one),
+        cmocka_unit_test(winograd_short_edges),
         cmocka_unit_test(mnist_layers_with_their_fusion),
         cmocka_unit_test(depthwise_paths_that_random_shapes_miss),
         cmocka_unit_test(large_layers_on_many_threads),
