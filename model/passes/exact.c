@@ -14,6 +14,11 @@ enum {
     HIDING_LAYERS = 3
 };
 
+enum {
+    STEEP = 1000,  /* a slope that makes a step of a ramp or a sigmoid */
+    GAIN_NODES = 4 /* how far before the ramp its slope is looked for */
+};
+
 static bool has_relative_errors(const struct value *value) {
     const struct near_zero x = convoy_near_zero(value);
     return x.least >= 0 && x.power == INFINITY;
@@ -33,12 +38,47 @@ static const char *power_hazard(const struct value *base, float exponent) {
     return smooth ? NULL : "a root";
 }
 
+/* The factor by which the few nodes before it multiply a value, through single constants. */
+static double gain_of(const struct value *value) {
+    double gain = 1;
+    for (size_t i = 0; i < GAIN_NODES && !value->data && value->producer; i++) {
+        const struct node *node = value->producer;
+        const bool scales = is_op(node, "Mul") || is_op(node, "Div");
+        if (!scales && !is_op(node, "Add") && !is_op(node, "Sub") && !is_op(node, "Relu") &&
+            !is_op(node, "Abs")) {
+            break;
+        }
+        const size_t varying = node->inputs[0]->data && node->input_count > 1;
+        const struct value *other = operand(node, 1 - varying);
+        if (scales && other->data && shape_count(&other->shape) == 1) {
+            const double factor = fabs((double)convoy_element(onnx_type(other), other->data, 0));
+            gain *= is_op(node, "Div") && varying == 0 ? 1 / factor : factor;
+        }
+        value = node->inputs[varying];
+    }
+    return gain;
+}
+
+/* A threshold written without a comparison, such as Clip(1e6 x, 0, 1). */
+static bool is_steep_step(const struct node *node, const struct value *x) {
+    struct clamp clamp = {0, 1};
+    const bool saturates = is_op(node, "Sigmoid") || is_op(node, "HardSigmoid") ||
+                           is_op(node, "Tanh") || is_op(node, "Erf") || is_op(node, "Softmax") ||
+                           (is_op(node, "Clip") && convoy_as_clamp(node, &clamp));
+    return saturates && gain_of(x) >= STEEP * ((double)clamp.max - clamp.min);
+}
+
 /* Null, or what the node makes of that operand such that a tiny error can become a large one. */
 static const char *hazard(const struct node *node, size_t index) {
     const struct value *x = node->inputs[index];
     float exponent;
-    if (node->op->traits & JUMPS) {
+    if (node->op->traits & JUMPS || is_steep_step(node, x)) {
         return "a rounding or comparison";
+    }
+    if (is_op(node, "Pow") && index == 1) {
+        return convoy_near_zero(node->inputs[0]).least > 0
+                   ? NULL
+                   : "the exponent of a base that may be zero or negative";
     }
     if (is_op(node, "Cast")) {
         return node->outputs[0]->type == CONVOY_FLOAT32 ? NULL : "a cast";
@@ -61,13 +101,10 @@ struct path {
     size_t hiding_layers;
 };
 
-static bool is_convolution(const struct node *node) {
-    return is_op(node, "Conv") || is_op(node, "ConvTranspose");
-}
-
-static bool hides_noise(const struct node *node, bool hand_made) {
-    return is_op(node, "BatchNormalization") ||
-           ((is_convolution(node) || is_op(node, "Gemm")) && operand(node, 2) && !hand_made);
+/* A product with a constant matrix may run as a 1x1 convolution, so it counts too. */
+static bool has_filter(const struct node *node) {
+    return node->op->traits & PACKS_WEIGHTS && !is_already_packed(node) && node->inputs[1]->data &&
+           node->inputs[1]->type == CONVOY_FLOAT32 && node->inputs[1]->shape.rank >= 2;
 }
 
 /* The least hidden path from the node's results. Each later node's note is its own path. */
@@ -92,9 +129,7 @@ static struct path path_from(const struct node *node) {
 
 static convoy_status mark(struct graph *graph, struct node *node) {
     struct path path = path_from(node);
-    const char *hand_made = is_convolution(node) && !is_already_packed(node)
-                                ? convoy_why_hand_made(node->inputs[1])
-                                : NULL;
+    const char *hand_made = has_filter(node) ? convoy_why_hand_made(node->inputs[1]) : NULL;
     node->why_exact = hand_made;
     node->note = NULL;
     if (!path.end) {
@@ -102,7 +137,7 @@ static convoy_status mark(struct graph *graph, struct node *node) {
     }
     node->why_exact = convoy_heap_print(&graph->heap, "its result reaches %s in node \"%s\" (%s)",
                                         path.hazard, path.end->name, path.end->op->name);
-    path.hiding_layers += hides_noise(node, hand_made != NULL);
+    path.hiding_layers += !hand_made && convoy_adds_bias(node);
     node->note = convoy_heap_copy(&graph->heap, &path, sizeof path);
     return node->why_exact && node->note ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }

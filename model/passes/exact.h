@@ -11,6 +11,9 @@ struct near_zero {
      * have errors that are small in proportion, as after Exp, or if there are none. */
     float power;
     bool summed; /* over an axis, as in a normalisation */
+    /* It is not zero where the picture is blank, as a bias was added or the whole picture summed.
+     */
+    bool filled;
 };
 
 /* Makes the `note` of each node's results point to their struct near_zero. */
@@ -18,6 +21,9 @@ convoy_status convoy_trace_near_zero(struct graph *graph);
 
 /* Also works for constants and inputs, which have no note. */
 struct near_zero convoy_near_zero(const struct value *value);
+
+/* Whether it is a layer with a bias that is not all zeros. */
+bool convoy_adds_bias(const struct node *node);
 
 /* Whether a node's exponent is one known number, which is then given. */
 bool convoy_fixed_exponent(const struct node *node, float *exponent);

@@ -6,7 +6,12 @@
 
 enum {
     FEW_IN_A_LAYER = 8, /* distinct magnitudes */
+    FEW_IN_A_ROW = 4,
     FEW_IN_A_WINDOW = 2,
+    LONG_ROW = 16, /* weights */
+    SMALLEST_TABLE = 9,
+    LARGEST_TABLE = 100,
+    LARGEST_DIVISOR = 1024,
     LARGEST_WHOLE = 1 << 16,
     LARGEST_MULTIPLE = 64
 };
@@ -21,6 +26,14 @@ static float weight_at(struct weights weights, size_t index) {
     float weight;
     memcpy(&weight, weights.bytes + index * sizeof weight, sizeof weight);
     return weight;
+}
+
+static struct weights part_of(struct weights weights, size_t first, size_t count) {
+    return (struct weights){weights.bytes + first * sizeof(float), count};
+}
+
+static bool has_size(struct weights weights, size_t index, float size, float tolerance) {
+    return fabsf(fabsf(weight_at(weights, index)) - size) <= tolerance;
 }
 
 static bool are_close(double a, double b) {
@@ -52,19 +65,34 @@ static size_t count_magnitudes(struct weights weights, size_t most) {
     return count;
 }
 
-/* Whether turning it by half a circle changes signs at most: a blur, an edge or a Gabor filter. */
-static bool is_symmetric(struct weights window) {
-    for (size_t i = 0; i < window.count / 2; i++) {
-        if (!are_close(fabsf(weight_at(window, i)),
-                       fabsf(weight_at(window, window.count - 1 - i)))) {
-            return false;
-        }
+static size_t peak_of(struct weights weights) {
+    size_t peak = 0;
+    for (size_t i = 0; i < weights.count; i++) {
+        peak = fabsf(weight_at(weights, i)) > fabsf(weight_at(weights, peak)) ? i : peak;
     }
-    return true;
+    return peak;
 }
 
-/* Whether it is a column times a row. `peak` is the index of its largest weight. */
-static bool is_separable(struct weights window, size_t width, size_t peak) {
+/* Whether half a turn or a mirror changes signs at most: a blur, an edge or a Gabor filter. What
+ * should be 0 is often a tiny number, so differences are measured against the peak. */
+static bool is_symmetric(struct weights window, size_t width) {
+    const size_t height = window.count / width;
+    const float tolerance = 1e-5f * fabsf(weight_at(window, peak_of(window)));
+    bool turns = true, across = width > 1, down = height > 1, diagonal = width == height;
+    for (size_t i = 0; i < window.count; i++) {
+        const size_t y = i / width, x = i % width;
+        const float size = fabsf(weight_at(window, i));
+        turns = turns && has_size(window, window.count - 1 - i, size, tolerance);
+        across = across && has_size(window, y * width + width - 1 - x, size, tolerance);
+        down = down && has_size(window, (height - 1 - y) * width + x, size, tolerance);
+        diagonal = diagonal && has_size(window, x * width + y, size, tolerance);
+    }
+    return turns || across || down || diagonal;
+}
+
+/* Whether it is a column times a row. */
+static bool is_separable(struct weights window, size_t width) {
+    const size_t peak = peak_of(window);
     for (size_t i = 0; i < window.count; i++) {
         const double in_row = weight_at(window, i - i % width + peak % width);
         const double in_column = weight_at(window, peak - peak % width + i % width);
@@ -78,15 +106,64 @@ static bool is_separable(struct weights window, size_t width, size_t peak) {
 
 static bool is_regular(struct weights window, size_t width) {
     float smallest = INFINITY;
-    size_t peak = 0;
     for (size_t i = 0; i < window.count; i++) {
         const float size = fabsf(weight_at(window, i));
         smallest = size > 0 ? fminf(smallest, size) : smallest;
-        peak = size > fabsf(weight_at(window, peak)) ? i : peak;
     }
-    return is_symmetric(window) || count_magnitudes(window, FEW_IN_A_WINDOW) <= FEW_IN_A_WINDOW ||
-           are_multiples(window, smallest, LARGEST_MULTIPLE) || is_separable(window, width, peak);
+    return is_symmetric(window, width) ||
+           count_magnitudes(window, FEW_IN_A_WINDOW) <= FEW_IN_A_WINDOW ||
+           are_multiples(window, smallest, LARGEST_MULTIPLE) || is_separable(window, width);
 }
+
+static bool windows_are_regular(struct weights all, size_t taps, size_t width) {
+    bool regular = taps > FEW_IN_A_WINDOW;
+    for (size_t first = 0; regular && first < all.count; first += taps) {
+        regular = is_regular(part_of(all, first, taps), width);
+    }
+    return regular;
+}
+
+/* Whether one window serves every channel, apart from windows of zeros. */
+static bool windows_repeat(struct weights all, size_t taps) {
+    const char *model = NULL;
+    size_t repeats = 0;
+    for (size_t first = 0; taps > FEW_IN_A_WINDOW && first < all.count; first += taps) {
+        const struct weights window = part_of(all, first, taps);
+        if (count_magnitudes(window, 0) == 0) {
+            continue;
+        }
+        if (model && memcmp(model, window.bytes, taps * sizeof(float)) != 0) {
+            return false;
+        }
+        repeats += model != NULL;
+        model = window.bytes;
+    }
+    return repeats > 0;
+}
+
+/* Such as a matrix that picks, scales or averages channels, or converts their colours. */
+static bool rows_are_simple(struct weights all, size_t length) {
+    bool simple = length >= LONG_ROW;
+    for (size_t first = 0; simple && first < all.count; first += length) {
+        simple = count_magnitudes(part_of(all, first, length), FEW_IN_A_ROW) <= FEW_IN_A_ROW;
+    }
+    return simple;
+}
+
+/* A table that someone typed: short decimals, or whole numbers over one divisor. A large layer of
+ * such weights is more likely a quantised one. */
+static bool are_short_fractions(struct weights all) {
+    if (all.count < SMALLEST_TABLE || all.count > LARGEST_TABLE) {
+        return false;
+    }
+    bool found = are_multiples(all, 1e-4f, 1e4f);
+    for (int divisor = 2; !found && divisor <= LARGEST_DIVISOR; divisor++) {
+        found = are_multiples(all, 1 / (float)divisor, LARGEST_DIVISOR);
+    }
+    return found;
+}
+
+#define BECAUSE(reason) "its filter looks hand-made: " reason
 
 const char *convoy_why_hand_made(const struct value *weights) {
     const struct shape *shape = &weights->shape;
@@ -96,18 +173,18 @@ const char *convoy_why_hand_made(const struct value *weights) {
         return NULL; /* every kernel is exact on zeros */
     }
     if (are_multiples(all, 1, LARGEST_WHOLE)) {
-        return "its filter looks hand-made: the weights are whole numbers";
+        return BECAUSE("the weights are whole numbers");
     }
-    if (magnitudes <= FEW_IN_A_LAYER && 2 * magnitudes <= all.count) {
-        return "its filter looks hand-made: the weights have only a few distinct values";
+    if ((magnitudes <= FEW_IN_A_LAYER && 2 * magnitudes <= all.count) ||
+        rows_are_simple(all, dims_product(shape, 1, shape->rank))) {
+        return BECAUSE("the weights have only a few distinct values");
     }
     const size_t taps = dims_product(shape, 2, shape->rank);
-    bool regular = taps > FEW_IN_A_WINDOW;
-    for (size_t first = 0; regular && first < all.count; first += taps) {
-        regular = is_regular((struct weights){all.bytes + first * sizeof(float), taps},
-                             dim_from_end(shape, 0));
+    if (windows_are_regular(all, taps, dim_from_end(shape, 0))) {
+        return BECAUSE("every window is symmetric, separable or in simple proportions");
     }
-    return regular ? "its filter looks hand-made: every window is symmetric, separable or in "
-                     "simple proportions"
-                   : NULL;
+    if (windows_repeat(all, taps)) {
+        return BECAUSE("every channel has the same window");
+    }
+    return are_short_fractions(all) ? BECAUSE("the weights are short decimals or fractions") : NULL;
 }

@@ -3,11 +3,12 @@
 #include "model/ops/op.h"
 #include "model/passes/exact.h"
 
-#define UNKNOWN ((struct near_zero){-INFINITY, 1, false})
+#define UNKNOWN ((struct near_zero){.least = -INFINITY, .power = 1})
 #define ABOVE_NOISE 1e-3f
+#define ABOVE_SQUARED_NOISE 1e-9f
 
 enum {
-    MANY_SQUARES = 16,     /* a trained layer's channels are never all zero at once */
+    MANY_SQUARES = 16,     /* with a bias, a layer's channels are never all zero at once */
     LARGEST_SCANNED = 4096 /* elements; an epsilon or a scale has few */
 };
 
@@ -20,7 +21,24 @@ struct near_zero convoy_near_zero(const struct value *value) {
     for (size_t i = 0; i < count && least > -INFINITY; i++) {
         least = fminf(least, (float)convoy_element(onnx_type(value), value->data, i));
     }
-    return (struct near_zero){least, INFINITY, false};
+    return (struct near_zero){.least = least, .power = INFINITY};
+}
+
+static bool is_nonzero_constant(const struct value *value) {
+    const size_t count = value && value->data ? shape_count(&value->shape) : 0;
+    size_t zeros = 0;
+    while (zeros < count && convoy_element(onnx_type(value), value->data, zeros) == 0) {
+        zeros++;
+    }
+    return zeros < count;
+}
+
+bool convoy_adds_bias(const struct node *node) {
+    if (is_op(node, "BatchNormalization")) {
+        return is_nonzero_constant(node->inputs[2]) || is_nonzero_constant(node->inputs[3]);
+    }
+    return (is_op(node, "Conv") || is_op(node, "ConvTranspose") || is_op(node, "Gemm")) &&
+           is_nonzero_constant(operand(node, 2));
 }
 
 bool convoy_fixed_exponent(const struct node *node, float *exponent) {
@@ -38,13 +56,15 @@ static struct near_zero raised(struct near_zero x, float exponent) {
     if (x.least < 0 && fmodf(exponent, 2) != 0) {
         return UNKNOWN;
     }
-    return exponent > 0
-               ? (struct near_zero){powf(fmaxf(x.least, 0), exponent), x.power * exponent, x.summed}
-               : (struct near_zero){0, INFINITY, x.summed};
+    return exponent > 0 ? (struct near_zero){.least = powf(fmaxf(x.least, 0), exponent),
+                                             .power = x.power * exponent,
+                                             .summed = x.summed}
+                        : (struct near_zero){.least = 0, .power = INFINITY, .summed = x.summed};
 }
 
 static struct near_zero joined(struct near_zero a, struct near_zero b, float least) {
-    return (struct near_zero){least, fminf(a.power, b.power), a.summed || b.summed};
+    return (struct near_zero){
+        .least = least, .power = fminf(a.power, b.power), .summed = a.summed || b.summed};
 }
 
 static struct near_zero arithmetic(const struct node *node, struct near_zero a,
@@ -52,7 +72,8 @@ static struct near_zero arithmetic(const struct node *node, struct near_zero a,
     const bool positive = a.least >= 0 && b.least >= 0;
     if (is_op(node, "Add") || is_op(node, "Sum")) {
         const struct near_zero sum = joined(a, b, a.least + b.least);
-        return positive ? sum : (struct near_zero){sum.least, 1, sum.summed};
+        return positive ? sum
+                        : (struct near_zero){.least = sum.least, .power = 1, .summed = sum.summed};
     }
     if (is_op(node, "Max")) {
         return joined(a, b, fmaxf(a.least, b.least));
@@ -68,7 +89,7 @@ static struct near_zero arithmetic(const struct node *node, struct near_zero a,
     }
     /* A variance: the mean of the squares, less the square of the mean. */
     if (is_op(node, "Sub") && positive && a.summed && b.summed && a.power >= 2 && b.power >= 2) {
-        return (struct near_zero){0, 2, true};
+        return (struct near_zero){.least = 0, .power = 2, .summed = true};
     }
     return is_op(node, "Min") || is_op(node, "Concat") ? joined(a, b, fminf(a.least, b.least))
                                                        : UNKNOWN;
@@ -83,13 +104,37 @@ static bool is_one_of(const struct node *node, const char *const *names) {
 
 #define IS_ONE_OF(node, ...) is_one_of(node, (const char *const[]){__VA_ARGS__, NULL})
 
+static bool is_reduction(const struct node *node) {
+    return IS_ONE_OF(node, "ReduceSum", "ReduceMean", "ReduceMax", "GlobalAveragePool",
+                     "GlobalMaxPool");
+}
+
+/* A single constant that is added is an epsilon, not a bias. */
+static bool is_filled(const struct node *node) {
+    const struct shape *input = &node->inputs[0]->shape;
+    const size_t planes = dims_product(input, 0, size_min(input->rank, 2));
+    bool filled = convoy_adds_bias(node) ||
+                  (is_reduction(node) && shape_count(&node->outputs[0]->shape) <= planes);
+    for (size_t i = 0; !filled && i < node->input_count; i++) {
+        const struct value *x = node->inputs[i];
+        if (x && x->data) {
+            filled = IS_ONE_OF(node, "Add", "Sub") && shape_count(&x->shape) > 1 &&
+                     is_nonzero_constant(x);
+        } else {
+            filled = x && convoy_near_zero(x).filled;
+        }
+    }
+    return filled;
+}
+
 static struct near_zero reduced(const struct node *node, struct near_zero x) {
     if (x.least < 0) {
-        return (struct near_zero){-INFINITY, 1, true};
+        return (struct near_zero){.least = -INFINITY, .power = 1, .summed = true};
     }
-    const bool many = shape_count(&node->inputs[0]->shape) >=
-                      MANY_SQUARES * shape_count(&node->outputs[0]->shape);
-    return (struct near_zero){x.least, many && x.power >= 2 ? INFINITY : x.power, true};
+    const bool many = is_filled(node) && shape_count(&node->inputs[0]->shape) >=
+                                             MANY_SQUARES * shape_count(&node->outputs[0]->shape);
+    return (struct near_zero){
+        .least = x.least, .power = many && x.power >= 2 ? INFINITY : x.power, .summed = true};
 }
 
 static struct near_zero result_of(const struct node *node) {
@@ -100,19 +145,20 @@ static struct near_zero result_of(const struct node *node) {
         return raised(x, exponent);
     }
     if (convoy_as_clamp(node, &clamp)) {
-        return (struct near_zero){fminf(fmaxf(x.least, clamp.min), clamp.max), x.power, x.summed};
+        return (struct near_zero){.least = fminf(fmaxf(x.least, clamp.min), clamp.max),
+                                  .power = x.power,
+                                  .summed = x.summed};
     }
     if (IS_ONE_OF(node, "Exp", "Sigmoid", "Softmax", "Softplus")) {
-        return (struct near_zero){0, INFINITY, false};
+        return (struct near_zero){.least = 0, .power = INFINITY};
     }
     if (IS_ONE_OF(node, "Abs", "HardSigmoid")) {
-        return (struct near_zero){0, 1, x.summed};
+        return (struct near_zero){.least = 0, .power = 1, .summed = x.summed};
     }
     if (IS_ONE_OF(node, "Tanh", "Erf")) {
-        return (struct near_zero){-1, 1, false};
+        return (struct near_zero){.least = -1, .power = 1};
     }
-    if (IS_ONE_OF(node, "ReduceSum", "ReduceMean", "ReduceMax", "GlobalAveragePool",
-                  "GlobalMaxPool")) {
+    if (is_reduction(node)) {
         return reduced(node, x);
     }
     if (IS_ONE_OF(node, "Pad", "AveragePool")) {
@@ -130,11 +176,18 @@ static struct near_zero result_of(const struct node *node) {
                : UNKNOWN;
 }
 
+/* Any epsilon will do in a trained normalisation. But on a blank part of the picture, a layer
+ * without a bias gives nothing but noise, and the epsilon must outweigh that. */
+static bool stays_above_noise(struct near_zero x) {
+    const bool outweighs_squares = x.power >= 2 && x.least >= ABOVE_SQUARED_NOISE;
+    return x.least >= ABOVE_NOISE || (x.summed && x.least > 0 && (x.filled || outweighs_squares));
+}
+
 convoy_status convoy_trace_near_zero(struct graph *graph) {
     for (const struct node *node = graph->first; node; node = node->next) {
         struct near_zero result = result_of(node);
-        /* Any epsilon will do in a normalisation: the network was trained with it. */
-        if (result.least >= ABOVE_NOISE || (result.least > 0 && result.summed)) {
+        result.filled = is_filled(node);
+        if (stays_above_noise(result)) {
             result.power = INFINITY;
         }
         void *note = convoy_heap_copy(&graph->heap, &result, sizeof result);

@@ -6,6 +6,11 @@
 #define CONV(in, out) "Conv " in " 16x16x3x3:~ -> " out " pads=[1,1,1,1]; "
 #define LAYER(in, out) "Conv " in " 16x16x3x3:~ 16:~ -> " out " pads=[1,1,1,1]; "
 #define FIRST CONV("x", "first")
+#define BIASED LAYER("x", "first")
+#define UNBIASED(in, out) "Conv " in " 16x16x3x3:~ zeros -> " out " pads=[1,1,1,1]; "
+#define ZEROS "ConstantOfShape i64/1:16 -> zeros; "
+#define IRREGULAR ".113257,.271828,.141421,.073205,.577216,.693147,.031416,.301029,.434294"
+#define MATRIX(op) "Reshape x i64/2:64,16 -> rows; " op " rows w -> first; Neg first -> y"
 #define FILTER(size, weights) "Conv p 1x1x" size ":" weights " -> first; Neg first -> y"
 #define MEAN(in, out) "ReduceMean " in " i64/1:3 -> " out "; "
 
@@ -26,7 +31,30 @@ static const struct {
     {"a rounding", FIRST "Sigmoid first -> a; Mul a :9 -> b; Floor b -> y"},
     {"a rounding", FIRST CONV("first", "a") CONV("a", "b") CONV("b", "c") "Ceil c -> y"},
     {"a cast", FIRST LAYER("first", "a") LAYER("a", "b") "Cast b -> y to=7"},
+    {"a root",
+     FIRST ZEROS UNBIASED("first", "a") UNBIASED("a", "b") UNBIASED("b", "c") "Sqrt c -> y"},
+    {"the exponent", FIRST "Pow :0 first -> y"},
+    {"a rounding or comparison", FIRST "Mul first :1e6 -> a; Clip a :0 :1 -> y"},
+    {"a rounding or comparison", FIRST "Div first :1e-4 -> a; Sub a :5 -> b; Sigmoid b -> y"},
+    /* Without a bias, all the channels are zero wherever the picture is blank. */
+    {"a divisor", FIRST "Pow first :2 -> q; ReduceSum q i64/1:1 -> s; Sqrt s -> n;"
+                        "Max n :1e-12 -> m; Div first m -> y"},
+    {"a logarithm",
+     FIRST "Relu first -> a; ReduceMean a i64/1:1 -> m; Add m :1e-8 -> e; Log e -> y"},
 
+    {"whole numbers", "ConstantOfShape i64/2:16,16 -> w value=1:1;" MATRIX("MatMul")},
+    {"few distinct", "Expand 16x1:~ i64/2:16,16 -> w;" MATRIX("Gemm")},
+    {"few distinct",
+     "Pad 16x3x1x1:~ i64/8:0,0,0,0,0,13,0,0 -> w; Conv x w -> first; Neg first -> y"},
+    {"same window", "Expand 3x3:" IRREGULAR " i64/4:16,1,3,3 -> w;"
+                    "Conv x w -> first group=16; Neg first -> y"},
+    {"short decimals", FILTER("3x3", ".1013,.25,.05,.15,.3,.02,.07,.04,.13")},
+    {"fractions",
+     "Div 1x1x3x3:2,3,5,7,11,13,17,19,23 :273 -> w; Conv p w -> first; Neg first -> y"},
+    {"symmetric",
+     FILTER("3x3", ".113257,.271828,.113257,.073205,.577216,.073205,.031416,.301029,.031416")},
+    {"symmetric",
+     FILTER("3x3", "1e-9,.107123,.314159,.577216,.931472,-.577216,-.314159,-.107123,3e-9")},
     {"whole numbers", FILTER("3x3", "3,-7,12,5,1,0,9,2,-4")},
     {"few distinct", FILTER("3x3", ".111,.111,.111,.111,.111,.111,.111,.111,.111")},
     {"symmetric", FILTER("3x3", ".013,.107,.31,.57,.93,-.57,-.31,-.107,-.013")},
@@ -34,7 +62,11 @@ static const struct {
     {"simple proportions", FILTER("3x3", ".03,.21,.36,.15,.06,0,.27,.09,.12")},
 
     /* Ordinary networks. */
-    {NULL, FILTER("3x3", "~")},
+    {NULL, FILTER("3x3", IRREGULAR)},
+    {NULL, "constant w 16x16:~;" MATRIX("MatMul")},
+    {NULL, FIRST "Mul first :65535 -> a; Clip a :0 :65535 -> y"},
+    {NULL, FIRST "Mul first :50 -> a; Sigmoid a -> y"},
+    {NULL, FIRST "Pow :2 first -> y"},
     {NULL, FIRST "Div first x -> a; Pow a :3 -> y"},
     {NULL, FIRST "Sqrt x -> a; Add a first -> y"},
     {NULL, FIRST "Shape first -> s; Cast s -> f to=1; Sqrt f -> r; Floor r -> n;"
@@ -47,13 +79,15 @@ static const struct {
     {NULL, FIRST "Exp first -> a; ReduceSum a i64/1:3 -> b; Div a b -> c; Log c -> y"},
     {NULL, FIRST "Softmax first -> a; Log a -> y"},
     /* Layer normalisation in two forms, L2 normalisation in two, and generalised mean pooling. */
-    {NULL, FIRST MEAN("first", "m") "Sub first m -> d; Pow d :2 -> q;" MEAN(
+    {NULL, BIASED MEAN("first", "m") "Sub first m -> d; Pow d :2 -> q;" MEAN(
                "q", "v") "Add v :1e-12 -> e; Sqrt e -> s; Div d s -> y"},
     {NULL, FIRST MEAN("first", "m") "Mul first first -> q;" MEAN(
                "q", "n") "Mul m m -> k; Sub n k -> v; Add v :1e-6 -> e; Pow e :-0.5 -> y"},
-    {NULL, FIRST "Mul first first -> q; ReduceSum q i64/1:3 -> s; Sqrt s -> n; Clip n :1e-12 -> c;"
-                 "Expand c i64/1:8 -> e; Div first e -> y"},
-    {NULL, FIRST "Pow first :2 -> q; ReduceSum q i64/1:1 -> s; Sqrt s -> n; Div first n -> y"},
+    {NULL, BIASED "Mul first first -> q; ReduceSum q i64/1:3 -> s; Sqrt s -> n; Clip n :1e-12 -> c;"
+                  "Expand c i64/1:8 -> e; Div first e -> y"},
+    {NULL, BIASED "Pow first :2 -> q; ReduceSum q i64/1:1 -> s; Sqrt s -> n; Div first n -> y"},
+    {NULL, FIRST "GlobalAveragePool first -> m; Pow m :2 -> q; ReduceSum q i64/1:1 -> s;"
+                 "Sqrt s -> n; Div m n -> y"},
     {NULL,
      FIRST "Clip first :1e-6 -> c; Pow c :3 -> q; GlobalAveragePool q -> m; Pow m :0.33333 -> y"},
 };
