@@ -4,6 +4,8 @@ convoy_simd_sources(conv
   direct/depthwise_strips.c
   direct/depthwise_tiles.c
   direct/grouped.c
+  direct/strip_3x3.c
+  direct/strip_large.c
   direct/tiled.c
   epilogue/activation.c
   gemm/gemm.c

@@ -1,7 +1,7 @@
 /* Depthwise 3x3 layers, a tiny tile of output pixels at a time, through all its channels.
  *
  * That reloads the weights for every tile, but reads and writes memory nearly in order. It wins
- * over depthwise_strips.c at stride 2, and where a vector is only part of a cache line. */
+ * over depthwise_strips.c where a strip would not stay in the cache, mostly at stride 2. */
 #include "kernels/direct/depthwise.h"
 
 enum {
@@ -21,6 +21,48 @@ ALWAYS_INLINE size_t tile_columns(size_t stride) {
 enum {
     MOST_VECTORS = 12
 };
+
+/* A few output rows of one image. Positions wrap around above or left of it. */
+struct strip {
+    const float *image;
+    struct store store; /* at its first pixel */
+    size_t top, left;   /* of the first window */
+    size_t channels, input_stride, width, out_width;
+    size_t rows_inside; /* a bit for each input row that is not padding */
+    size_t rows;        /* of output */
+};
+
+static inline size_t strip_count(const struct conv_problem *problem, size_t rows) {
+    return problem->shape.batch * divide_up(problem->out_height, rows);
+}
+
+static inline struct strip strip_at(const struct conv_problem *problem,
+                                    const struct operands *operands, size_t rows, size_t index) {
+    const convoy_conv_shape *shape = &problem->shape;
+    const size_t per_image = divide_up(problem->out_height, rows);
+    const size_t image = index / per_image;
+    const size_t row = index % per_image * rows;
+    const size_t top = row * shape->stride_y - shape->pad_top;
+    const size_t input_rows = input_span(rows, shape->stride_y, shape->filter_height, 1);
+    const size_t pixel = (image * problem->out_height + row) * problem->out_width;
+    return (struct strip){
+        .image = input_image(problem, operands, image),
+        .store = store_at(problem_store(problem, operands), pixel, 0),
+        .top = top,
+        .left = -shape->pad_left,
+        .channels = shape->channels,
+        .input_stride = problem->input_stride,
+        .width = shape->width,
+        .out_width = problem->out_width,
+        .rows_inside = positions_inside(top, input_rows, 1, shape->height),
+        .rows = size_min(rows, problem->out_height - row),
+    };
+}
+
+static inline void activate_strip(const struct strip *strip) {
+    activate_stored(&strip->store, 0,
+                    pixel_run(&strip->store, strip->rows * strip->out_width, strip->channels));
+}
 
 /* An input is at a row plus a column's offset, which is an address that x86 forms for free. */
 struct tile {
@@ -113,8 +155,13 @@ ALWAYS_INLINE void run_tile(size_t stride, bool whole, const struct strip *strip
     }
     channel = run_channels(stride, whole, 1, strip, tile, channel, weights);
     if (channel < strip->channels) {
-        run_vectors(stride, false, 1, strip, tile, channel, strip->channels % LANES,
-                    weights + channel / LANES * WEIGHTS);
+        const size_t start = vector_start(channel, strip->channels);
+        weights += channel / LANES * WEIGHTS;
+        if (channel > 0) {
+            run_vectors(stride, whole, 1, strip, tile, start, LANES, weights);
+        } else {
+            run_vectors(stride, false, 1, strip, tile, start, strip->channels, weights);
+        }
     }
 }
 
@@ -163,6 +210,13 @@ static void run(const void *variant, const struct conv_problem *problem,
     }
 }
 
+static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                       const void *packed, void *plan) {
+    (void)self;
+    (void)packed;
+    *(struct conv_problem *)plan = *problem;
+}
+
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
@@ -173,8 +227,9 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const uint64_t fmas = shape->batch * vectors *
                           taps_inside(rows, stride, TAPS, 1, shape->pad_top, shape->height) *
                           taps_inside(columns, stride, TAPS, 1, shape->pad_left, shape->width);
+    const double crowding = sets_used(problem) == 1 ? 5 * (double)stride : 0;
     const double pixel_cycles =
-        (double)vectors * (TAPS * TAPS * CYCLES_PER_FMA + 1 + (double)stride / 2) + 6;
+        (double)vectors * (TAPS * TAPS * CYCLES_PER_FMA + 1 + (double)stride / 2 + crowding) + 6;
     return (struct conv_needs){
         .plan_bytes = sizeof *problem,
         .tasks = strip_count(problem, TILE_ROWS),
@@ -185,8 +240,20 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
+    if (is_dilated(&problem->shape)) {
+        return "the dilation must be 1";
+    }
     return problem->shape.filter_width == TAPS ? refuses_as_depthwise(&problem->shape)
                                                : "the filter must be 3x3";
+}
+
+/* Where two vectors overlap, a residual that the output replaces would be added twice. */
+static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
+    (void)self;
+    const size_t channels = problem->shape.channels;
+    return problem->epilogue.residual && channels > LANES && channels % LANES
+               ? EXTRA_STRIDED_INPUT | EXTRA_STRIDED_OUTPUT
+               : EXTRA_STRIDES_AND_EPILOGUE;
 }
 
 DEFINE_KERNEL(direct_depthwise_tiles, NULL, .family = FAMILY_DIRECT,

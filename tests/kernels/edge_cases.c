@@ -96,13 +96,40 @@ static void mnist_layers_with_their_fusion(void **state) {
     check("1x8x14x14,k=16,f=5,p=2", fused, 1);
 }
 
-/* The random shapes are too narrow for the strided tile's longest run of channels, and seldom have
- * a square 7x7 depthwise filter. */
+/* The random shapes are too narrow for the strided tile's longest run of channels, seldom have a
+ * square 7x7 depthwise filter, and never have pixels that crowd into a few cache sets. */
 static void depthwise_paths_that_random_shapes_miss(void **state) {
     (void)state;
+    const convoy_conv_options fused = {.residual = true, .activation = CONVOY_ACTIVATION_SWISH};
     check("1x275x7x5,k=275,f=3,s=2,p=1,g=275", plain, 1);
-    check("1x17x15x8,k=17,f=7,p=3,g=17", plain, 1);
     check("1x17x23x8,k=17,f=7,s=2,p=3,g=17", plain, 1);
+    check("1x17x19x70,k=17,f=3,p=1,g=17", fused, 2);         /* several blocks along each axis */
+    check("1x17x11x13,k=17,f=5,d=3x2,p=6x4,g=17", fused, 2); /* phases of unequal length */
+    check("1x1024x3x7,k=1024,f=3,p=1,g=1024", plain, 1);
+    check("1x512x5x7,k=512,f=5,p=2,g=512", fused, 2);
+}
+
+/* Each width of strip has code of its own. */
+static void depthwise_strips_of_every_width(void **state) {
+    (void)state;
+    for (size_t filter = 3; filter <= 7; filter += 2) {
+        for (size_t stride = 1; stride <= 2; stride++) {
+            for (size_t width = 1; width <= (stride == 1 ? 15 : 9); width += quick() ? 6 : 1) {
+                char shape[CONVOY_SHAPE_TEXT_BYTES];
+                snprintf(shape, sizeof shape, "1x17x%zux%zu,k=17,f=%zu,s=%zu,p=%zu,g=17",
+                         (1 + width % 4) * stride, width * stride - width % stride, filter, stride,
+                         filter / 2);
+                check(shape, plain, 1);
+            }
+        }
+    }
+}
+
+/* The random groups are no wider than 16 channels. */
+static void groups_of_several_vectors(void **state) {
+    (void)state;
+    check("1x72x5x4,k=72,f=3,p=1,g=3", plain, 2);
+    check("2x128x4x5,k=128,f=3,s=2,p=1,g=2", plain, 1);
 }
 
 /* Deep sums have the largest error, and large layers take the kernels' cache-blocked paths. */
@@ -197,6 +224,8 @@ int main(void) {
         cmocka_unit_test(winograd_short_edges),
         cmocka_unit_test(mnist_layers_with_their_fusion),
         cmocka_unit_test(depthwise_paths_that_random_shapes_miss),
+        cmocka_unit_test(depthwise_strips_of_every_width),
+        cmocka_unit_test(groups_of_several_vectors),
         cmocka_unit_test(large_layers_on_many_threads),
         cmocka_unit_test(scratch_does_not_grow_with_the_batch),
         cmocka_unit_test(very_long_sums),
