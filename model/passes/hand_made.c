@@ -6,9 +6,9 @@
 
 enum {
     FEW_IN_A_LAYER = 8, /* distinct magnitudes */
-    FEW_IN_A_ROW = 4,
+    FEW_IN_A_LINE = 4,
     FEW_IN_A_WINDOW = 2,
-    LONG_ROW = 16, /* weights */
+    LONG_LINE = 16, /* weights */
     SMALLEST_TABLE = 9,
     LARGEST_TABLE = 100,
     LARGEST_DIVISOR = 1024,
@@ -16,20 +16,22 @@ enum {
     LARGEST_MULTIPLE = 64
 };
 
-/* All of a layer's weights, or one window: those for one input and one output channel. */
+/* All of a layer's weights, a line of a matrix, or one window: those for one input and one output
+ * channel. */
 struct weights {
     const char *bytes; /* large weights stay in the file, where they may be unaligned */
-    size_t count;
+    size_t count, stride;
 };
 
 static float weight_at(struct weights weights, size_t index) {
     float weight;
-    memcpy(&weight, weights.bytes + index * sizeof weight, sizeof weight);
+    memcpy(&weight, weights.bytes + index * weights.stride * sizeof weight, sizeof weight);
     return weight;
 }
 
 static struct weights part_of(struct weights weights, size_t first, size_t count) {
-    return (struct weights){weights.bytes + first * sizeof(float), count};
+    return (struct weights){weights.bytes + first * weights.stride * sizeof(float), count,
+                            weights.stride};
 }
 
 static bool has_size(struct weights weights, size_t index, float size, float tolerance) {
@@ -141,13 +143,56 @@ static bool windows_repeat(struct weights all, size_t taps) {
     return repeats > 0;
 }
 
+/* The rows or the columns of a matrix. */
+struct lines {
+    struct weights first;
+    size_t count, step;
+};
+
+static struct weights line_at(struct lines lines, size_t index) {
+    lines.first.bytes += index * lines.step * sizeof(float);
+    return lines.first;
+}
+
 /* Such as a matrix that picks, scales or averages channels, or converts their colours. */
-static bool rows_are_simple(struct weights all, size_t length) {
-    bool simple = length >= LONG_ROW;
-    for (size_t first = 0; simple && first < all.count; first += length) {
-        simple = count_magnitudes(part_of(all, first, length), FEW_IN_A_ROW) <= FEW_IN_A_ROW;
+static bool lines_are_simple(struct lines lines) {
+    bool simple = lines.first.count >= LONG_LINE;
+    for (size_t i = 0; simple && i < lines.count; i++) {
+        simple = count_magnitudes(line_at(lines, i), FEW_IN_A_LINE) <= FEW_IN_A_LINE;
     }
     return simple;
+}
+
+/* Whether each line is zero outside one run, and most runs differ from the one before, as in a bank
+ * of mel filters or a triangular matrix. */
+static bool lines_form_band(struct lines lines) {
+    size_t runs = 0, moves = 0, last_start = 0, last_end = 0;
+    for (size_t i = 0; i < lines.count; i++) {
+        const struct weights line = line_at(lines, i);
+        size_t start = 0, end = line.count;
+        while (start < end && weight_at(line, start) == 0) {
+            start++;
+        }
+        while (end > start && weight_at(line, end - 1) == 0) {
+            end--;
+        }
+        if (start == end) {
+            continue; /* a pruned channel */
+        }
+        runs++;
+        moves += start != last_start || end != last_end;
+        last_start = start;
+        last_end = end;
+        if (runs >= LONG_LINE && moves == 1) {
+            return false; /* a dense matrix, which need not be read to the end */
+        }
+        for (size_t k = start; k < end; k++) {
+            if (weight_at(line, k) == 0) {
+                return false;
+            }
+        }
+    }
+    return lines.first.count >= LONG_LINE && moves > 2 && 2 * moves > runs;
 }
 
 /* A table that someone typed: short decimals, or whole numbers over one divisor. A large layer of
@@ -167,7 +212,7 @@ static bool are_short_fractions(struct weights all) {
 
 const char *convoy_why_hand_made(const struct value *weights) {
     const struct shape *shape = &weights->shape;
-    const struct weights all = {weights->data, shape_count(shape)};
+    const struct weights all = {weights->data, shape_count(shape), 1};
     const size_t magnitudes = count_magnitudes(all, FEW_IN_A_LAYER);
     if (magnitudes == 0) {
         return NULL; /* every kernel is exact on zeros */
@@ -175,11 +220,17 @@ const char *convoy_why_hand_made(const struct value *weights) {
     if (are_multiples(all, 1, LARGEST_WHOLE)) {
         return BECAUSE("the weights are whole numbers");
     }
-    if ((magnitudes <= FEW_IN_A_LAYER && 2 * magnitudes <= all.count) ||
-        rows_are_simple(all, dims_product(shape, 1, shape->rank))) {
+    const size_t taps = dims_product(shape, 2, shape->rank), length = all.count / shape->dims[0];
+    const struct lines rows = {part_of(all, 0, length), shape->dims[0], length};
+    const struct lines columns = {{all.bytes, rows.count, length}, length, 1};
+    const bool matrix = taps == 1;
+    if ((magnitudes <= FEW_IN_A_LAYER && 2 * magnitudes <= all.count) || lines_are_simple(rows) ||
+        (matrix && lines_are_simple(columns))) {
         return BECAUSE("the weights have only a few distinct values");
     }
-    const size_t taps = dims_product(shape, 2, shape->rank);
+    if (matrix && (lines_form_band(rows) || lines_form_band(columns))) {
+        return BECAUSE("the weights are zero outside a band");
+    }
     if (windows_are_regular(all, taps, dim_from_end(shape, 0))) {
         return BECAUSE("every window is symmetric, separable or in simple proportions");
     }

@@ -11,6 +11,10 @@
 #define ZEROS "ConstantOfShape i64/1:16 -> zeros; "
 #define IRREGULAR ".113257,.271828,.141421,.073205,.577216,.693147,.031416,.301029,.434294"
 #define MATRIX(op) "Reshape x i64/2:64,16 -> rows; " op " rows w -> first; Neg first -> y"
+/* Rows of 17 read as rows of 16: each run of six starts one place later than the last. */
+#define BAND                                                                                       \
+    "Pad 11x6:~ i64/4:0,0,5,11 -> a; Reshape a i64/1:-1 -> b; Slice b i64/1:0 i64/1:256 -> c; "    \
+    "Reshape c i64/2:16,16 -> band;"
 #define FILTER(size, weights) "Conv p 1x1x" size ":" weights " -> first; Neg first -> y"
 #define MEAN(in, out) "ReduceMean " in " i64/1:3 -> " out "; "
 
@@ -46,6 +50,9 @@ static const struct {
     {"few distinct", "Expand 16x1:~ i64/2:16,16 -> w;" MATRIX("Gemm")},
     {"few distinct",
      "Pad 16x3x1x1:~ i64/8:0,0,0,0,0,13,0,0 -> w; Conv x w -> first; Neg first -> y"},
+    {"few distinct", "Expand 1x16:~ i64/2:16,16 -> w;" MATRIX("MatMul")},
+    {"a band", BAND "Identity band -> w;" MATRIX("MatMul")},
+    {"a band", BAND "Reshape band i64/4:16,16,1,1 -> w; Conv x w -> first; Neg first -> y"},
     {"same window", "Expand 3x3:" IRREGULAR " i64/4:16,1,3,3 -> w;"
                     "Conv x w -> first group=16; Neg first -> y"},
     {"short decimals", FILTER("3x3", ".1013,.25,.05,.15,.3,.02,.07,.04,.13")},
@@ -63,6 +70,8 @@ static const struct {
 
     /* Ordinary networks. */
     {NULL, FILTER("3x3", IRREGULAR)},
+    {NULL, "Pad 8x8:~ i64/4:0,0,8,8 -> w;" MATRIX("MatMul")},
+    {NULL, "Pad 8x16:~ i64/4:0,0,0,16 -> a; Reshape a i64/2:16,16 -> w;" MATRIX("MatMul")},
     {NULL, "constant w 16x16:~;" MATRIX("MatMul")},
     {NULL, FIRST "Mul first :65535 -> a; Clip a :0 :65535 -> y"},
     {NULL, FIRST "Mul first :50 -> a; Sigmoid a -> y"},
