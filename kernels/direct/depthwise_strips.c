@@ -8,11 +8,12 @@
  * Some layers are staged: each block is copied to the scratch, computed there, and copied back.
  * That gives the inner loops whole vectors, little padding and no residual, whatever the layer. It
  * also spreads pixels that are a multiple of 1 KB apart, and so crowd into a few cache sets. */
+#include "kernels/direct/prefetch.h"
 #include "kernels/direct/strip.h"
 
 enum {
     BLOCK_ROWS = 16,
-    BLOCK_COLUMNS = 64,
+    BLOCK_COLUMNS = 256,
     BLOCK_CHANNELS = 64,
     /* A staged block must fit in the first-level cache. */
     STAGED_ROWS = 8,
@@ -192,7 +193,7 @@ static inline size_t span_count(const struct axis *axis) {
 
 /* The blocks of channels from `first` up to `end`, in one rectangle of pixels. */
 static void run_rectangle(const struct strips_plan *plan, const struct operands *operands,
-                          size_t index, size_t first, size_t end) {
+                          size_t index, size_t first, size_t end, bool weights_are_cold) {
     const struct conv_problem *problem = &plan->problem;
     const struct axis *y = &plan->y, *x = &plan->x;
     const size_t image = index / span_count(x) / span_count(y);
@@ -222,6 +223,7 @@ static void run_rectangle(const struct strips_plan *plan, const struct operands 
     narrow_axis(plan, &block.y, 0, block.y.outputs, &whole->y);
     narrow_axis(plan, &block.x, 0, block.x.outputs, &whole->x);
 
+    const size_t block_bytes = BLOCK_CHANNELS * (1 + plan->taps * plan->taps) * sizeof(float);
     for (size_t i = first; i < end; i++) {
         const size_t channel = i * BLOCK_CHANNELS;
         block.store = store_at(store, 0, channel);
@@ -231,6 +233,9 @@ static void run_rectangle(const struct strips_plan *plan, const struct operands 
             i + 1 < plan->channel_blocks ? BLOCK_CHANNELS : problem->shape.channels - channel;
         whole->packed = (const vec *)operands->inputs[CONV_PACKED] +
                         channel / LANES * (1 + plan->taps * plan->taps);
+        if (weights_are_cold && i + 1 < end) {
+            prefetch_lines((uintptr_t)whole->packed + block_bytes, block_bytes / CACHE_LINE);
+        }
         run_block(plan, operands->scratch, &block);
     }
 }
@@ -242,7 +247,7 @@ static void run(const void *variant, const struct strips_plan *plan,
     for (size_t index = first / blocks; index * blocks < end; index++) {
         const size_t start = index * blocks;
         run_rectangle(plan, operands, index, size_max(first, start) - start,
-                      size_min(end - start, blocks));
+                      size_min(end - start, blocks), start <= first);
     }
 }
 

@@ -17,6 +17,7 @@
  * A task is a run of output pixels. It first lists the address of every input pixel under every
  * tap, with a pixel of zeros for the padding. Then it takes one vector of channels at a time. */
 #include "kernels/define.h"
+#include "kernels/direct/prefetch.h"
 
 enum {
     QUAD = 4,
@@ -63,6 +64,8 @@ struct pass {
     size_t first_input, inputs; /* the channels to read */
     const float *packed;
     struct store store;
+    uintptr_t next_packed; /* the next pass's weights */
+    size_t prefetches;     /* lines of them, before each tile */
 };
 
 ALWAYS_INLINE void multiply(size_t group, size_t pixels, const vec *inputs, const float *weights,
@@ -152,9 +155,12 @@ ALWAYS_INLINE void run_tile(size_t group, size_t pixels, size_t lanes, const str
 ALWAYS_INLINE void run_pass(size_t group, size_t lanes, const struct pass *pass) {
     const size_t tile = tile_pixels(group);
     const uintptr_t *addresses = pass->addresses;
+    uintptr_t ahead = pass->next_packed;
     size_t pixel = 0;
     for (; pixel + tile <= pass->pixels;
          pixel += tile, addresses += pass->taps * MOST_TILE_PIXELS) {
+        prefetch_lines(ahead, pass->prefetches);
+        ahead += pass->prefetches * CACHE_LINE;
         run_tile(group, tile, lanes, pass, addresses, pixel * pass->store.stride);
     }
     for (; pixel < pass->pixels; pixel++, addresses++) {
@@ -271,11 +277,16 @@ static void run(const void *variant, const struct grouped_plan *plan,
                             .taps = plan->taps,
                             .inputs = size_max(group, LANES),
                             .packed = packed_part(operands, 0)};
+        if (task == first) {
+            pass.prefetches = divide_up(plan->vector_floats * sizeof(float),
+                                        CACHE_LINE * size_max(pass.pixels / tile_pixels(group), 1));
+        }
         list_addresses(plan, operands, pixel, pass.pixels, addresses);
         for (size_t channel = 0; channel < channels; channel += LANES) {
             const size_t lanes = size_min(LANES, channels - channel);
             pass.first_input += channel == pass.first_input + pass.inputs ? pass.inputs : 0;
             pass.store = store_at(store, 0, channel);
+            pass.next_packed = (uintptr_t)(pass.packed + plan->vector_floats);
             run_one_pass(&pass, lanes);
             activate_stored(&pass.store, 0, pixel_run(&store, pass.pixels, lanes));
             pass.packed += plan->vector_floats;

@@ -103,7 +103,8 @@ static void depthwise_paths_that_random_shapes_miss(void **state) {
     const convoy_conv_options fused = {.residual = true, .activation = CONVOY_ACTIVATION_SWISH};
     check("1x275x7x5,k=275,f=3,s=2,p=1,g=275", plain, 1);
     check("1x17x23x8,k=17,f=7,s=2,p=3,g=17", plain, 1);
-    check("1x17x19x70,k=17,f=3,p=1,g=17", fused, 2);         /* several blocks along each axis */
+    check("1x17x19x20,k=17,f=3,p=1,g=17", fused, 2); /* several blocks along each axis */
+    check("1x17x18x258,k=17,f=3,p=1,g=17", plain, 1);
     check("1x17x11x13,k=17,f=5,d=3x2,p=6x4,g=17", fused, 2); /* phases of unequal length */
     check("1x1024x3x7,k=1024,f=3,p=1,g=1024", plain, 1);
     check("1x512x5x7,k=512,f=5,p=2,g=512", fused, 2);
