@@ -20,6 +20,10 @@ static convoy_status assemble(const struct conv_plan *plan, void *packed, convoy
     }
     convoy_write_kernel_plan(plan, packed, kernel_plan);
     *created = (convoy_conv){.packed = packed, .kernel_plan = kernel_plan, .plan = *plan};
+    const struct conv_problem *whole = &plan->whole;
+    created->needs_model = whole->input_stride != whole->shape.channels ||
+                           whole->output_stride != whole->shape.out_channels ||
+                           whole->prologue.kind != PROLOGUE_NONE;
     created->plan.stages.kernel.plan = kernel_plan;
     created->job = stages_job(&created->plan.stages);
     *conv = created;
@@ -85,6 +89,11 @@ __attribute__((cold, noinline)) static convoy_status explain_buffers(const convo
         return FAIL(CONVOY_INVALID, "convoy_conv_run: %s is null",
                     conv ? (input ? "output" : "input") : "conv");
     }
+    if (conv->needs_model) {
+        return FAIL(CONVOY_UNSUPPORTED,
+                    "convoy_conv_run: this layer works on channel slices or scales "
+                    "its input, so it runs only inside its model: use convoy_model_run_layer");
+    }
     if (conv->plan.whole.epilogue.residual != (residual != NULL)) {
         return FAIL(CONVOY_INVALID, "convoy_conv_run: the convolution was created %s",
                     residual ? "without a residual, but one is given"
@@ -96,7 +105,8 @@ __attribute__((cold, noinline)) static convoy_status explain_buffers(const convo
 
 static inline convoy_status run(const convoy_conv *conv, const float *input, const float *residual,
                                 float *output, void *scratch) {
-    if (!conv || !input || !output || conv->plan.whole.epilogue.residual != (residual != NULL) ||
+    if (!conv || !input || !output || conv->needs_model ||
+        conv->plan.whole.epilogue.residual != (residual != NULL) ||
         (!scratch && conv->plan.scratch_bytes > 0)) {
         return explain_buffers(conv, input, residual, output);
     }

@@ -11,7 +11,8 @@ struct convoy_conv {
     struct job job; /* the whole convolution */
     void *packed;   /* from convoy_shared_allocate */
     void *kernel_plan;
-    float *original; /* shared too; null unless it is to be audited: see check/audit.h */
+    bool needs_model; /* it has strides or a prologue, which convoy_conv_run cannot serve */
+    float *original;  /* shared too; null unless it is to be audited: see check/audit.h */
     struct conv_plan plan;
     struct choice choice;
 };

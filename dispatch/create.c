@@ -29,16 +29,27 @@ static convoy_status choose_and_pack(const struct layer *layer, convoy_conv **co
     return status;
 }
 
-static convoy_status create(const convoy_conv_shape *shape, const float *weights, const float *bias,
-                            const convoy_conv_options *options, const char *why_exact,
-                            convoy_conv **conv) {
+static convoy_status make_request(const struct conv_setting *setting,
+                                  const convoy_conv_shape *shape,
+                                  const convoy_conv_options *options,
+                                  struct conv_request *request) {
+    TRY(convoy_make_request(shape, options, request));
+    request->problem.prologue = setting->prologue;
+    return convoy_set_strides(
+        request, setting->input_stride ? setting->input_stride : shape->channels,
+        setting->output_stride ? setting->output_stride : shape->out_channels);
+}
+
+static convoy_status create(const struct conv_setting *setting, const convoy_conv_shape *shape,
+                            const float *weights, const float *bias,
+                            const convoy_conv_options *options, convoy_conv **conv) {
     char text[CONVOY_SHAPE_TEXT_BYTES];
     char label[2 * CONVOY_SHAPE_TEXT_BYTES];
     snprintf(label, sizeof label, "%.256s %s", options->name ? options->name : "convolution",
              convoy_conv_shape_format(shape, text));
 
     struct conv_request request;
-    convoy_status status = convoy_make_request(shape, options, &request);
+    convoy_status status = make_request(setting, shape, options, &request);
     if (status == CONVOY_OK && activation_has_slopes(request.problem.epilogue.activation) &&
         !options->activation_slopes) {
         status = FAIL(CONVOY_INVALID, "activation_slopes is null, but the activation needs them");
@@ -46,13 +57,10 @@ static convoy_status create(const convoy_conv_shape *shape, const float *weights
     if (status == CONVOY_OK) {
         request.problem.threads = options->dispatcher->threads;
         request.team = options->dispatcher->team;
-        const struct layer layer = {options->dispatcher,
-                                    &request,
-                                    {weights, bias, options->activation_slopes},
-                                    options->name,
-                                    options->kernel,
-                                    label,
-                                    why_exact};
+        const struct layer layer = {
+            options->dispatcher, &request,        {weights, bias, options->activation_slopes},
+            options->name,       options->kernel, label,
+            setting->why_exact};
         status = choose_and_pack(&layer, conv);
     }
     return status == CONVOY_OK ? status : FAIL(status, "%s: %s", label, convoy_last_error());
@@ -61,12 +69,13 @@ static convoy_status create(const convoy_conv_shape *shape, const float *weights
 convoy_status convoy_conv_create(const convoy_conv_shape *shape, const float *weights,
                                  const float *bias, const convoy_conv_options *options,
                                  convoy_conv **conv) {
-    return convoy_conv_create_exact(shape, weights, bias, options, NULL, conv);
+    return convoy_conv_create_in(&(struct conv_setting){0}, shape, weights, bias, options, conv);
 }
 
-convoy_status convoy_conv_create_exact(const convoy_conv_shape *shape, const float *weights,
-                                       const float *bias, const convoy_conv_options *options,
-                                       const char *why_exact, convoy_conv **conv) {
+convoy_status convoy_conv_create_in(const struct conv_setting *setting,
+                                    const convoy_conv_shape *shape, const float *weights,
+                                    const float *bias, const convoy_conv_options *options,
+                                    convoy_conv **conv) {
     if (!conv) {
         return FAIL(CONVOY_INVALID, "convoy_conv_create: conv is null");
     }
@@ -81,17 +90,18 @@ convoy_status convoy_conv_create_exact(const convoy_conv_shape *shape, const flo
         TRY(convoy_dispatcher_create(NULL, &own_dispatcher));
         known.dispatcher = own_dispatcher;
     }
-    const convoy_status status = create(shape, weights, bias, &known, why_exact, conv);
+    const convoy_status status = create(setting, shape, weights, bias, &known, conv);
     convoy_dispatcher_destroy(own_dispatcher);
     return status;
 }
 
-convoy_status convoy_conv_replan(const convoy_conv *conv, const convoy_conv_shape *shape,
-                                 const convoy_conv_options *options, convoy_conv **replanned) {
+convoy_status convoy_conv_replan(const convoy_conv *conv, const struct conv_setting *setting,
+                                 const convoy_conv_shape *shape, const convoy_conv_options *options,
+                                 convoy_conv **replanned) {
     const convoy_dispatcher *dispatcher = options->dispatcher;
     struct conv_request request;
     *replanned = NULL;
-    TRY(convoy_make_request(shape, options, &request));
+    TRY(make_request(setting, shape, options, &request));
     request.problem.threads = dispatcher ? dispatcher->threads : conv->plan.whole.threads;
     request.team = dispatcher ? dispatcher->team : conv->plan.team;
     return convoy_conv_share(conv, &request, replanned);

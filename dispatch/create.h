@@ -4,17 +4,27 @@
 
 #include "dispatch/conv.h"
 
-/* convoy_conv_create, for a layer whose rounding noise would be amplified. Unless `why_exact` is
- * null it gets an exact kernel, and verbose mode prints "needs an exact kernel, because " and that
- * text. Only forcing an inexact kernel overrides this, with a warning. */
-convoy_status convoy_conv_create_exact(const convoy_conv_shape *shape, const float *weights,
-                                       const float *bias, const convoy_conv_options *options,
-                                       const char *why_exact, convoy_conv **conv);
+/* What a model may ask of a convolution besides its public options. Zero asks for nothing. */
+struct conv_setting {
+    size_t input_stride, output_stride; /* as in convoy_set_strides */
+    struct prologue prologue;
+    /* For a layer whose rounding noise would be amplified. It gets an exact kernel, and verbose
+     * mode prints "needs an exact kernel, because " and this text. Only forcing an inexact kernel
+     * overrides that, with a warning. */
+    const char *why_exact;
+};
+
+/* convoy_conv_create, in a setting. With strides or a prologue, only its `job` can run it. */
+convoy_status convoy_conv_create_in(const struct conv_setting *setting,
+                                    const convoy_conv_shape *shape, const float *weights,
+                                    const float *bias, const convoy_conv_options *options,
+                                    convoy_conv **conv);
 
 /* A convolution on the same kernel and packed weights as `conv`, which it may outlive, for other
  * images or other fusion. Any slopes stay the same, and so do the threads unless `options` names a
  * dispatcher. Fails as convoy_conv_create and convoy_conv_share do. */
-convoy_status convoy_conv_replan(const convoy_conv *conv, const convoy_conv_shape *shape,
-                                 const convoy_conv_options *options, convoy_conv **replanned);
+convoy_status convoy_conv_replan(const convoy_conv *conv, const struct conv_setting *setting,
+                                 const convoy_conv_shape *shape, const convoy_conv_options *options,
+                                 convoy_conv **replanned);
 
 #endif

@@ -14,14 +14,14 @@ convoy_sources(model ${reader}.c ${reader}.h
   graph/build.c graph/data.c graph/graph.c graph/inputs.c graph/shape.c graph/types.c
   passes/exact.c passes/fuse.c passes/gelu.c passes/hand_made.c passes/infer.c passes/near_zero.c
   passes/passes.c passes/pattern.c passes/pool_first.c passes/prune.c passes/rewrite.c
-  passes/swish.c
+  passes/average_first.c passes/prologue.c passes/swish.c
   ops/activation.c ops/arithmetic.c ops/constant.c ops/conv.c ops/conv_transpose.c ops/dense.c
   ops/integer.c ops/op.c ops/pad.c ops/pool.c ops/reduce.c ops/reshape.c ops/resize.c ops/slice.c
-  ops/window.c ops/matmul.c ops/conv_transpose/layer.c ops/conv_transpose/phases.c
+  ops/concat.c ops/window.c ops/matmul.c ops/conv_transpose/layer.c ops/conv_transpose/phases.c
   ops/conv_transpose/scatter.c
   plan/arena.c plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c
   plan/prefetch.c plan/view.c
-  plan/workload.c)
+  plan/slots.c plan/workload.c)
 
 if(CONVOY_BUILD_COMMAND)
   add_subdirectory(compile)

@@ -10,22 +10,41 @@
 #include "frame/report.h"
 #include "frame/text.h"
 
+#include <string.h>
+
 /* A local error above this is worth a hint. Trained networks stay far below it. */
 #define NOTABLE_LOCAL_ERROR 1e-3
 
-static convoy_status run_layers(const struct runner *runner, struct audit *audits) {
+static convoy_status run_layer(const struct runner *runner, size_t index, struct audit *audit) {
     const convoy_model *model = runner->model;
     const void *const *inputs = (const void *const *)runner->inputs;
-    const size_t count = convoy_model_layer_count(model);
+    const convoy_conv *conv = convoy_model_layer(model, index)->conv;
+    struct operands operands =
+        convoy_step_operands(&model->plan, index, inputs, runner->outputs, runner->scratch);
+    float *residual = NULL; /* a copy, if the layer writes over it; it is then dense */
+    if (conv && operands.inputs[CONV_RESIDUAL] == operands.output) {
+        const size_t count = batch_output_floats(&conv->plan.whole);
+        residual = convoy_allocate(count, sizeof *residual);
+        if (!residual) {
+            return FAIL_OUT_OF_MEMORY();
+        }
+        operands.inputs[CONV_RESIDUAL] =
+            memcpy(residual, operands.output, count * sizeof *residual);
+    }
+    convoy_status status =
+        convoy_model_run_layer(model, index, inputs, runner->outputs, runner->scratch);
+    if (status == CONVOY_OK && conv) {
+        status = convoy_audit(conv, &operands, audit);
+    }
+    convoy_release(residual);
+    return status;
+}
+
+static convoy_status run_layers(const struct runner *runner, struct audit *audits) {
+    const size_t count = convoy_model_layer_count(runner->model);
     for (size_t i = 0; i < count; i++) {
         show_progress("checking", i, count);
-        TRY(convoy_model_run_layer(model, i, inputs, runner->outputs, runner->scratch));
-        const convoy_conv *conv = convoy_model_layer(model, i)->conv;
-        if (conv) {
-            const struct operands operands =
-                convoy_step_operands(&model->plan, i, inputs, runner->outputs, runner->scratch);
-            TRY(convoy_audit(conv, &operands, &audits[i]));
-        }
+        TRY(run_layer(runner, i, &audits[i]));
     }
     return CONVOY_OK;
 }

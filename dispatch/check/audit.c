@@ -69,13 +69,34 @@ static double median_magnitude(const double *values, size_t count) {
     return sampled ? samples[sampled / 2] : 0;
 }
 
+static double input_after_prologue(const struct conv_problem *problem,
+                                   const struct conv_operands *data, size_t index) {
+    const convoy_conv_shape *shape = &problem->shape;
+    const size_t pixels = shape->height * shape->width, channels = shape->channels;
+    const size_t channel =
+        (problem->input_layout == CONVOY_NCHW ? index / pixels : index) % channels;
+    const double value = data->input[index];
+    const struct clamp clamp = problem->prologue.clamp;
+    switch (problem->prologue.kind) {
+    case PROLOGUE_GATE:
+        return value * data->scales[index / (pixels * channels) * channels + channel];
+    case PROLOGUE_NORMALIZE:
+        return fmin(
+            fmax(value * data->scales[channel] + data->scales[channels + channel], clamp.min),
+            clamp.max);
+    default:
+        return value;
+    }
+}
+
 /* How large outputs would be if the input were random: its largest value times the longest filter,
  * taken as a vector. Rounding errors keep to this scale even where the sums cancel. */
 static double random_output_scale(const struct conv_problem *problem,
                                   const struct conv_operands *data) {
     double largest_input = 0;
     for (size_t i = 0; i < batch_input_floats(problem); i++) {
-        largest_input = fmax(largest_input, isfinite(data->input[i]) ? fabsf(data->input[i]) : 0);
+        const double value = input_after_prologue(problem, data, i);
+        largest_input = fmax(largest_input, isfinite(value) ? fabs(value) : 0);
     }
     double scale = 0;
     const float *weight = data->weights;
@@ -130,17 +151,19 @@ convoy_status convoy_audit(const convoy_conv *conv, const struct operands *opera
     data.residual =
         dense_copy(operands->inputs[CONV_RESIDUAL], problem->epilogue.residual ? outputs : 0,
                    channels, problem->output_stride);
+    data.scales = dense_copy(operands->inputs[CONV_SCALES], scale_floats(problem), 1, 1);
     float *output = dense_copy(operands->output, outputs, channels, problem->output_stride);
     double *expected = convoy_allocate(outputs, sizeof(double));
 
     convoy_status status = CONVOY_OK;
-    if (!data.input || !data.residual || !output || !expected) {
+    if (!data.input || !data.residual || !data.scales || !output || !expected) {
         status = FAIL_OUT_OF_MEMORY();
     } else if ((status = convoy_reference_conv(&request, &data, expected)) == CONVOY_OK) {
         *audit = compare(conv, &data, output, expected);
     }
     convoy_release(data.input);
     convoy_release(data.residual);
+    convoy_release(data.scales);
     convoy_release(output);
     convoy_release(expected);
     return status;

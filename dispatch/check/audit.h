@@ -16,7 +16,8 @@ struct audit {
 /* Gives `conv` a copy of its weights as they were before packing, which an audit needs. */
 convoy_status convoy_keep_original(convoy_conv *conv, const struct conv_parameters *parameters);
 
-/* `operands` are those of a run that has just finished. */
+/* `operands` are those of a run that has just finished. If it wrote over its residual, they
+ * must give a copy of that. */
 convoy_status convoy_audit(const convoy_conv *conv, const struct operands *operands,
                            struct audit *audit);
 

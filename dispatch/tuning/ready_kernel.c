@@ -13,6 +13,7 @@ static convoy_status reserve_tensors(const struct conv_plan *plan, struct race_b
     const size_t output_bytes = output_image_step(problem) * batch_bytes;
     TRY(convoy_stand_in_reserve(&buffers->input, input_image_step(problem) * batch_bytes));
     TRY(convoy_stand_in_reserve(&buffers->residual, problem->epilogue.residual ? output_bytes : 0));
+    TRY(convoy_stand_in_reserve(&buffers->scales, scale_floats(problem) * sizeof(float)));
     TRY(convoy_stand_in_reserve(&buffers->output, output_bytes));
     return convoy_stand_in_reserve(&buffers->scratch, plan->scratch_bytes);
 }
@@ -65,7 +66,8 @@ convoy_status convoy_run_ready_kernel(void *context) {
                    [CONV_PACKED] = ready->cold_weights
                                        ? convoy_stand_in_next(&buffers->weights, plan->packed_bytes)
                                        : buffers->weights.data,
-                   [CONV_RESIDUAL] = plan->whole.epilogue.residual ? buffers->residual.data : NULL},
+                   [CONV_RESIDUAL] = plan->whole.epilogue.residual ? buffers->residual.data : NULL,
+                   [CONV_SCALES] = buffers->scales.data},
         .output = buffers->output.data,
         .scratch = buffers->scratch.data,
         .team = &plan->team,

@@ -45,6 +45,7 @@ void convoy_race_buffers_release(struct race_buffers *buffers) {
     convoy_release(buffers->weights.data);
     convoy_release(buffers->input.data);
     convoy_release(buffers->residual.data);
+    convoy_release(buffers->scales.data);
     convoy_release(buffers->output.data);
     convoy_release(buffers->scratch.data);
     *buffers = (struct race_buffers){0};

@@ -16,7 +16,7 @@ struct stand_in {
 
 /* The layers of a model share these, since fresh memory costs more than most races. */
 struct race_buffers {
-    struct stand_in weights, input, residual, output, scratch;
+    struct stand_in weights, input, residual, scales, output, scratch;
 };
 
 /* Makes the buffer hold at least `bytes` of random floats. */

@@ -87,7 +87,8 @@ CONVOY_API size_t convoy_model_output_count(const convoy_model *model);
 CONVOY_API const convoy_tensor *convoy_model_input(const convoy_model *model, size_t index);
 CONVOY_API const convoy_tensor *convoy_model_output(const convoy_model *model, size_t index);
 
-/* One step of a run, after folding and fusion. Later releases may append fields. */
+/* One step of a run, after folding and fusion. Later releases may append fields. convoy_conv_run
+ * refuses a `conv` that works on channel slices or scales its input: use convoy_model_run_layer. */
 typedef struct convoy_layer {
     const char *name;        /* of its first ONNX node */
     const char *operators;   /* "Conv+Add+Relu+MaxPool" */

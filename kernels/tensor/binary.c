@@ -87,7 +87,8 @@ static bool suits_a_pattern(const struct walk *walk) {
     const size_t rows = walk->dims[0], columns = walk->dims[1];
     const struct plane_strides a = plane_of(walk, A), b = plane_of(walk, B);
     return walk->rank == 2 && columns <= SHORT_ROW && rows >= (size_t)8 * LANES &&
-           a.row == (ptrdiff_t)columns && a.column == 1 && b.row == 0 && b.column == 1;
+           plane_of(walk, OUT).row == (ptrdiff_t)columns && a.row == (ptrdiff_t)columns &&
+           a.column == 1 && b.row == 0 && b.column == 1;
 }
 
 ALWAYS_INLINE void combine_all(enum binary_op op, const struct binary_params *p, struct cursor at,

@@ -1,6 +1,7 @@
 /* The arithmetic of a model that is not convolution. Each function is built once per instruction
  * set. Buffers need only their element's alignment, and an output never overlaps an input,
- * except that the unary and binary kernels may overwrite one that is laid out like it. */
+ * except that the unary, binary and normalize kernels may overwrite one that is laid out like it.
+ */
 #ifndef CONVOY_KERNELS_TENSOR_TENSOR_H
 #define CONVOY_KERNELS_TENSOR_TENSOR_H
 
@@ -108,6 +109,22 @@ struct copy_params {
 };
 DECLARE_TENSOR_KERNEL(copy)
 
+/* Two NHWC images of `channels` each become one dense image with the channels a0 b0 a1 b1 ... */
+struct interleave_params {
+    size_t pixels, channels;
+    size_t a_stride, b_stride; /* between pixels */
+};
+DECLARE_TENSOR_KERNEL(interleave)
+
+/* clamp(x * scale[channel] + shift[channel]) in NHWC. The second input holds the scales, and then
+ * the shifts. */
+struct normalize_params {
+    size_t pixels, channels;
+    size_t input_stride, output_stride; /* between pixels */
+    struct clamp clamp;
+};
+DECLARE_TENSOR_KERNEL(normalize)
+
 enum binary_op {
     BINARY_ADD,
     BINARY_SUB,
@@ -120,7 +137,7 @@ enum binary_op {
     BINARY_REAL_POW /* an integer to the power of a float */
 };
 
-/* The output is dense, in the walk's order. */
+/* The output is dense along the walk's last axis; for integers, along all. */
 struct binary_params {
     struct walk walk;
     enum binary_op op;

@@ -3,16 +3,16 @@
 
 convoy_status convoy_init_node(struct graph *graph, struct node *node, size_t input_count,
                                size_t output_count) {
-    const size_t use_bytes = (input_count + 1) * sizeof *node->uses;
+    const size_t use_bytes = (input_count + FUSED_USES) * sizeof *node->uses;
     node->uses = convoy_heap_allocate(
         &graph->heap, use_bytes + (input_count + output_count) * sizeof *node->inputs, 1);
     if (!node->uses) {
         return CONVOY_OUT_OF_MEMORY;
     }
-    for (size_t i = 0; i <= input_count; i++) {
+    for (size_t i = 0; i < input_count + FUSED_USES; i++) {
         node->uses[i].node = node;
     }
-    node->inputs = (struct value **)(node->uses + input_count + 1);
+    node->inputs = (struct value **)(node->uses + input_count + FUSED_USES);
     node->outputs = node->inputs + input_count;
     node->input_count = input_count;
     node->output_count = output_count;
@@ -70,7 +70,7 @@ void convoy_schedule(struct graph *graph, struct node *node, struct node *next) 
 }
 
 void convoy_remove_node(struct graph *graph, struct node *node) {
-    for (size_t i = 0; i <= node->input_count; i++) {
+    for (size_t i = 0; i < node->input_count + FUSED_USES; i++) {
         convoy_set_use(&node->uses[i], NULL);
     }
     unschedule(graph, node);

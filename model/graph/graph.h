@@ -43,6 +43,13 @@ struct use {
     struct use *next, **link;
 };
 
+/* Some channels of an NHWC image that several values share: see model/plan/slots.c. */
+struct slot {
+    struct joint *joint; /* null: the value has no slot */
+    size_t first;        /* channel */
+    bool filled;         /* the steps so far leave the value there */
+};
+
 struct value {
     const char *name;
     struct node *producer; /* null for an input or an initializer */
@@ -66,7 +73,9 @@ struct value {
     /* Set by planning. Taken in row-major sequence, its elements are the value's; but after a
      * Reshape its shape may be another. */
     struct view view;
-    bool exclusive; /* its producer gave it a buffer that no other value sees into */
+    bool exclusive;     /* its producer gave it a buffer that no other value sees into */
+    bool channels_last; /* a guess made before planning: it comes from a convolution */
+    struct slot slot;
 };
 
 static inline size_t value_bytes(const struct value *value) {
@@ -83,10 +92,22 @@ static inline struct node *only_reader(const struct value *value) {
     return value->readers == 1 ? value->uses->node : NULL;
 }
 
+/* Whether the value is an output of the graph, and no node reads it. */
+static inline bool is_only_an_output(const struct value *value) {
+    return value->readers == 1 && !value->uses->node;
+}
+
 /* A layer's convolution in the first of the models that share its packed weights. */
 struct shared_conv {
     convoy_conv *conv;   /* null until that model has been planned */
     size_t packed_steps; /* as in its struct fusion */
+};
+
+/* The values that a fused node reads besides its inputs. */
+enum fused_use {
+    USE_RESIDUAL,
+    USE_GATE,
+    FUSED_USES
 };
 
 struct node {
@@ -97,7 +118,7 @@ struct node {
     struct value **inputs; /* null where an optional one is left out */
     struct value **outputs;
     size_t input_count, output_count;
-    struct use *uses; /* one for each input, and a last one for a fused residual */
+    struct use *uses; /* one for each input, and then those of enum fused_use */
 
     bool scheduled;
     struct node *previous, *next;

@@ -43,12 +43,9 @@ static convoy_status operand_view(struct planner *planner, struct value *value,
     return CONVOY_OK;
 }
 
-convoy_status convoy_plan_binary(struct planner *planner, enum binary_op op, struct value *a,
-                                 struct value *b, struct clamp clamp, struct view *out) {
-    struct shape shape;
+static convoy_status emit_binary(struct planner *planner, enum binary_op op, struct value *a,
+                                 struct value *b, struct clamp clamp, const struct view *out) {
     struct view left, right;
-    TRY(convoy_broadcast(&a->shape, &b->shape, &shape));
-    TRY(result_view(planner, a, b, &shape, out));
     TRY(operand_view(planner, a, out, &left));
     TRY(operand_view(planner, b, out, &right));
     const struct binary_params params = {.walk = convoy_walk(out, &left, &right),
@@ -62,8 +59,33 @@ convoy_status convoy_plan_binary(struct planner *planner, enum binary_op op, str
                      .a = &left,
                      .b = &right,
                      .out = out,
-                     .operations = shape_count(&shape),
+                     .operations = shape_count(&out->shape),
                  });
+}
+
+convoy_status convoy_plan_binary(struct planner *planner, enum binary_op op, struct value *a,
+                                 struct value *b, struct clamp clamp, struct view *out) {
+    struct shape shape;
+    TRY(convoy_broadcast(&a->shape, &b->shape, &shape));
+    TRY(result_view(planner, a, b, &shape, out));
+    return emit_binary(planner, op, a, b, clamp, out);
+}
+
+/* Whether working pixel by pixel fills the vectors. */
+static bool is_wide_image(const struct value *value) {
+    enum {
+        FEW_CHANNELS = 7
+    };
+    return convoy_is_image(value) && value->shape.dims[1] > FEW_CHANNELS;
+}
+
+static bool can_fill_slot(const struct node *node, const struct value *result) {
+    for (size_t i = 0; result->slot.joint && node->input_count == 2 && i < 2; i++) {
+        if (same_shape(&node->inputs[i]->shape, &result->shape) && is_wide_image(node->inputs[i])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Sum, Max and Min take any number of inputs. */
@@ -71,9 +93,14 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     const struct fusion fusion = fusion_of(node);
     struct view *out = &fusion.result->view;
     struct value *left = node->inputs[0], partial;
+    const enum binary_op op = (enum binary_op)node->op->variant;
+    if (can_fill_slot(node, fusion.result)) {
+        TRY(convoy_fill_slot(planner, fusion.result));
+        return emit_binary(planner, op, left, node->inputs[1], fusion.clamp, out);
+    }
     TRY(convoy_stored_view(planner, left, out));
     for (size_t i = 1; i < node->input_count; i++) {
-        TRY(convoy_plan_binary(planner, (enum binary_op)node->op->variant, left, node->inputs[i],
+        TRY(convoy_plan_binary(planner, op, left, node->inputs[i],
                                i + 1 == node->input_count ? fusion.clamp : NO_CLAMP, out));
         partial = temporary(out);
         partial.exclusive = fusion.result->exclusive = true;
@@ -188,8 +215,49 @@ static struct affine norm_at(const struct node *node, size_t channel) {
     return (struct affine){(float)scale, (float)shift};
 }
 
+static void write_norm(const struct node *node, float *scales, float *shifts) {
+    for (size_t i = 0; i < norm_channels(node); i++) {
+        const struct affine affine = norm_at(node, i);
+        scales[i] = affine.scale;
+        shifts[i] = affine.shift;
+    }
+}
+
+/* In one step, where other layouts take two. */
+static convoy_status normalize_image(struct planner *planner, const struct node *node) {
+    const struct fusion fusion = fusion_of(node);
+    struct value *result = fusion.result;
+    const size_t channels = norm_channels(node), count = shape_count(&result->shape);
+    struct view input, table;
+    float *numbers = convoy_new_constant(planner, 2 * channels, &table);
+    if (!numbers) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    write_norm(node, numbers, numbers + channels);
+    TRY(convoy_image_view(planner, fusion.input, &input));
+    TRY(result->slot.joint
+            ? convoy_fill_slot(planner, result)
+            : convoy_elementwise_view(planner, fusion.input, &result->shape,
+                                      convoy_channels_last(result->shape.rank), &result->view));
+    result->exclusive = !result->slot.joint;
+    const struct normalize_params params = {.pixels = count / channels,
+                                            .channels = channels,
+                                            .input_stride = convoy_pixel_stride(&input),
+                                            .output_stride = convoy_pixel_stride(&result->view),
+                                            .clamp = fusion.clamp};
+    return convoy_emit(planner, (struct call){.kernel = KERNEL(normalize),
+                                              PARAMS(params),
+                                              .a = &input,
+                                              .b = &table,
+                                              .out = &result->view,
+                                              .operations = 2 * count});
+}
+
 static convoy_status lower_norm(struct planner *planner, struct node *node) {
     const struct fusion fusion = fusion_of(node);
+    if (!is_per_pixel(node) && is_wide_image(fusion.input)) {
+        return normalize_image(planner, node);
+    }
     const size_t channels = norm_channels(node);
     struct value scales = {.type = CONVOY_FLOAT32, .shape = norm_shape(node)};
     struct value shifts = scales;
@@ -198,11 +266,7 @@ static convoy_status lower_norm(struct planner *planner, struct node *node) {
     if (!scale || !shift) {
         return CONVOY_OUT_OF_MEMORY;
     }
-    for (size_t i = 0; i < channels; i++) {
-        const struct affine affine = norm_at(node, i);
-        scale[i] = affine.scale;
-        shift[i] = affine.shift;
-    }
+    write_norm(node, scale, shift);
     struct view view;
     TRY(convoy_plan_binary(planner, BINARY_MUL, fusion.input, &scales, NO_CLAMP, &view));
     struct value scaled = temporary(&view);

@@ -49,6 +49,13 @@ static convoy_status conv_shape(const struct node *node, struct margins pad,
     return CONVOY_OK;
 }
 
+bool convoy_is_pointwise(const struct node *node) {
+    convoy_conv_shape shape;
+    return is_op(node, "Conv") && conv_shape(node, fusion_of(node).pad, &shape) == CONVOY_OK &&
+           shape.filter_height * shape.filter_width == 1 && shape.groups == 1 &&
+           !has_padding(&shape);
+}
+
 /* Kernels for a network's first layer read NCHW as it is. */
 static convoy_status input_view(struct planner *planner, struct value *input, struct view *view,
                                 convoy_layout *layout) {
@@ -58,7 +65,41 @@ static convoy_status input_view(struct planner *planner, struct value *input, st
                         convoy_view_is_dense(view, convoy_row_major()) &&
                         !convoy_view_is_dense(view, nhwc);
     *layout = planar ? CONVOY_NCHW : CONVOY_NHWC;
-    return planar ? CONVOY_OK : convoy_ordered_view(planner, input, nhwc, view);
+    return planar ? CONVOY_OK : convoy_image_view(planner, input, view);
+}
+
+static convoy_status scales_view(struct planner *planner, const struct fusion *fusion,
+                                 struct view *view) {
+    if (fusion->gate) {
+        return convoy_ordered_view(planner, fusion->gate, convoy_row_major(), view);
+    }
+    const size_t count = 2 * fusion->input->shape.dims[1];
+    float *numbers = convoy_new_constant(planner, count, view);
+    if (!numbers) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    memcpy(numbers, fusion->input_scales, count * sizeof *numbers);
+    return CONVOY_OK;
+}
+
+/* A residual must be laid out like the result. So the result takes its slot only if there is no
+ * residual, or that has the same stride. */
+static convoy_status result_views(struct planner *planner, const struct fusion *fusion,
+                                  struct view *residual) {
+    struct value *result = fusion->result;
+    if (fusion->residual) {
+        TRY(convoy_image_view(planner, fusion->residual, residual));
+    }
+    if (result->slot.joint &&
+        (!fusion->residual || convoy_pixel_stride(residual) == convoy_slot_stride(result))) {
+        return convoy_fill_slot(planner, result);
+    }
+    const struct order nhwc = convoy_channels_last(result->shape.rank);
+    if (fusion->residual) {
+        TRY(convoy_ordered_view(planner, fusion->residual, nhwc, residual));
+    }
+    result->exclusive = true;
+    return convoy_new_view(planner, CONVOY_FLOAT32, &result->shape, nhwc, &result->view);
 }
 
 /* The bias, followed by the weights if there is a scale to fold into them. Weights can be shared
@@ -78,9 +119,25 @@ static float *fold_parameters(const struct node *node, const struct fusion *fusi
     return folded;
 }
 
+static convoy_status emit(struct planner *planner, const struct node *node,
+                          const convoy_conv_shape *shape, convoy_conv_options options,
+                          struct conv_views views) {
+    if (is_already_packed(node)) {
+        return convoy_emit_conv(planner, shape, NULL, NULL, options, views);
+    }
+    const struct fusion fusion = fusion_of(node);
+    float *bias = fold_parameters(node, &fusion, shape);
+    if (!bias) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    const float *weights = fusion.scale ? bias + shape->out_channels : node->inputs[1]->data;
+    const convoy_status status = convoy_emit_conv(planner, shape, weights, bias, options, views);
+    convoy_release(bias);
+    return status;
+}
+
 static convoy_status lower(struct planner *planner, struct node *node) {
     const struct fusion fusion = fusion_of(node);
-    const struct order nhwc = convoy_channels_last(fusion.result->shape.rank);
     convoy_conv_shape shape;
     TRY(conv_shape(node, fusion.pad, &shape));
     convoy_conv_options options = {
@@ -94,27 +151,24 @@ static convoy_status lower(struct planner *planner, struct node *node) {
         .activation_beta = fusion.activation.beta,
         .activation_slopes = fusion.slopes,
     };
-    struct view input, residual, *out = &fusion.result->view;
+    struct view input, residual, scales, *out = &fusion.result->view;
+    const bool has_prologue = fusion.prologue.kind != PROLOGUE_NONE;
     TRY(input_view(planner, fusion.input, &input, &options.input_layout));
-    if (fusion.residual) {
-        TRY(convoy_ordered_view(planner, fusion.residual, nhwc, &residual));
+    TRY(has_prologue ? scales_view(planner, &fusion, &scales) : CONVOY_OK);
+    TRY(result_views(planner, &fusion, &residual));
+    TRY(emit(planner, node, &shape, options,
+             (struct conv_views){.input = &input,
+                                 .out = out,
+                                 .residual = fusion.residual ? &residual : NULL,
+                                 .scales = has_prologue ? &scales : NULL,
+                                 .input_stride = convoy_pixel_stride(&input),
+                                 .output_stride = convoy_pixel_stride(out),
+                                 .prologue = fusion.prologue}));
+    if (fusion.residual && fusion.result->exclusive &&
+        convoy_may_overwrite(planner, fusion.residual) && convoy_write_over_residual(planner)) {
+        *out = residual;
     }
-    TRY(convoy_new_view(planner, CONVOY_FLOAT32, &fusion.result->shape, nhwc, out));
-    fusion.result->exclusive = true;
-
-    const struct view *added = fusion.residual ? &residual : NULL;
-    if (is_already_packed(node)) {
-        return convoy_emit_conv(planner, &shape, NULL, NULL, options, &input, added, out);
-    }
-    float *bias = fold_parameters(node, &fusion, &shape);
-    if (!bias) {
-        return FAIL_OUT_OF_MEMORY();
-    }
-    const float *weights = fusion.scale ? bias + shape.out_channels : node->inputs[1]->data;
-    const convoy_status status =
-        convoy_emit_conv(planner, &shape, weights, bias, options, &input, added, out);
-    convoy_release(bias);
-    return status;
+    return CONVOY_OK;
 }
 
 static unsigned absorbs(const struct node *node) {

@@ -191,8 +191,9 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
     const struct clamp clamp = weights->fusion.clamp;
     const convoy_conv_options options = {
         .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
+    const struct conv_views views = {.input = input, .out = out};
     if (is_already_packed(weights->node)) {
-        return convoy_emit_conv(planner, &shape, NULL, NULL, options, input, NULL, out);
+        return convoy_emit_conv(planner, &shape, NULL, NULL, options, views);
     }
     float *bias = convoy_allocate(columns * (1 + depth), sizeof *bias);
     if (!bias) {
@@ -203,7 +204,7 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
         write_column(weights, column, bias + columns + column * depth, DENSE_CHUNK);
     }
     const convoy_status status =
-        convoy_emit_conv(planner, &shape, bias + columns, bias, options, input, NULL, out);
+        convoy_emit_conv(planner, &shape, bias + columns, bias, options, views);
     convoy_release(bias);
     return status;
 }

@@ -67,10 +67,10 @@ struct op {
 };
 
 /* Each table ends with a row that has no name. */
-extern const struct op convoy_activation_ops[], convoy_arithmetic_ops[], convoy_constant_ops[],
-    convoy_conv_ops[], convoy_conv_transpose_ops[], convoy_dense_ops[], convoy_pad_ops[],
-    convoy_pool_ops[], convoy_reduce_ops[], convoy_reshape_ops[], convoy_resize_ops[],
-    convoy_slice_ops[];
+extern const struct op convoy_activation_ops[], convoy_arithmetic_ops[], convoy_concat_ops[],
+    convoy_constant_ops[], convoy_conv_ops[], convoy_conv_transpose_ops[], convoy_dense_ops[],
+    convoy_pad_ops[], convoy_pool_ops[], convoy_reduce_ops[], convoy_reshape_ops[],
+    convoy_resize_ops[], convoy_slice_ops[];
 
 /* Walks all the tables. Null past the end. */
 const struct op *convoy_op_at(size_t index);
@@ -136,6 +136,9 @@ convoy_status convoy_read_dims(const struct node *node, size_t index, struct sha
 /* A negative axis counts from the end. */
 convoy_status convoy_resolve_axis(int64_t axis, size_t rank, size_t *resolved);
 
+/* The attribute `axis` of a node's first input. The default is 0. */
+convoy_status convoy_read_axis(const struct node *node, size_t *axis);
+
 struct axes {
     size_t count;
     size_t at[MAX_RANK];
@@ -153,6 +156,9 @@ convoy_status convoy_check_same_types(const struct node *node);
 
 /* The `expand` of operators whose kernels take only floats, but which ONNX allows on integers. */
 convoy_status convoy_expand_integers(struct graph *graph, struct node *node);
+
+/* Whether a Concat of two equal halves is followed by a shuffle that interleaves their channels. */
+bool convoy_feeds_shuffle(const struct node *concat);
 
 /* Steps that several families use. Each makes `out`. */
 

@@ -77,6 +77,7 @@ static convoy_status lower_reduce(struct planner *planner, struct node *node) {
     TRY(params.axis.size ? convoy_ordered_view(planner, input, order, &view)
                          : convoy_stored_view(planner, input, &view));
     TRY(convoy_new_view(planner, input->type, &kept, order, out));
+    node->outputs[0]->exclusive = true;
     if (input->type != CONVOY_FLOAT32) {
         const struct integer_reduce_params integers = {.axis = params.axis,
                                                        .maximum = params.maximum,

@@ -297,9 +297,8 @@ static void weigh(const struct line *line, size_t out, struct tap *taps, size_t 
 }
 
 static convoy_status interpolate(struct planner *planner, struct value *value, size_t axis,
-                                 const struct line *line, struct view *out) {
+                                 const struct line *line, struct order order, struct view *out) {
     const size_t taps = 2 * (size_t)ceil((line->settings->mode == CUBIC ? 2 : 1) / sharpness(line));
-    const struct order order = convoy_natural_order(value);
     struct shape shape = value->shape;
     shape.dims[axis] = line->out_size;
     struct view view, table;
@@ -368,10 +367,18 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     }
     for (size_t axis = input->shape.rank; axis-- > 0;) {
         const struct line line = line_of(&resizing, input, axis);
-        struct value so_far = temporary(out);
-        if (!is_unchanged(&line)) {
-            TRY((picks ? pick_nearest : interpolate)(planner, &so_far, axis, &line, out));
+        if (is_unchanged(&line)) {
+            continue;
         }
+        struct value so_far = temporary(out);
+        /* The caller gets row-major order, and converting costs least before the image has grown.
+         * Along the last axis, though, that order has no room for vectors. */
+        const bool converts = is_only_an_output(node->outputs[0]) && line.out_size > line.size &&
+                              axis + 1 < input->shape.rank;
+        TRY(picks
+                ? pick_nearest(planner, &so_far, axis, &line, out)
+                : interpolate(planner, &so_far, axis, &line,
+                              converts ? convoy_row_major() : convoy_natural_order(&so_far), out));
     }
     return CONVOY_OK;
 }

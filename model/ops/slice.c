@@ -1,4 +1,4 @@
-/* Taking tensors apart and putting them together. */
+/* Taking parts of tensors. */
 #include "model/ops/op.h"
 
 static int64_t clamped(int64_t value, int64_t low, int64_t high) {
@@ -55,7 +55,7 @@ static convoy_status lower_slice(struct planner *planner, struct node *node) {
     return apply_slice(node, &node->outputs[0]->view);
 }
 
-static convoy_status read_axis(const struct node *node, size_t *axis) {
+convoy_status convoy_read_axis(const struct node *node, size_t *axis) {
     return convoy_resolve_axis(convoy_int_attribute(node, "axis", 0), node->inputs[0]->shape.rank,
                                axis);
 }
@@ -66,7 +66,7 @@ static convoy_status infer_split(struct graph *graph, struct node *node) {
     const size_t parts = node->output_count;
     size_t axis;
     struct ints sizes;
-    TRY(read_axis(node, &axis));
+    TRY(convoy_read_axis(node, &axis));
     TRY(convoy_read_ints(node, "split", 1, &sizes));
     const size_t whole = input->dims[axis], share = divide_up(whole, parts);
     const bool may_be_uneven = convoy_attribute(node, "num_outputs") != NULL;
@@ -90,68 +90,16 @@ static convoy_status infer_split(struct graph *graph, struct node *node) {
 static convoy_status lower_split(struct planner *planner, struct node *node) {
     size_t axis;
     struct view whole;
-    TRY(read_axis(node, &axis));
+    TRY(convoy_read_axis(node, &axis));
     TRY(convoy_strided_view(planner, node->inputs[0], &whole));
     for (size_t i = 0, first = 0; i < node->output_count; i++) {
         struct value *part = node->outputs[i];
         if (part->shape.dims[axis]) {
             part->view = whole;
+            part->slot.filled = axis == 1 && node->inputs[0]->slot.filled &&
+                                slot_is_within(part, node->inputs[0], first);
             convoy_view_narrow(&part->view, axis, first, part->shape.dims[axis]);
             first += part->shape.dims[axis];
-        }
-    }
-    return CONVOY_OK;
-}
-
-static const char *refuses_concat(const struct node *node) {
-    return node->opset < 4 && !convoy_attribute(node, "axis")
-               ? "the default axis of opsets before 4 is not supported"
-               : NULL;
-}
-
-static convoy_status infer_concat(struct graph *graph, struct node *node) {
-    (void)graph;
-    if (!convoy_attribute(node, "axis")) {
-        return FAIL(CONVOY_INVALID, "it has no axis");
-    }
-    size_t axis;
-    TRY(read_axis(node, &axis));
-    struct value *output = node->outputs[0];
-    output->shape = node->inputs[0]->shape;
-    for (size_t i = 1; i < node->input_count; i++) {
-        const struct value *part = node->inputs[i];
-        struct shape others = part->shape;
-        others.dims[axis] = output->shape.dims[axis];
-        if (onnx_type(part) != onnx_type(output) || !same_shape(&others, &output->shape)) {
-            return FAIL(CONVOY_INVALID, "%s %s does not join %s %s along axis %zu",
-                        convoy_type_name(onnx_type(part)), convoy_shape_text(&part->shape).text,
-                        convoy_type_name(onnx_type(output)),
-                        convoy_shape_text(&node->inputs[0]->shape).text, axis);
-        }
-        output->shape.dims[axis] += part->shape.dims[axis];
-    }
-    return CONVOY_OK;
-}
-
-static convoy_status lower_concat(struct planner *planner, struct node *node) {
-    size_t axis;
-    TRY(read_axis(node, &axis));
-    const struct value *largest = node->inputs[0];
-    for (size_t i = 1; i < node->input_count; i++) {
-        if (node->inputs[i]->shape.dims[axis] > largest->shape.dims[axis]) {
-            largest = node->inputs[i];
-        }
-    }
-    struct value *output = node->outputs[0];
-    TRY(convoy_new_view(planner, output->type, &output->shape, convoy_natural_order(largest),
-                        &output->view));
-    for (size_t i = 0, first = 0; i < node->input_count; i++) {
-        const size_t size = node->inputs[i]->shape.dims[axis];
-        if (size) {
-            struct view part = output->view;
-            convoy_view_narrow(&part, axis, first, size);
-            TRY(convoy_store(planner, node->inputs[i], &part));
-            first += size;
         }
     }
     return CONVOY_OK;
@@ -167,7 +115,7 @@ static convoy_status infer_gather(struct graph *graph, struct node *node) {
     (void)graph;
     const struct shape *data = &node->inputs[0]->shape, *picks = &node->inputs[1]->shape;
     size_t axis;
-    TRY(read_axis(node, &axis));
+    TRY(convoy_read_axis(node, &axis));
     TRY(convoy_check_rank(data->rank - 1 + picks->rank));
     if (node->inputs[1]->type == CONVOY_FLOAT32 || node->inputs[1]->foreign_type) {
         return FAIL(CONVOY_INVALID, "its indices must be integers");
@@ -215,7 +163,7 @@ static convoy_status lower_gather(struct planner *planner, struct node *node) {
     struct value *data = node->inputs[0];
     struct view view, *out = &node->outputs[0]->view;
     size_t axis;
-    TRY(read_axis(node, &axis));
+    TRY(convoy_read_axis(node, &axis));
     const struct ints indices = indices_of(node->inputs[1]);
     if (indices.count == 1) {
         const int64_t index = int_at(indices, 0);
@@ -232,8 +180,6 @@ const struct op convoy_slice_ops[] = {
        .traits = MOVES_ELEMENTS),
     OP("Split", infer_split, lower_split, 1, 2, "axis:i split:I num_outputs:i", .fixed = OPERAND(1),
        .traits = MANY_OUTPUTS | MOVES_ELEMENTS),
-    OP("Concat", infer_concat, lower_concat, 1, VARIADIC, "axis:i", .traits = MOVES_ELEMENTS,
-       .refuses = refuses_concat),
     OP("Gather", infer_gather, lower_gather, 2, 2, "axis:i", .traits = MOVES_ELEMENTS),
     {0},
 };

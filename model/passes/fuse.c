@@ -184,7 +184,7 @@ static convoy_status fuse_from(struct graph *graph, struct node *node) {
             convoy_remove_node(graph, next);
         }
     }
-    convoy_set_use(&node->uses[node->input_count], chain.fusion.residual);
+    convoy_set_use(&node->uses[node->input_count + USE_RESIDUAL], chain.fusion.residual);
     if (chain.length == 1) {
         return CONVOY_OK;
     }

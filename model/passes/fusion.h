@@ -1,10 +1,11 @@
 /* What a node takes over from its neighbours. In the order in which they apply:
  *
- *     max_pool(activation(clamp(scale * node(pad(input)) + shift + residual))) */
+ *     max_pool(activation(clamp(scale * node(pad(prologue(input))) + shift + residual))) */
 #ifndef CONVOY_MODEL_PASSES_FUSION_H
 #define CONVOY_MODEL_PASSES_FUSION_H
 
 #include "kernels/epilogue/activation.h"
+#include "kernels/prologue/prologue.h"
 #include "model/graph/graph.h"
 
 #include <math.h>
@@ -26,6 +27,9 @@ struct margins {
 
 struct fusion {
     struct value *input, *result; /* stand in for the node's first input and its output */
+    struct prologue prologue;
+    struct value *gate;  /* the numbers of a PROLOGUE_GATE */
+    float *input_scales; /* those of a PROLOGUE_NORMALIZE */
     struct margins pad;
     float *scale, *shift; /* each may be null */
     struct value *residual;
@@ -66,6 +70,9 @@ bool convoy_has_channel_slopes(const struct node *node, const struct value *inpu
 
 /* Whether it is a function of one value that never falls, and is not a clamp. */
 bool convoy_is_rising(const struct node *node);
+
+/* Whether it is a Conv that treats each pixel alone: one group, a 1x1 filter and no padding. */
+bool convoy_is_pointwise(const struct node *node);
 
 bool convoy_as_clamp(const struct node *node, struct clamp *clamp);
 bool convoy_as_activation(const struct node *node, struct activation *activation);

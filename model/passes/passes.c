@@ -12,8 +12,11 @@ static const struct pass {
     {.each_node = convoy_find_swish},
     {.each_node = convoy_find_gelu},
     {.each_node = convoy_pool_first},
+    {.each_node = convoy_average_first},
     {.whole_graph = convoy_require_exact},
-    {.whole_graph = convoy_fuse}, /* last: a fused node does more than its operator says */
+    /* These come last, because a fused node does more than its operator says. */
+    {.whole_graph = convoy_fuse},
+    {.each_node = convoy_fuse_prologue},
 };
 
 static convoy_status run_pass(struct graph *graph, const struct pass *pass) {

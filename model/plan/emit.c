@@ -97,26 +97,26 @@ static convoy_status add_conv_step(struct planner *planner, const convoy_conv *c
 /* Where models share a layer's weights, the blueprint owns the first model's convolution. */
 static convoy_status create_conv(const struct node *node, const convoy_conv_shape *shape,
                                  const float *weights, const float *bias,
-                                 const convoy_conv_options *options, struct owned_conv *owned) {
+                                 const convoy_conv_options *options,
+                                 const struct conv_setting *setting, struct owned_conv *owned) {
     const size_t packed_steps = node->fusion ? node->fusion->packed_steps : 0;
     if (is_already_packed(node)) {
         if (packed_steps != node->shared->packed_steps) {
             return FAIL(CONVOY_UNSUPPORTED, "these shapes change which nodes fold into its "
                                             "weights, so the model must be loaded for them");
         }
-        return convoy_conv_replan(node->shared->conv, shape, options, &owned->conv);
+        return convoy_conv_replan(node->shared->conv, setting, shape, options, &owned->conv);
     }
     if (node->shared) {
         node->shared->packed_steps = packed_steps;
     }
-    return convoy_conv_create_exact(shape, weights, bias, options, node->why_exact,
-                                    node->shared ? &node->shared->conv : &owned->conv);
+    return convoy_conv_create_in(setting, shape, weights, bias, options,
+                                 node->shared ? &node->shared->conv : &owned->conv);
 }
 
 convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape *shape,
                                const float *weights, const float *bias, convoy_conv_options options,
-                               const struct view *input, const struct view *residual,
-                               const struct view *out) {
+                               struct conv_views views) {
     struct model_plan *plan = planner->plan;
     struct owned_conv *owned = convoy_heap_allocate(&plan->heap, 1, sizeof *owned);
     if (!owned) {
@@ -127,11 +127,27 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
     options.size = sizeof options;
     options.dispatcher = planner->dispatcher;
     options.name = planner->name;
-    options.residual = residual != NULL;
+    options.residual = views.residual != NULL;
     const size_t weight_bytes = weight_floats(shape) * sizeof(float);
     TRY(convoy_heap_charge(&plan->heap, weight_bytes));
-    TRY(create_conv(planner->node, shape, weights, bias, &options, owned));
-    const struct view *const views[STEP_OPERANDS] = {
-        [CONV_INPUT] = input, [CONV_RESIDUAL] = residual, [STEP_OUTPUT] = out};
-    return add_conv_step(planner, owned->conv ? owned->conv : planner->node->shared->conv, views);
+    const struct conv_setting setting = {views.input_stride, views.output_stride, views.prologue,
+                                         planner->node->why_exact};
+    TRY(create_conv(planner->node, shape, weights, bias, &options, &setting, owned));
+    const struct view *const operands[STEP_OPERANDS] = {[CONV_INPUT] = views.input,
+                                                        [CONV_RESIDUAL] = views.residual,
+                                                        [CONV_SCALES] = views.scales,
+                                                        [STEP_OUTPUT] = views.out};
+    return add_conv_step(planner, owned->conv ? owned->conv : planner->node->shared->conv,
+                         operands);
+}
+
+/* A pass after the kernel would find the residual gone. */
+bool convoy_write_over_residual(struct planner *planner) {
+    struct draft *draft = planner->last_draft;
+    if (draft->step.layer.conv->plan.stages.passes) {
+        return false;
+    }
+    draft->buffers[STEP_OUTPUT] = draft->buffers[CONV_RESIDUAL];
+    draft->step.places[STEP_OUTPUT] = draft->step.places[CONV_RESIDUAL];
+    return true;
 }

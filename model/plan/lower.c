@@ -68,6 +68,7 @@ static convoy_status lower_graph(struct planner *planner, struct graph *graph) {
             TRY(outside_view(planner, value, REGION_INPUT, i, &value->view));
         }
     }
+    TRY(convoy_assign_slots(planner, graph));
     for (struct node *node = graph->first; node; node = node->next) {
         const convoy_status status = lower_and_release(planner, graph, node);
         if (status != CONVOY_OK) {

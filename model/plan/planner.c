@@ -2,6 +2,7 @@
 #include "model/plan/planner.h"
 
 #include "core/error.h"
+#include "model/passes/fusion.h"
 
 struct buffer *convoy_new_buffer(struct planner *planner, enum region region, convoy_type type,
                                  size_t bytes) {
@@ -117,6 +118,36 @@ convoy_status convoy_ordered_view(struct planner *planner, struct value *value, 
     return CONVOY_OK;
 }
 
+bool convoy_is_image(const struct value *value) {
+    struct view view = value->view;
+    return view.buffer && convoy_view_reshape(&view, &value->shape) && convoy_pixel_stride(&view);
+}
+
+convoy_status convoy_image_view(struct planner *planner, struct value *value, struct view *view) {
+    return convoy_is_image(value)
+               ? convoy_strided_view(planner, value, view)
+               : convoy_ordered_view(planner, value, convoy_channels_last(value->shape.rank), view);
+}
+
+/* Another reader is done with the value if it has been planned, and its result is no view of it. */
+bool convoy_may_overwrite(const struct planner *planner, const struct value *value) {
+    enum {
+        MOST_READERS = 8 /* keeps planning linear */
+    };
+    if (!value->exclusive || value->readers > MOST_READERS) {
+        return false;
+    }
+    size_t own_uses = 0;
+    for (const struct use *use = value->uses; use; use = use->next) {
+        if (use->node == planner->node) {
+            own_uses++;
+        } else if (!use->node || !fusion_of(use->node).result->exclusive) {
+            return false;
+        }
+    }
+    return own_uses <= 1;
+}
+
 convoy_status convoy_packed_view(struct planner *planner, struct value *value, struct view *view) {
     TRY(convoy_stored_view(planner, value, view));
     if (convoy_view_is_dense(view, convoy_memory_order(view))) {
@@ -129,9 +160,8 @@ convoy_status convoy_elementwise_view(struct planner *planner, const struct valu
                                       const struct shape *shape, struct order order,
                                       struct view *view) {
     struct view old = source->view;
-    if (!source->exclusive || source->readers > 1 ||
-        shape_count(&old.shape) != shape_count(shape) || !convoy_view_reshape(&old, shape) ||
-        !convoy_view_is_dense(&old, order)) {
+    if (!convoy_may_overwrite(planner, source) || shape_count(&old.shape) != shape_count(shape) ||
+        !convoy_view_reshape(&old, shape) || !convoy_view_is_dense(&old, order)) {
         return convoy_new_view(planner, source->type, shape, order, view);
     }
     *view = convoy_dense_view(old.buffer, shape, order);

@@ -79,6 +79,15 @@ convoy_status convoy_strided_view(struct planner *planner, struct value *value, 
 convoy_status convoy_ordered_view(struct planner *planner, struct value *value, struct order order,
                                   struct view *view);
 
+/* The value as an NHWC image, or some channels of one. Copies only if it is neither. */
+convoy_status convoy_image_view(struct planner *planner, struct value *value, struct view *view);
+
+/* Whether convoy_image_view would need no copy. */
+bool convoy_is_image(const struct value *value);
+
+/* Whether the node being planned may write over the value, because nothing will read it again. */
+bool convoy_may_overwrite(const struct planner *planner, const struct value *value);
+
 /* The value, dense in any order and shape. That is enough for an elementwise function. */
 convoy_status convoy_packed_view(struct planner *planner, struct value *value, struct view *view);
 
@@ -97,6 +106,23 @@ bool convoy_is_in_order(const struct value *value, struct order order);
 /* A value that is not in the graph: one that an operator makes on the way to its result. */
 static inline struct value temporary(const struct view *view) {
     return (struct value){.type = view->buffer->type, .shape = view->shape, .view = *view};
+}
+
+/* Slots, in which values are computed where a Concat wants them. */
+
+convoy_status convoy_assign_slots(struct planner *planner, struct graph *graph);
+
+/* Makes the value's slot its view. The caller must add the steps that fill it. */
+convoy_status convoy_fill_slot(struct planner *planner, struct value *value);
+
+/* The pixel stride of a value's slot. */
+size_t convoy_slot_stride(const struct value *value);
+
+/* Whether the slot of `part` lies in that of `whole`, from its channel `first` on. */
+static inline bool slot_is_within(const struct value *part, const struct value *whole,
+                                  size_t first) {
+    return part->slot.joint && part->slot.joint == whole->slot.joint &&
+           part->slot.first == whole->slot.first + first;
 }
 
 /* Steps. */
@@ -125,12 +151,22 @@ struct call {
 /* Adds a step that runs a tensor kernel, on as many threads as its work pays for. */
 convoy_status convoy_emit(struct planner *planner, struct call call);
 
-/* `residual` may be null, and `shape` states its groups. Fills in the dispatcher and the name of
- * `options`. */
+/* A convolution's operands. Only the first two are always there. */
+struct conv_views {
+    const struct view *input, *out;
+    const struct view *residual, *scales;
+    size_t input_stride, output_stride; /* between pixels; zero for dense images */
+    struct prologue prologue;
+};
+
+/* `shape` states its groups. Fills in the dispatcher and the name of `options`. */
 convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape *shape,
                                const float *weights, const float *bias, convoy_conv_options options,
-                               const struct view *input, const struct view *residual,
-                               const struct view *out);
+                               struct conv_views views);
+
+/* Makes the convolution that was just emitted write over its residual, instead of to its own
+ * output. False, with nothing changed, if it cannot. */
+bool convoy_write_over_residual(struct planner *planner);
 
 /* Makes `to` hold the value. Where it can, it places the value's buffer inside that of `to`, so
  * that the value is computed there. Otherwise it copies. */

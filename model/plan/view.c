@@ -71,6 +71,22 @@ bool convoy_view_is_dense(const struct view *view, struct order order) {
     return true;
 }
 
+size_t convoy_pixel_stride(const struct view *view) {
+    if (view->shape.rank < 3 || shape_count(&view->shape) == 0) {
+        return 0;
+    }
+    const size_t channels = view->shape.dims[1], pixels = shape_count(&view->shape) / channels;
+    struct view rows = convoy_view_transpose(view, convoy_channels_last(view->shape.rank));
+    if (!convoy_view_reshape(&rows, &(struct shape){2, {pixels, channels}}) ||
+        (channels > 1 && rows.strides[1] != 1)) {
+        return 0;
+    }
+    if (pixels == 1) {
+        return channels;
+    }
+    return rows.strides[0] >= (ptrdiff_t)channels ? (size_t)rows.strides[0] : 0;
+}
+
 struct along convoy_view_along(const struct view *view, size_t axis) {
     const size_t size = view->shape.dims[axis], inner = (size_t)view->strides[axis];
     return (struct along){shape_count(&view->shape) / (size * inner), size, inner};

@@ -35,6 +35,10 @@ struct view convoy_dense_view(struct buffer *buffer, const struct shape *shape, 
 
 bool convoy_view_is_dense(const struct view *view, struct order order);
 
+/* The elements from one pixel to the next, if the view is an NHWC image or some channels of one.
+ * Otherwise 0. Its axes are numbered as NCHW. */
+size_t convoy_pixel_stride(const struct view *view);
+
 /* A dense view as [outer][size][inner] around one axis. */
 struct along convoy_view_along(const struct view *view, size_t axis);
 

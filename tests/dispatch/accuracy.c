@@ -13,7 +13,8 @@ static struct chosen choose_cautiously(convoy_dispatcher_options settings) {
     const convoy_conv_options options = {.size = sizeof options,
                                          .dispatcher = open_logging(settings)};
     convoy_conv *conv = NULL;
-    assert_ok(convoy_conv_create_exact(&shape, weights, NULL, &options, "it feeds Sqrt", &conv));
+    const struct conv_setting setting = {.why_exact = "it feeds Sqrt"};
+    assert_ok(convoy_conv_create_in(&setting, &shape, weights, NULL, &options, &conv));
     const struct chosen chosen = {.kernel = conv->plan.kernel, .origin = conv->choice.origin};
     convoy_conv_destroy(conv);
     convoy_dispatcher_destroy(options.dispatcher);

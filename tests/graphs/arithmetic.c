@@ -117,6 +117,17 @@ struct tensor *add_swish(struct random_graph *graph, struct tensor *x) {
     return binary_node(graph, (struct binary){"Mul", times}, x->shape, x, gate);
 }
 
+struct tensor *sum_node(struct random_graph *graph, struct tensor *a, struct tensor *b) {
+    return binary_node(graph, (struct binary){"Add", plus}, a->shape, a, b);
+}
+
+struct tensor *gate_node(struct random_graph *graph, struct tensor *x) {
+    struct tensor *gate = find_peer(graph, AXES(x->shape.at[0], x->shape.at[1], 1, 1));
+    const bool first = chance(graph, 50);
+    return binary_node(graph, (struct binary){"Mul", times}, x->shape, first ? gate : x,
+                       first ? x : gate);
+}
+
 struct tensor *add_binary(struct random_graph *graph, struct tensor *x) {
     struct axes shape = x->shape;
     const bool broadcast = chance(graph, 25);

@@ -35,18 +35,14 @@ static struct tensor *find_neighbour(struct random_graph *graph, struct tensor *
     return chance(graph, 80) ? found : find_peer(graph, x->shape);
 }
 
-struct tensor *add_concat(struct random_graph *graph, struct tensor *x) {
-    const int axis = any_axis(graph, x), count = ONE_OF(graph, 1, 2, 2, 2, 3, 4);
-    const int own_place = between(graph, 0, count - 1);
-    struct tensor *parts[4];
-    struct axes shape = x->shape;
-    shape.at[axis] = 0;
-    for (int part = 0; part < count; part++) {
-        parts[part] = part == own_place ? x : find_neighbour(graph, x, axis);
+struct tensor *concat_node(struct random_graph *graph, struct tensor *const *parts, int count,
+                           int axis) {
+    struct axes shape = parts[0]->shape;
+    for (int part = 1; part < count; part++) {
         shape.at[axis] += parts[part]->shape.at[axis];
     }
     if (product(shape) > MOST_ELEMENTS) {
-        return x;
+        return parts[0];
     }
     struct tensor *y = new_result(graph, shape);
     struct words names = {""};
@@ -62,17 +58,35 @@ struct tensor *add_concat(struct random_graph *graph, struct tensor *x) {
     return add_node(graph, y, "Concat%s axis=%d", names.text, axis);
 }
 
+struct tensor *add_concat(struct random_graph *graph, struct tensor *x) {
+    const int axis = any_axis(graph, x), count = ONE_OF(graph, 1, 2, 2, 2, 3, 4);
+    const int own_place = between(graph, 0, count - 1);
+    struct tensor *parts[4] = {x};
+    for (int part = 0; part < count; part++) {
+        parts[part] = part == own_place ? x : find_neighbour(graph, x, axis);
+    }
+    struct tensor *y = concat_node(graph, parts, count, axis);
+    return y == parts[0] ? x : y;
+}
+
+void split_node(struct random_graph *graph, struct tensor *x, int axis, int cut,
+                struct tensor *parts[2]) {
+    const int rest = x->shape.at[axis] - cut;
+    parts[0] = take(graph, x, axis, 0, 1, cut);
+    parts[1] = take(graph, x, axis, cut, 1, rest);
+    add_node(graph, parts[1], "Split %s %s axis=%d -> %s", use(x), as_operand(AXES(cut, rest)).text,
+             axis, parts[0]->name);
+}
+
 struct tensor *add_split(struct random_graph *graph, struct tensor *x) {
     const int axis = any_axis(graph, x), size = x->shape.at[axis];
     if (size < 2) {
         return x;
     }
     const int cut = chance(graph, 50) ? size / 2 : between(graph, 1, size - 1);
-    struct tensor *head = take(graph, x, axis, 0, 1, cut);
-    struct tensor *tail = take(graph, x, axis, cut, 1, size - cut);
-    add_node(graph, tail, "Split %s %s axis=%d -> %s", use(x),
-             as_operand(AXES(cut, size - cut)).text, axis, head->name);
-    return chance(graph, 50) ? head : tail;
+    struct tensor *parts[2];
+    split_node(graph, x, axis, cut, parts);
+    return parts[between(graph, 0, 1)];
 }
 
 struct tensor *add_slice(struct random_graph *graph, struct tensor *x) {

@@ -25,6 +25,10 @@ typedef struct tensor *grow_fn(struct random_graph *graph, struct tensor *x);
     X(add_conv_block, 8)         \
     X(add_conv_transpose, 1)     \
     X(add_pool, 2)               \
+    X(add_scaled_pointwise, 3)   \
+    X(add_residual_block, 3)     \
+    X(add_dense_block, 2)        \
+    X(add_split_block, 3)        \
     X(add_concat, 6)             \
     X(add_split, 3)              \
     X(add_slice, 3)              \
@@ -39,5 +43,16 @@ typedef struct tensor *grow_fn(struct random_graph *graph, struct tensor *x);
 
 #define DECLARE_OPERATOR(function, weight) grow_fn function;
 FOR_EACH_OPERATOR(DECLARE_OPERATOR)
+
+/* Parts for blocks.c. Each takes images of one size. */
+
+/* A square filter that keeps the size of the image. Returns null if it would be too much work. */
+struct tensor *same_size_conv(struct random_graph *graph, struct tensor *x, int side, int channels);
+struct tensor *concat_node(struct random_graph *graph, struct tensor *const *parts, int count,
+                           int axis);
+void split_node(struct random_graph *graph, struct tensor *x, int axis, int cut,
+                struct tensor *parts[2]);
+struct tensor *sum_node(struct random_graph *graph, struct tensor *a, struct tensor *b);
+struct tensor *gate_node(struct random_graph *graph, struct tensor *x);
 
 #endif

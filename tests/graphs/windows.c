@@ -89,17 +89,12 @@ static void convolve(struct window window, const struct tensor *weights, struct 
     }
 }
 
-static struct tensor *conv_node(struct random_graph *graph, struct tensor *x, bool transposed) {
-    if (x->shape.count != 4) {
-        return x;
-    }
-    const struct window window = random_window(graph);
+/* Null if the window doesn't fit, or the work is too much. */
+static struct tensor *conv_node(struct random_graph *graph, struct tensor *x, struct window window,
+                                int groups, int out_channels, bool transposed) {
     const int channels = x->shape.at[1];
-    const int groups = ONE_OF(graph, 1, 1, 1, channels, channels % 2 ? 1 : 2);
     struct axes shape = x->shape;
-    shape.at[1] = chance(graph, 55) ? channels
-                                    : groups * (groups > 2 ? between(graph, 1, 2)
-                                                           : ONE_OF(graph, 1, 2, 3, 8, 19));
+    shape.at[1] = out_channels;
     for (int i = 0; transposed && i < 2; i++) {
         shape.at[2 + i] = (shape.at[2 + i] - 1) * window.strides.at[i] + reach(window, i);
     }
@@ -107,7 +102,7 @@ static struct tensor *conv_node(struct random_graph *graph, struct tensor *x, bo
     if ((transposed ? shape.at[2] < 1 || shape.at[3] < 1 : !slide(window, &shape)) ||
         (double)shape.at[1] * depth > MOST_ELEMENTS || product(shape) > MOST_ELEMENTS ||
         (double)product(shape) * depth > MOST_PRODUCTS) {
-        return x;
+        return NULL;
     }
     struct axes filters =
         AXES(shape.at[1], channels / groups, window.size.at[0], window.size.at[1]);
@@ -127,12 +122,35 @@ static struct tensor *conv_node(struct random_graph *graph, struct tensor *x, bo
                     use(weights), bias ? use(bias) : "", groups, window_attributes(window).text);
 }
 
+static struct tensor *random_conv(struct random_graph *graph, struct tensor *x, bool transposed) {
+    if (x->shape.count != 4) {
+        return x;
+    }
+    const struct window window = random_window(graph);
+    const int channels = x->shape.at[1];
+    const int groups = ONE_OF(graph, 1, 1, 1, channels, channels % 2 ? 1 : 2);
+    const int out_channels =
+        chance(graph, 55)
+            ? channels
+            : groups * (groups > 2 ? between(graph, 1, 2) : ONE_OF(graph, 1, 2, 3, 8, 19));
+    struct tensor *y = conv_node(graph, x, window, groups, out_channels, transposed);
+    return y ? y : x;
+}
+
+struct tensor *same_size_conv(struct random_graph *graph, struct tensor *x, int side,
+                              int channels) {
+    const int half = side / 2;
+    const struct window window = {AXES(side, side), AXES(1, 1), AXES(1, 1),
+                                  AXES(half, half, half, half)};
+    return conv_node(graph, x, window, 1, channels, false);
+}
+
 struct tensor *add_conv(struct random_graph *graph, struct tensor *x) {
-    return conv_node(graph, x, false);
+    return random_conv(graph, x, false);
 }
 
 struct tensor *add_conv_transpose(struct random_graph *graph, struct tensor *x) {
-    return conv_node(graph, x, true);
+    return random_conv(graph, x, true);
 }
 
 struct tensor *add_pool(struct random_graph *graph, struct tensor *x) {

@@ -5,6 +5,7 @@
 
 #define IMAGE "input x 1x4x6x6:~; "
 #define CONV(in, out) "Conv " in " 4x4x3x3:~ 4:~ -> " out " pads=[1,1,1,1]; "
+#define POINTWISE(in, out) "Conv " in " 4x4x1x1:~ 4:~ -> " out "; "
 #define NORM(in, out) "BatchNormalization " in " 4:~ 4:~ 4:~ 4:# -> " out "; "
 #define POOL(in, out) "MaxPool " in " -> " out " kernel_shape=[2,2] strides=[2,2]; "
 
@@ -54,7 +55,34 @@ static const struct {
      "Mul :.79788456 d -> e; Tanh e -> f; Add f :1 -> g; Mul g :.5 -> h; Mul x h -> y",
      "Gelu"},
 
+    /* What a pointwise convolution takes over before it. */
+    {IMAGE NORM("x", "a") "Mul a 4x1x1:~ -> b; Relu b -> c;" POINTWISE("c", "y"),
+     "BatchNormalization+Mul+Relu+Conv Output"},
+    {IMAGE CONV("x", "a") "GlobalAveragePool a -> b; Mul b a -> c;" POINTWISE("c", "y"),
+     "Conv GlobalAveragePool Mul+Conv Output"},
+    {IMAGE CONV("x", "a") "Relu a -> b;" POINTWISE(
+         "b", "c") "AveragePool c -> y kernel_shape=[2,2] strides=[2,2]",
+     "Conv+Relu AveragePool Conv Output"},
+
+    /* Channels that are joined and split without copies. */
+    {IMAGE CONV("x", "a")
+         CONV("a", "b") "Concat a b -> c axis=1; Conv c 4x8x1x1:~ -> d; Concat a b d -> y axis=1",
+     "Conv Conv Conv Output"},
+    {IMAGE
+     "Conv x 16x4x1x1:~ -> a; Split a i64/2:8,8 -> b c axis=1; Conv c 8x8x1x1:~ -> d; Relu d -> e;"
+     "Add c e -> f; Concat b c f -> y axis=1",
+     "Conv Conv+Relu Add Output"},
+    {IMAGE CONV("x", "a") CONV("a", "b") "Concat a b -> c axis=1; Reshape c i64/5:1,2,4,6,6 -> d;"
+                                         "Transpose d -> e perm=[0,2,1,3,4]; Reshape e "
+                                         "i64/4:1,8,6,6 -> f; Conv f 4x8x1x1:~ -> y",
+     "Conv Conv Concat Conv Output"},
+
     /* What must not fuse, or be overwritten. */
+    {IMAGE POINTWISE("x", "a") "AveragePool a -> y kernel_shape=[2,2] strides=[2,2] pads=[1,1,0,0] "
+                               "count_include_pad=1",
+     "Conv AveragePool Output"},
+    {IMAGE "Add x 4x1x1:~ -> a; Relu a -> b; Mul b 4x1x1:~ -> c;" POINTWISE("c", "y"),
+     "Add+Relu Mul+Conv Output"},
     {IMAGE CONV("x", "a") "LeakyRelu a -> b alpha=-2.;" POOL("b", "y"),
      "Conv+LeakyRelu+MaxPool Output"},
     {IMAGE CONV("x", "a") POOL("a", "b") "Swish b -> y", "Conv+MaxPool Swish Output"},
@@ -184,6 +212,26 @@ static void memory_is_reused(void **state) {
                     2 * 4096, 2 * 4096 + 64);
 }
 
+static void a_convolution_writes_over_its_residual(void **state) {
+    (void)state;
+    assert_in_range(scratch_of("Exp x -> a; Conv a 1x1x1:~ -> b; Relu b -> c; Conv c 1x1x1:~ -> d;"
+                               "Add a d -> e; ReduceMax e -> y"),
+                    2 * 4096, 3 * 4096 - 1);
+}
+
+static void a_layer_on_channel_slices_runs_only_in_its_model(void **state) {
+    (void)state;
+    struct text_model text = text_model(IMAGE CONV("x", "a") "Concat a a -> y axis=1; output y");
+    convoy_model *model;
+    assert_ok(load_text_model(&text, NULL, &model));
+    static float input[4 * 6 * 6], output[4 * 6 * 6];
+    assert_int_equal(convoy_conv_run(convoy_model_layer(model, 0)->conv, input, output, NULL),
+                     CONVOY_UNSUPPORTED);
+    assert_non_null(strstr(convoy_last_error(), "convoy_model_run_layer"));
+    convoy_model_destroy(model);
+    release_text_model(&text);
+}
+
 static void a_crowd_of_live_values_keeps_apart(void **state) {
     (void)state;
     static char nodes[1 << 15], names[1 << 13];
@@ -204,6 +252,8 @@ int main(void) {
         cmocka_unit_test(an_output_is_not_fused_away),
         cmocka_unit_test(a_fused_relu_keeps_nan),
         cmocka_unit_test(memory_is_reused),
+        cmocka_unit_test(a_convolution_writes_over_its_residual),
+        cmocka_unit_test(a_layer_on_channel_slices_runs_only_in_its_model),
         cmocka_unit_test(a_crowd_of_live_values_keeps_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

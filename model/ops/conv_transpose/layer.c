@@ -43,8 +43,9 @@ convoy_status convoy_convolve_copies(struct planner *planner, const struct layer
     const struct clamp clamp = finishes ? layer->fusion.clamp : NO_CLAMP;
     const convoy_conv_options options = {
         .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
+    const struct conv_views views = {.input = &view, .out = out};
     if (is_already_packed(layer->node)) {
-        return convoy_emit_conv(planner, shape, NULL, NULL, options, &view, NULL, out);
+        return convoy_emit_conv(planner, shape, NULL, NULL, options, views);
     }
     float *bias = convoy_allocate(shape->out_channels + shape_count(&filters), sizeof *bias);
     if (!bias) {
@@ -55,8 +56,8 @@ convoy_status convoy_convolve_copies(struct planner *planner, const struct layer
         bias[i] = bias_of(layer, group * layer->out_group + i % layer->out_group);
     }
     convoy_arrange_weights(layer, place, bias + shape->out_channels);
-    const convoy_status status = convoy_emit_conv(planner, shape, bias + shape->out_channels, bias,
-                                                  options, &view, NULL, out);
+    const convoy_status status =
+        convoy_emit_conv(planner, shape, bias + shape->out_channels, bias, options, views);
     convoy_release(bias);
     return status;
 }
