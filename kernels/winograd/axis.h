@@ -33,7 +33,8 @@ ALWAYS_INLINE size_t place_count(struct tile_axis axis) {
 }
 
 ALWAYS_INLINE size_t place_of_point(struct tile_axis axis, size_t point) {
-    return (point + has_infinity(axis.form)) % point_count(axis.form) * axis.stride;
+    const size_t index = point + has_infinity(axis.form);
+    return index == point_count(axis.form) ? 0 : index * axis.stride;
 }
 
 /* A bit for each place that the first `outputs` outputs depend on. Only the last output needs

@@ -5,7 +5,7 @@ enum {
 };
 
 struct packing {
-    size_t side, transformed_side;
+    size_t transformed_side;
     double matrix[MAX_POINTS][MAX_TAPS];
     size_t inputs;
 };
@@ -41,33 +41,29 @@ ALWAYS_INLINE void transform_filters(size_t side, const struct packing *packing,
 }
 
 /* Packs LANES input channels, from `first` on, of up to LANES filters. */
-static void pack_square(const struct packing *packing, const float *filters, size_t count,
-                        size_t first, struct destination to) {
-    const size_t positions = packing->side * packing->side, depth = packing->inputs * positions;
+ALWAYS_INLINE void pack_square(size_t side, const struct packing *packing, const float *filters,
+                               size_t count, size_t first, struct destination to) {
+    const size_t positions = side * side, depth = packing->inputs * positions;
     const size_t inputs = size_min(LANES, packing->inputs - first);
     vec taps[LANES * MAX_SIDE * MAX_SIDE];
-    for (size_t done = 0; done < inputs * positions; done += LANES) {
+    for (size_t done = 0; done < LANES * positions; done += LANES) {
         const size_t at = first * positions + done;
         for (size_t i = 0; i < LANES; i++) {
-            taps[done + i] =
-                i < count ? vec_load_up_to(filters + i * depth + at, depth - at) : vec_zero();
+            taps[done + i] = i < count && at < depth
+                                 ? vec_load_up_to(filters + i * depth + at, depth - at)
+                                 : vec_zero();
         }
         vec_transpose(taps + done);
     }
     for (size_t i = 0; i < inputs; i++) {
-        float *row = to.first + (first + i) * to.input_step;
-        if (packing->side == 3) {
-            transform_filters(3, packing, taps + i * positions, row, to.tap_step);
-        } else {
-            transform_filters(5, packing, taps + i * positions, row, to.tap_step);
-        }
+        transform_filters(side, packing, taps + i * positions,
+                          to.first + (first + i) * to.input_step, to.tap_step);
     }
 }
 
 void convoy_pack_winograd(struct tile_axis axis, const struct conv_filter *filter,
                           const float *weights, float *packed) {
-    struct packing packing = {filter_taps(axis), transformed_taps(axis),
-                              .inputs = filter->channels / filter->groups};
+    struct packing packing = {transformed_taps(axis), .inputs = filter->channels / filter->groups};
     axis_filter_matrix(axis, packing.matrix);
     const struct panel_layout panels = winograd_panels(filter);
     const size_t depth = padded_depth(filter);
@@ -79,14 +75,19 @@ void convoy_pack_winograd(struct tile_axis axis, const struct conv_filter *filte
         for (size_t input = 0; input < packing.inputs; input += LANES) {
             for (size_t channel = 0; channel < width; channel += LANES) {
                 const size_t within = channel % strip_width, strip = channel - within;
+                float *first = packed + (panel.first_slot * matrices + strip) * depth + within;
                 const struct destination to = {
-                    .first = packed + (panel.first_slot * matrices + strip) * depth + within,
+                    .first = first,
                     .input_step = size_min(strip_width, width - strip),
                     .tap_step = depth * width,
                 };
-                pack_square(&packing,
-                            weights + (panel.first_channel + channel) * filter_depth(filter),
-                            panel.channels - channel, input, to);
+                const float *filters =
+                    weights + (panel.first_channel + channel) * filter_depth(filter);
+                if (filter_taps(axis) == 3) {
+                    pack_square(3, &packing, filters, panel.channels - channel, input, to);
+                } else {
+                    pack_square(5, &packing, filters, panel.channels - channel, input, to);
+                }
             }
         }
     }
