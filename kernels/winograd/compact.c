@@ -264,6 +264,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     enum {
         PRODUCTS = SIDE * SIDE * BLOCK_TILES,
         FILTER_STEPS = 4 * 6 + SIDE * 6,
+        CYCLES_PER_ROW = 50,
+        CYCLES_PER_TILE = 100,
         CYCLES_PER_TRANSFORMED_VECTOR = 4
     };
     const struct compact_plan plan = make_plan(self, problem);
@@ -271,18 +273,20 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const size_t blocks = problem->shape.batch * plan.blocks;
     const size_t inputs = problem->shape.channels, outputs = plan.panels.slots;
     const size_t filter_cycles = has_short_edges(&plan.tiling) ? 100 : 120;
-    const double block_cycles =
-        (double)(inputs * outputs * filter_cycles +
-                 (inputs + outputs) * PRODUCTS * CYCLES_PER_TRANSFORMED_VECTOR) /
-        LANES;
+    const size_t vector_cycles =
+        inputs * filter_cycles + divide_up(inputs, CHUNK) * SIDE * CYCLES_PER_ROW;
+    const size_t block_cycles =
+        outputs / LANES * vector_cycles +
+        divide_up(inputs + outputs, LANES) * PRODUCTS * CYCLES_PER_TRANSFORMED_VECTOR +
+        (1 + plan.panels.count) * BLOCK_TILES * CYCLES_PER_TILE;
     return (struct conv_needs){
         .plan_bytes = sizeof plan,
         .scratch_bytes =
             (values->start + divide_up(inputs, CHUNK) * values->chunk_step) * sizeof(float),
         .tasks = blocks * plan.panels.count,
         .operations = (uint64_t)blocks * inputs * outputs * 2 * (PRODUCTS + FILTER_STEPS),
-        .cycles =
-            (double)blocks * block_cycles + cold_weight_cycles(problem, plan.packed.bytes) / 10,
+        .cycles = (double)blocks * (double)block_cycles +
+                  cold_weight_cycles(problem, plan.packed.bytes) / 10,
     };
 }
 
