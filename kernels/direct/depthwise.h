@@ -10,6 +10,9 @@
 #include "kernels/define.h"
 #include "kernels/padding.h"
 
+/* Otherwise two or more vectors of channels share each cache line. */
+#define FILLS_A_LINE (sizeof(vec) == CACHE_LINE)
+
 /* Where the vector that holds `channel`, a multiple of LANES, really starts. */
 static inline size_t vector_start(size_t channel, size_t channels) {
     return channels < LANES ? 0 : size_min(channel, channels - LANES);

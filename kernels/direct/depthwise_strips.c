@@ -5,9 +5,9 @@
  * it takes every d-th row and column. Those outputs read only every d-th row and column of the
  * input, so the block is computed like an undilated one, with longer steps.
  *
- * Some layers are staged: each block is copied to the scratch, computed there, and copied back.
- * That gives the inner loops whole vectors, little padding and no residual, whatever the layer. It
- * also spreads pixels that are a multiple of 1 KB apart, and so crowd into a few cache sets. */
+ * A block's input or output may be staged: copied to or from the scratch. That gives the inner
+ * loops whole vectors, little padding and no residual, whatever the layer. It also spreads pixels
+ * that are a multiple of 1 KB apart, and so crowd into a few cache sets. */
 #include "kernels/direct/prefetch.h"
 #include "kernels/direct/strip.h"
 
@@ -33,7 +33,7 @@ struct strips_plan {
     size_t taps, stride;
     struct axis y, x;
     size_t channel_blocks; /* the last takes what is left over as well */
-    bool staged, stages_padding;
+    bool stages_input, stages_padding, stages_output;
     size_t staged_pixel_bytes, staged_output; /* the latter is an offset in the scratch */
 };
 
@@ -73,7 +73,7 @@ static inline void narrow_axis(const struct strips_plan *plan, const struct span
 }
 
 /* Copies the block's input to the scratch, and points `strip` there. */
-static void stage_block(const struct strips_plan *plan, void *scratch, const struct block *block,
+static void stage_input(const struct strips_plan *plan, void *scratch, const struct block *block,
                         struct strip *strip) {
     const size_t rows = input_span(strip->y.outputs, plan->stride, plan->taps, 1);
     const size_t columns = input_span(strip->x.outputs, plan->stride, plan->taps, 1);
@@ -101,11 +101,9 @@ static void stage_block(const struct strips_plan *plan, void *scratch, const str
         }
     }
     strip->input = (uintptr_t)scratch;
-    strip->output = (uintptr_t)scratch + plan->staged_output;
     strip->channels = size_max(channels, LANES);
-    strip->x.input_step = strip->x.output_step = pixel_bytes;
+    strip->x.input_step = pixel_bytes;
     strip->y.input_step = columns * pixel_bytes;
-    strip->y.output_step = strip->x.outputs * pixel_bytes;
 }
 
 /* Passes a strip's sums through the epilogue, to `first` floats past the block's store. */
@@ -141,7 +139,7 @@ static inline void finish_strip(const struct strips_plan *plan, const struct blo
                                        strip->x.outputs, whole->x.output_step / sizeof(float),
                                        whole->channels};
     const size_t first = done * (plan->taps == 3 ? pixels.row_step : pixels.column_step);
-    if (plan->staged) {
+    if (plan->stages_output) {
         store_strip(block, strip, first, pixels);
     }
     activate_stored(&block->store, first, pixels);
@@ -166,8 +164,13 @@ static inline size_t next_strip_columns(size_t left, size_t most) {
 static void run_block(const struct strips_plan *plan, void *scratch, const struct block *block) {
     struct strip strip = block->whole;
     const size_t taps = plan->taps, stride = plan->stride;
-    if (plan->staged) {
-        stage_block(plan, scratch, block, &strip);
+    if (plan->stages_input) {
+        stage_input(plan, scratch, block, &strip);
+    }
+    if (plan->stages_output) {
+        strip.output = (uintptr_t)scratch + plan->staged_output;
+        strip.x.output_step = plan->staged_pixel_bytes;
+        strip.y.output_step = strip.x.outputs * plan->staged_pixel_bytes;
     }
     const struct span *span = taps == 3 ? &block->y : &block->x;
     struct strip_axis *across = taps == 3 ? &strip.y : &strip.x;
@@ -183,7 +186,7 @@ static void run_block(const struct strips_plan *plan, void *scratch, const struc
         }
         finish_strip(plan, block, &strip, done);
         strip.input += across->outputs * stride * across->input_step;
-        strip.output += plan->staged ? 0 : across->outputs * across->output_step;
+        strip.output += plan->stages_output ? 0 : across->outputs * across->output_step;
     }
 }
 
@@ -274,10 +277,23 @@ static double cache_load(const struct conv_problem *problem, size_t pixels) {
  * often, and so do vectors that are only part of a line. */
 static bool is_too_crowded(const struct conv_problem *problem) {
     const convoy_conv_shape *shape = &problem->shape;
-    const size_t most_sets = shape->filter_width == 3 ? 1 : sizeof(vec) == CACHE_LINE ? 2 : 4;
+    const size_t most_sets = shape->filter_width == 3 ? 1 : FILLS_A_LINE ? 2 : 4;
     const size_t window_rows = size_min(shape->filter_height, shape->height);
     return sets_used(problem) <= most_sets &&
            cache_load(problem, window_rows * shape->width / shape->dilation_x) > 1;
+}
+
+static bool is_staged(const struct strips_plan *plan) {
+    return plan->stages_input || plan->stages_output;
+}
+
+static size_t most_block_columns(const struct strips_plan *plan) {
+    if (is_staged(plan)) {
+        return STAGED_COLUMNS;
+    }
+    /* A load that straddles two lines is slow unless the vector before it left one in the cache. */
+    const bool straddles = FILLS_A_LINE && plan->problem.input_stride % LANES != 0;
+    return straddles && plan->stride == 2 ? 8 : BLOCK_COLUMNS;
 }
 
 static struct strips_plan make_plan(const struct conv_problem *problem) {
@@ -298,13 +314,14 @@ static struct strips_plan make_plan(const struct conv_problem *problem) {
     const size_t half = plan.taps / 2;
     plan.stages_padding = size_max(shape->pad_top, shape->pad_bottom) > half * shape->dilation_y ||
                           size_max(shape->pad_left, shape->pad_right) > half * shape->dilation_x;
-    plan.staged = plan.stages_padding || shape->channels < LANES || problem->epilogue.residual ||
-                  is_too_crowded(problem);
-
+    const bool narrow = shape->channels < LANES, crowded = is_too_crowded(problem);
+    plan.stages_input = plan.stages_padding || narrow || crowded;
+    plan.stages_output = problem->epilogue.residual || narrow ||
+                         (crowded && sets_used(problem) == 1 && (plan.taps == 3 || !FILLS_A_LINE));
     plan.channel_blocks = size_max(shape->channels / BLOCK_CHANNELS, 1);
-    cut_axis(&plan.x, plan.staged ? STAGED_COLUMNS : BLOCK_COLUMNS, 1);
+    cut_axis(&plan.x, most_block_columns(&plan), 1);
     /* Lower blocks, until the threads' shares are about even. */
-    for (size_t rows = plan.staged ? STAGED_ROWS : BLOCK_ROWS; rows >= 4; rows /= 2) {
+    for (size_t rows = is_staged(&plan) ? STAGED_ROWS : BLOCK_ROWS; rows >= 4; rows /= 2) {
         cut_axis(&plan.y, rows, plan.taps == 3 ? MOST_STRIP_ROWS : 1);
         if (problem->threads == 1 || task_count(&plan) >= 6 * problem->threads) {
             break;
@@ -330,7 +347,7 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
 static double memory_cycles(const struct strips_plan *plan) {
     const struct conv_problem *problem = &plan->problem;
     const double stride = (double)plan->stride;
-    if (plan->staged) {
+    if (is_staged(plan)) {
         return (problem->shape.channels < LANES ? 8 : 2) * (1 + stride * stride) + 0.7 * stride;
     }
     /* A strip that overflows the cache fetches a line again for each vector in it. Even with one,
@@ -338,9 +355,8 @@ static double memory_cycles(const struct strips_plan *plan) {
     const double load =
         cache_load(problem, input_span(MOST_STRIP_ROWS, plan->stride, 3, 1) *
                                 input_span(plan->x.part_length, plan->stride, 3, 1));
-    const bool overflows = sizeof(vec) < CACHE_LINE
-                               ? load * stride > 2
-                               : plan->stride == 2 && load > 4 && sets_used(problem) <= 8;
+    const bool overflows = !FILLS_A_LINE ? load * stride > 2
+                                         : plan->stride == 2 && load > 4 && sets_used(problem) <= 8;
     return (plan->taps == 3 && overflows ? 3.7 : 0.7) * stride;
 }
 
@@ -356,7 +372,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
                                       plan.x.pad, plan.x.inputs);
     return (struct conv_needs){
         .plan_bytes = sizeof plan,
-        .scratch_bytes = plan.staged
+        .scratch_bytes = is_staged(&plan)
                              ? plan.staged_output +
                                    plan.y.part_length * plan.x.part_length * plan.staged_pixel_bytes
                              : 0,

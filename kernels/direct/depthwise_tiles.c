@@ -13,7 +13,7 @@ enum {
 };
 
 ALWAYS_INLINE size_t tile_columns(size_t stride) {
-    return stride == 2 && sizeof(vec) == CACHE_LINE ? 1 : MAX_TILE_COLUMNS;
+    return stride == 2 && FILLS_A_LINE ? 1 : MAX_TILE_COLUMNS;
 }
 
 /* Neighbouring vectors of channels are taken together where the registers allow, since longer runs
@@ -155,13 +155,8 @@ ALWAYS_INLINE void run_tile(size_t stride, bool whole, const struct strip *strip
     }
     channel = run_channels(stride, whole, 1, strip, tile, channel, weights);
     if (channel < strip->channels) {
-        const size_t start = vector_start(channel, strip->channels);
-        weights += channel / LANES * WEIGHTS;
-        if (channel > 0) {
-            run_vectors(stride, whole, 1, strip, tile, start, LANES, weights);
-        } else {
-            run_vectors(stride, false, 1, strip, tile, start, strip->channels, weights);
-        }
+        run_vectors(stride, false, 1, strip, tile, vector_start(channel, strip->channels),
+                    strip->channels, weights + channel / LANES * WEIGHTS);
     }
 }
 
@@ -227,7 +222,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const uint64_t fmas = shape->batch * vectors *
                           taps_inside(rows, stride, TAPS, 1, shape->pad_top, shape->height) *
                           taps_inside(columns, stride, TAPS, 1, shape->pad_left, shape->width);
-    const double crowding = sets_used(problem) == 1 ? 5 * (double)stride : 0;
+    const double crowding = sets_used(problem) == 1 ? (FILLS_A_LINE ? 2.5 : 5) * (double)stride : 0;
     const double pixel_cycles =
         (double)vectors * (TAPS * TAPS * CYCLES_PER_FMA + 1 + (double)stride / 2 + crowding) + 6;
     return (struct conv_needs){
