@@ -52,11 +52,13 @@ static convoy_status copy_node(const struct copier *copier, const struct node *n
     copy->opset = node->opset;
     copy->shared = node->shared;
     TRY(convoy_init_node(copier->to, copy, node->input_count, node->output_count));
+    struct value *const *inputs = node->original_values, *const *outputs =
+                                                             inputs + node->input_count;
     for (size_t i = 0; i < node->input_count; i++) {
-        convoy_set_input(copy, i, node->inputs[i] ? copy_value(copier, node->inputs[i]) : NULL);
+        convoy_set_input(copy, i, inputs[i] ? copy_value(copier, inputs[i]) : NULL);
     }
     for (size_t i = 0; i < node->output_count; i++) {
-        copy->outputs[i] = copy_value(copier, node->outputs[i]);
+        copy->outputs[i] = copy_value(copier, outputs[i]);
         copy->outputs[i]->producer = copy;
     }
     convoy_schedule(copier->to, copy, NULL);

@@ -12,7 +12,7 @@ convoy_status convoy_init_node(struct graph *graph, struct node *node, size_t in
     for (size_t i = 0; i < input_count + FUSED_USES; i++) {
         node->uses[i].node = node;
     }
-    node->inputs = (struct value **)(node->uses + input_count + FUSED_USES);
+    node->inputs = node->original_values = (struct value **)(node->uses + input_count + FUSED_USES);
     node->outputs = node->inputs + input_count;
     node->input_count = input_count;
     node->output_count = output_count;
@@ -42,6 +42,21 @@ void convoy_set_use(struct use *use, struct value *value) {
 void convoy_set_input(struct node *node, size_t index, struct value *value) {
     node->inputs[index] = value;
     convoy_set_use(&node->uses[index], value);
+}
+
+convoy_status convoy_rewire_node(struct graph *graph, struct node *node, struct value *input,
+                                 struct value *output) {
+    struct value **values = convoy_heap_copy(
+        &graph->heap, node->inputs, (node->input_count + node->output_count) * sizeof *values);
+    if (!values) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    node->inputs = values;
+    node->outputs = values + node->input_count;
+    convoy_set_input(node, 0, input);
+    node->outputs[0] = output;
+    output->producer = node;
+    return CONVOY_OK;
 }
 
 convoy_status convoy_use_outputs(struct graph *graph) {

@@ -118,6 +118,8 @@ struct node {
     struct value **inputs; /* null where an optional one is left out */
     struct value **outputs;
     size_t input_count, output_count;
+    /* Its inputs and then its outputs, as they were before any convoy_rewire_node. */
+    struct value **original_values;
     struct use *uses; /* one for each input, and then those of enum fused_use */
 
     bool scheduled;
@@ -179,6 +181,11 @@ convoy_status convoy_init_node(struct graph *graph, struct node *node, size_t in
 void convoy_set_use(struct use *use, struct value *value);
 
 void convoy_set_input(struct node *node, size_t index, struct value *value);
+
+/* Gives a node another first input and first output. Passes may change a node of the file only
+ * through this, because a blueprint is later made from the nodes as they were. */
+convoy_status convoy_rewire_node(struct graph *graph, struct node *node, struct value *input,
+                                 struct value *output);
 
 /* Gives each of the graph's outputs a use. */
 convoy_status convoy_use_outputs(struct graph *graph);

@@ -4,10 +4,12 @@
 #include "model/passes/passes.h"
 #include "model/passes/rewrite.h"
 
-/* Zeros that count in an average would get no bias. */
+/* Zeros that count in an average would get no bias. Automatic padding is ruled out even where it is
+ * empty, so that a reshaped model makes the same choice. */
 static bool shrinks_without_padding(const struct node *pool) {
     struct windows w;
     return convoy_slide_windows(pool, NULL, &w) == CONVOY_OK && w.y.stride * w.x.stride > 1 &&
+           (w.auto_pad == PAD_AS_GIVEN || w.auto_pad == PAD_VALID) &&
            w.y.pad_before + w.y.pad_after + w.x.pad_before + w.x.pad_after == 0;
 }
 
@@ -30,9 +32,7 @@ convoy_status convoy_average_first(struct graph *graph, struct node *node) {
     struct value *pooled;
     TRY(convoy_add_node(graph, conv, NODE_LIKE(node, {conv->inputs[0]}, .name = node->name),
                         &pooled));
-    convoy_set_input(conv, 0, pooled);
-    conv->outputs[0] = node->outputs[0];
-    conv->outputs[0]->producer = conv;
+    TRY(convoy_rewire_node(graph, conv, pooled, node->outputs[0]));
     convoy_remove_node(graph, node);
     return CONVOY_OK;
 }

@@ -29,6 +29,15 @@ static const char *const graphs[] = {
     "Conv x 64x8x1x1:~ -> a; ConvTranspose a 64x32x3x3:~ 32:~ -> y strides=[2,2] dilations=[3,3]",
     "ConvTranspose x 8x2x3x3:~ -> y strides=[2,2] dilations=[3,3]",
     "ConvTranspose x 8x1x4x4:~ -> y strides=[2,2] group=8",
+    /* Strides and prologues, which images of one pixel do without. */
+    CONV("x", "a") NORM("a", "b") "Relu b -> c; Conv c 8x8x1x1:~ -> d; Concat a d -> e axis=1;"
+                                  "GlobalAveragePool e -> g; Mul e g -> f; Conv f 8x16x1x1:~ -> h; "
+                                  "Concat a d h -> y axis=1",
+    /* A pool that goes first lets the nodes after it fold into the weights. */
+    "Conv x 8x8x1x1:~ 8:~ -> a; AveragePool a -> b kernel_shape=[1,1] strides=[2,2];" NORM("b",
+                                                                                           "y"),
+    "Conv x 8x8x1x1:~ 8:~ -> a; AveragePool a -> b kernel_shape=[2,2] strides=[2,2] "
+    "auto_pad=SAME_UPPER;" NORM("b", "y"),
     /* Constants that follow from the shape must not end up in shared weights. */
     WIDTH("w") CONV("x", "a") "Div a w -> y",
     WIDTH("w") CONV("x", "a") "PRelu a w -> y",
