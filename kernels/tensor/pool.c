@@ -5,19 +5,20 @@
 
 ALWAYS_INLINE void pool(struct pool_params p, const struct operands *operands, size_t first,
                         size_t end, bool maximum) {
-    const size_t row_floats = p.x.size * p.channels;
+    const size_t in_stride = p.channels + p.input_gap, out_stride = p.channels + p.output_gap;
+    const size_t row_floats = p.x.size * in_stride;
     const bool count_padding = !maximum && p.count_padding;
-    float *to = (float *)operands->output + first * p.x.out_size * p.channels;
     for (size_t task = first; task < end; task++) {
+        float *to = (float *)operands->output + task * p.x.out_size * out_stride;
         const struct span y = span_at(&p.y, task % p.y.out_size, count_padding);
         const float *row = (const float *)operands->inputs[0] +
                            (task / p.y.out_size * p.y.size + y.first) * row_floats;
-        for (size_t out_x = 0; out_x < p.x.out_size; out_x++, to += p.channels) {
+        for (size_t out_x = 0; out_x < p.x.out_size; out_x++) {
             const struct span x = span_at(&p.x, out_x, count_padding);
             const struct patch patch = {y.taps, p.y.dilation * row_floats, x.taps,
-                                        p.x.dilation * p.channels};
-            merge_patch(row + x.first * p.channels, patch, to, p.channels, maximum,
-                        (float)size_max(y.counted * x.counted, 1));
+                                        p.x.dilation * in_stride};
+            merge_patch(row + x.first * in_stride, patch, to + out_x * out_stride, p.channels,
+                        maximum, (float)size_max(y.counted * x.counted, 1));
         }
     }
 }

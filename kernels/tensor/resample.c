@@ -22,6 +22,21 @@ ALWAYS_INLINE void blend_slices(const float *from, const struct tap *taps, size_
     }
 }
 
+/* Linear interpolation between two long slices. An enlarged image is often too large for the near
+ * caches, so the lines that it will fill are fetched ahead. */
+static void blend_two_slices(const float *from, const struct tap *taps, float *to, size_t inner) {
+    enum {
+        PREFETCH_FLOATS = 1024
+    };
+    const float *a = from + taps[0].index * inner, *b = from + taps[1].index * inner;
+    const vec a_weight = vec_broadcast(taps[0].weight), b_weight = vec_broadcast(taps[1].weight);
+    for (size_t next = 0; next < inner; next += LANES) {
+        const size_t i = size_min(next, inner - LANES); /* the last vector may overlap */
+        __builtin_prefetch(to + i + PREFETCH_FLOATS, 1);
+        vec_store(to + i, vec_fma(vec_load(b + i), b_weight, vec_load(a + i) * a_weight));
+    }
+}
+
 /* Shrinking an axis with antialiasing can take any number of taps. */
 static void blend_many_slices(const float *from, const struct tap *taps, size_t tap_count,
                               float *to, size_t inner) {
@@ -47,7 +62,9 @@ ALWAYS_INLINE void resample(struct resample_params p, size_t tap_count,
     const struct tap *taps = operands->inputs[1];
     float *to = operands->output;
     for (size_t task = first, slice = first % p.count; task < end; task++) {
-        if (tap_count <= SUM_BLOCK) {
+        if (tap_count == 2 && inner >= LANES) {
+            blend_two_slices(from, taps + slice * tap_count, to + task * inner, inner);
+        } else if (tap_count <= SUM_BLOCK) {
             blend_slices(from, taps + slice * tap_count, tap_count, to + task * inner, inner);
         } else {
             blend_many_slices(from, taps + slice * tap_count, tap_count, to + task * inner, inner);

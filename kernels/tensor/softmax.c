@@ -55,10 +55,36 @@ static void softmax_columns(const float *from, float *to, size_t count, size_t s
     }
 }
 
+enum {
+    SHORT_ROW = 32,
+    ROWS_PER_TASK = 64
+};
+
+static bool has_many_short_rows(struct along axis) {
+    return axis.inner == 1 && axis.size <= SHORT_ROW && axis.outer >= LANES;
+}
+
+/* Short rows fill the lanes far better side by side, even at the price of transposing them. */
+static void softmax_short_rows(const float *from, float *to, size_t rows, size_t size,
+                               bool logarithm) {
+    _Alignas(64) float columns[SHORT_ROW * ROWS_PER_TASK], results[SHORT_ROW * ROWS_PER_TASK];
+    SIMD_NAME(convoy_transpose)(from, size, columns, rows, rows, size);
+    softmax_columns(columns, results, size, rows, rows, logarithm);
+    SIMD_NAME(convoy_transpose)(results, rows, to, size, size, rows);
+}
+
 void SIMD_NAME(convoy_softmax)(const void *params, const struct operands *operands, size_t first,
                                size_t end) {
     const struct softmax_params p = *(const struct softmax_params *)params;
     const size_t size = p.axis.size, inner = p.axis.inner;
+    if (has_many_short_rows(p.axis)) {
+        for (size_t row = first * ROWS_PER_TASK; row < end * ROWS_PER_TASK; row += ROWS_PER_TASK) {
+            softmax_short_rows((const float *)operands->inputs[0] + row * size,
+                               (float *)operands->output + row * size,
+                               size_min(ROWS_PER_TASK, p.axis.outer - row), size, p.logarithm);
+        }
+        return;
+    }
     for (size_t task = first; task < end; task++) {
         const struct inner_range range = along_task(p.axis, task);
         const size_t start = range.outer * size * inner + range.first;
@@ -74,6 +100,8 @@ void SIMD_NAME(convoy_softmax)(const void *params, const struct operands *operan
 
 struct tensor_needs SIMD_NAME(convoy_softmax_needs)(const void *params) {
     const struct softmax_params *p = params;
-    return (struct tensor_needs){.tasks = along_tasks(p->axis),
+    return (struct tensor_needs){.tasks = has_many_short_rows(p->axis)
+                                              ? divide_up(p->axis.outer, ROWS_PER_TASK)
+                                              : along_tasks(p->axis),
                                  .cycles = along_count(p->axis) * FUNCTION_CYCLES};
 }

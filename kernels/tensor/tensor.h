@@ -57,6 +57,8 @@ static inline size_t window_reach(const struct window *window) {
  * channels and for large windows. */
 struct pool_params {
     size_t batch, channels;
+    /* The floats after each pixel that belong to other images. Not for the separable kernels. */
+    size_t input_gap, output_gap;
     struct window y, x;
     bool count_padding; /* in an average's divisor */
     char unused[sizeof(size_t) - 1];

@@ -12,6 +12,7 @@ static convoy_status infer(struct graph *graph, struct node *node) {
 struct choice {
     const struct tensor_kernel *kernel;
     bool separable;
+    bool strided; /* the plain kernels in NHWC can read and write channel slices */
     struct pool_params params;
     struct order order; /* of the input and the output */
     double cycles;
@@ -37,9 +38,15 @@ static struct choice in_layout(const struct node *node, const struct windows *wi
 }
 
 /* Convolutions work in NHWC, so a result in any other layout is likely to be converted back. */
-static double conversion_cycles(const struct value *input, struct order order, bool nhwc) {
-    const double once = TRANSPOSE_CYCLES * (double)shape_count(&input->shape);
-    return convoy_is_in_order(input, order) ? 0 : once * (nhwc ? 1 : 4);
+static double copy_cycles(const struct node *node, const struct choice *choice, bool nhwc) {
+    const struct value *input = node->inputs[0], *output = node->outputs[0];
+    const double to_slot = output->slot.joint && !choice->strided
+                               ? MOVE_CYCLES * (double)shape_count(&output->shape)
+                               : 0;
+    if (choice->strided ? convoy_is_image(input) : convoy_is_in_order(input, choice->order)) {
+        return to_slot;
+    }
+    return to_slot + TRANSPOSE_CYCLES * (double)shape_count(&input->shape) * (nhwc ? 1 : 4);
 }
 
 /* The cheapest pair of a layout and a kernel. */
@@ -54,8 +61,9 @@ static struct choice choose(enum isa isa, const struct node *node, const struct 
         for (size_t separable = 0; separable < 2; separable++) {
             choice.separable = separable;
             choice.kernel = &kernels[is_op(node, "MaxPool")][separable];
+            choice.strided = layout == 0 && !separable;
             choice.cycles = choice.kernel->needs[isa](&choice.params).cycles +
-                            conversion_cycles(input, choice.order, layout == 0);
+                            copy_cycles(node, &choice, layout == 0);
             best = !best.kernel || choice.cycles < best.cycles ? choice : best;
         }
     }
@@ -69,15 +77,27 @@ static size_t merges(const struct choice *choice) {
     return choice->separable ? rows * size_min(x->stride, x->size) + x->taps : rows * columns;
 }
 
+static size_t gap_of(const struct view *image) {
+    const size_t stride = convoy_pixel_stride(image); /* zero for an empty image */
+    return stride ? stride - image->shape.dims[1] : 0;
+}
+
 static convoy_status lower(struct planner *planner, struct node *node) {
     struct value *output = node->outputs[0];
     struct windows windows;
     struct view view;
     TRY(convoy_slide_windows(node, NULL, &windows));
-    const struct choice choice = choose(planner->isa, node, &windows);
-    TRY(convoy_ordered_view(planner, node->inputs[0], choice.order, &view));
-    TRY(convoy_new_view(planner, CONVOY_FLOAT32, &output->shape, choice.order, &output->view));
-    output->exclusive = true;
+    struct choice choice = choose(planner->isa, node, &windows);
+    TRY(choice.strided ? convoy_image_view(planner, node->inputs[0], &view)
+                       : convoy_ordered_view(planner, node->inputs[0], choice.order, &view));
+    output->exclusive = !(choice.strided && output->slot.joint);
+    TRY(output->exclusive
+            ? convoy_new_view(planner, CONVOY_FLOAT32, &output->shape, choice.order, &output->view)
+            : convoy_fill_slot(planner, output));
+    if (choice.strided) {
+        choice.params.input_gap = gap_of(&view);
+        choice.params.output_gap = gap_of(&output->view);
+    }
     return convoy_emit(planner,
                        (struct call){.kernel = choice.kernel,
                                      PARAMS(choice.params),

@@ -116,26 +116,13 @@ static convoy_status infer_softmax(struct graph *graph, struct node *node) {
 
 static convoy_status lower_softmax(struct planner *planner, struct node *node) {
     enum {
-        SHORT_AXIS = 32,
-        MANY_ROWS = 16,
         OPERATIONS_PER_VALUE = 5
     };
     struct value *input = node->inputs[0];
     bool chosen[MAX_RANK];
     TRY(softmax_axes(node, chosen));
     struct softmax_params params = {.logarithm = node->op->variant};
-    struct along *along = &params.axis;
-    struct order order = gather_axes(input, chosen, along);
-    /* Many short rows fill the lanes far better side by side, even at the price of transposing. */
-    if (along->size <= SHORT_AXIS && along->inner == 1 && along->outer >= MANY_ROWS) {
-        const struct order before = order;
-        for (size_t i = 0, moved = 0; i < input->shape.rank; i++) {
-            if (chosen[before.axes[i]]) {
-                convoy_order_move(&order, before.axes[i], moved++);
-            }
-        }
-        *along = (struct along){1, along->size, along->outer};
-    }
+    const struct order order = gather_axes(input, chosen, &params.axis);
     struct view view, *out = &node->outputs[0]->view;
     TRY(convoy_ordered_view(planner, input, order, &view));
     TRY(convoy_new_view(planner, CONVOY_FLOAT32, &input->shape, order, out));

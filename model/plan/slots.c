@@ -112,7 +112,8 @@ size_t convoy_slot_stride(const struct value *value) {
     };
     const struct joint *joint = value->slot.joint;
     const size_t channels = joint->shape.dims[1];
-    const bool padded = joint->grows && channels % CROWDED_STRIDE == 0;
+    const bool padded = joint->grows && channels % CROWDED_STRIDE == 0 &&
+                        shape_count(&joint->shape) * sizeof(float) <= MAX_TENSOR_BYTES / 2;
     return channels + (padded ? CACHE_LINE / sizeof(float) : 0);
 }
 

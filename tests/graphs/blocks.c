@@ -77,6 +77,7 @@ struct tensor *add_split_block(struct random_graph *graph, struct tensor *x) {
         parts[1] = layer(graph, parts[1], ONE_OF(graph, 1, 3), parts[0]->shape.at[1]);
         return add_channel_shuffle(graph, concat_node(graph, parts, 2, 1));
     }
-    parts[2] = shortcut(graph, parts[1], parts[1]);
+    parts[2] =
+        chance(graph, 70) ? shortcut(graph, parts[1], parts[1]) : same_size_pool(graph, parts[1]);
     return concat_node(graph, parts, 3, 1);
 }

@@ -48,6 +48,7 @@ FOR_EACH_OPERATOR(DECLARE_OPERATOR)
 
 /* A square filter that keeps the size of the image. Returns null if it would be too much work. */
 struct tensor *same_size_conv(struct random_graph *graph, struct tensor *x, int side, int channels);
+struct tensor *same_size_pool(struct random_graph *graph, struct tensor *x);
 struct tensor *concat_node(struct random_graph *graph, struct tensor *const *parts, int count,
                            int axis);
 void split_node(struct random_graph *graph, struct tensor *x, int axis, int cut,

@@ -153,14 +153,9 @@ struct tensor *add_conv_transpose(struct random_graph *graph, struct tensor *x) 
     return random_conv(graph, x, true);
 }
 
-struct tensor *add_pool(struct random_graph *graph, struct tensor *x) {
-    const int side = ONE_OF(graph, 2, 2, 2, 3);
-    struct window window = {AXES(side, side), AXES(side, side), AXES(1, 1), AXES(0, 0, 0, 0)};
-    const bool overlapping = chance(graph, 30), maximum = chance(graph, 70);
-    for (int i = 0; overlapping && i < 4; i++) {
-        window.strides.at[i % 2] = between(graph, 1, side);
-        window.pads.at[i] = between(graph, 0, side - 1);
-    }
+static struct tensor *pool_node(struct random_graph *graph, struct tensor *x,
+                                struct window window) {
+    const bool maximum = chance(graph, 60);
     struct axes shape = x->shape;
     if (shape.count != 4 || !slide(window, &shape) || product(shape) > MOST_ELEMENTS) {
         return x;
@@ -170,7 +165,7 @@ struct tensor *add_pool(struct random_graph *graph, struct tensor *x) {
         const struct axes place = position_of(shape, i);
         const double *plane = element(x, AXES(place.at[0], place.at[1], 0, 0));
         double sum = 0, largest = -INFINITY, count = 0;
-        for (int tap = 0; tap < side * side; tap++) {
+        for (int tap = 0; tap < product(window.size); tap++) {
             const int pixel = tapped_pixel(&window, &place, tap, &x->shape);
             if (pixel >= 0) {
                 sum += plane[pixel];
@@ -182,6 +177,22 @@ struct tensor *add_pool(struct random_graph *graph, struct tensor *x) {
     }
     return add_node(graph, y, "%sPool %s %s", maximum ? "Max" : "Average", use(x),
                     window_attributes(window).text);
+}
+
+struct tensor *add_pool(struct random_graph *graph, struct tensor *x) {
+    const int side = ONE_OF(graph, 2, 2, 2, 3);
+    struct window window = {AXES(side, side), AXES(side, side), AXES(1, 1), AXES(0, 0, 0, 0)};
+    const bool overlapping = chance(graph, 30);
+    for (int i = 0; overlapping && i < 4; i++) {
+        window.strides.at[i % 2] = between(graph, 1, side);
+        window.pads.at[i] = between(graph, 0, side - 1);
+    }
+    return pool_node(graph, x, window);
+}
+
+struct tensor *same_size_pool(struct random_graph *graph, struct tensor *x) {
+    return pool_node(graph, x,
+                     (struct window){AXES(3, 3), AXES(1, 1), AXES(1, 1), AXES(1, 1, 1, 1)});
 }
 
 /* A convolution among the nodes that can fuse into it, in their usual order or in any. */
