@@ -3,6 +3,8 @@
 #include "dispatch/shape_text.h"
 #include "tests/support/test.h"
 
+#include <stdio.h>
+
 static void every_spelling_gives_the_one_form(void **state) {
     (void)state;
     const char *const mnist = "1x8x14x14,k=16,f=5x5,s=1,p=2,d=1,g=1";
