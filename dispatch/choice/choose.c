@@ -25,6 +25,13 @@ static const char *plan_kernel(const struct layer *layer, struct selection selec
     return convoy_plan_conv(kernel, layer->request, layer->dispatcher->isa, plan);
 }
 
+/* Kernels that wait for their weights all have the same estimate. The widest vectors are no slower
+ * there, and much faster if the model is later reshaped to a larger batch or image. */
+static bool is_cheaper(const struct conv_plan *plan, const struct conv_plan *other) {
+    return plan->cycles < other->cycles ||
+           (plan->cycles == other->cycles && plan->kernel->isa > other->kernel->isa);
+}
+
 /* The rule: the lowest estimate wins. Returns null, or a reason if every kernel refuses. */
 static const char *plan_by_rule(const struct layer *layer, struct selection selection,
                                 struct conv_plan *best) {
@@ -45,7 +52,7 @@ static const char *plan_by_rule(const struct layer *layer, struct selection sele
         }
         convoy_log(&dispatcher->log, CONVOY_LOG_DETAIL, "%s: %s is estimated at %.0f cycles",
                    layer->label, kernel->name, plan.cycles);
-        if (!found || plan.cycles < best->cycles) {
+        if (!found || is_cheaper(&plan, best)) {
             *best = plan;
             found = true;
         }

@@ -106,6 +106,20 @@ static void an_unknown_node_lists_the_known_ones(void **state) {
     convoy_dispatcher_destroy(dispatcher);
 }
 
+static void the_rule_gives_one_row_of_a_large_layer_the_widest_vectors(void **state) {
+    (void)state;
+    static const float weights[784 * 512];
+    convoy_conv_shape shape;
+    assert_ok(convoy_conv_shape_parse("1x784x1x1,k=512,f=1", &shape));
+    const convoy_conv_options options = {.size = sizeof options,
+                                         .dispatcher = open_logging(defaults)};
+    convoy_conv *conv;
+    assert_ok(convoy_conv_create(&shape, weights, NULL, &options, &conv));
+    assert_non_null(strstr(convoy_conv_kernel(conv), convoy_dispatcher_isa(options.dispatcher)));
+    convoy_conv_destroy(conv);
+    convoy_dispatcher_destroy(options.dispatcher);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CLEAN_TEST(lists_pick_by_node),
@@ -115,6 +129,7 @@ int main(void) {
         CLEAN_TEST(mistakes_are_named),
         CLEAN_TEST(a_kernel_that_cannot_run_here_is_an_error),
         CLEAN_TEST(an_unknown_node_lists_the_known_ones),
+        CLEAN_TEST(the_rule_gives_one_row_of_a_large_layer_the_widest_vectors),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
