@@ -177,6 +177,16 @@ static convoy_status emit_dense(struct planner *planner, const struct weights *w
                                               .flops = flops});
 }
 
+/* Whether B already is a 1x1 convolution's weights, as a fully connected layer's usually is. */
+static bool is_in_filter_order(const struct weights *weights) {
+    const struct product *p = weights->product;
+    bool same = p->turn_b && p->scale == 1 && !weights->fusion.scale;
+    for (size_t k = 0; same && k < p->depth; k++) {
+        same = weights->positions[k] == k;
+    }
+    return same;
+}
+
 static convoy_status emit_pointwise(struct planner *planner, const struct weights *weights,
                                     size_t rows, const struct view *input, const struct view *out) {
     const size_t depth = weights->product->depth, columns = weights->product->columns;
@@ -195,16 +205,19 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
     if (is_already_packed(weights->node)) {
         return convoy_emit_conv(planner, &shape, NULL, NULL, options, views);
     }
-    float *bias = convoy_allocate(columns * (1 + depth), sizeof *bias);
+    const bool copies = !is_in_filter_order(weights);
+    float *bias = convoy_allocate(columns * (1 + (copies ? depth : 0)), sizeof *bias);
     if (!bias) {
         return FAIL_OUT_OF_MEMORY();
     }
     for (size_t column = 0; column < columns; column++) {
         bias[column] = bias_at(weights, column);
-        write_column(weights, column, bias + columns + column * depth, DENSE_CHUNK);
+        if (copies) {
+            write_column(weights, column, bias + columns + column * depth, DENSE_CHUNK);
+        }
     }
-    const convoy_status status =
-        convoy_emit_conv(planner, &shape, bias + columns, bias, options, views);
+    const float *filters = copies ? bias + columns : weights->node->inputs[1]->data;
+    const convoy_status status = convoy_emit_conv(planner, &shape, filters, bias, options, views);
     convoy_release(bias);
     return status;
 }

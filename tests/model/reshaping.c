@@ -171,12 +171,13 @@ static void weights_that_no_longer_fit_are_refused(void **state) {
     release_text_model(&text);
 }
 
-static size_t live_bytes;
+static size_t live_bytes, peak_bytes;
 
 static void *allocate_counted(void *context, size_t bytes, size_t alignment) {
     (void)context;
     void *memory = aligned_alloc(alignment, bytes);
     live_bytes += malloc_usable_size(memory);
+    peak_bytes = live_bytes > peak_bytes ? live_bytes : peak_bytes;
     return memory;
 }
 
@@ -205,6 +206,28 @@ static void all_the_models_hold_one_copy_of_the_weights(void **state) {
     assert_int_equal(live_bytes, 0);
     assert_ok(convoy_set_allocator(NULL));
     release_text_model(&text);
+}
+
+static size_t peak_while_loading(const char *graph) {
+    struct text_model text = text_model("%s", graph);
+    convoy_model *model;
+    peak_bytes = 0;
+    assert_ok(convoy_set_allocator(
+        &(convoy_allocator){sizeof(convoy_allocator), allocate_counted, release_counted, NULL}));
+    assert_ok(load_text_model(&text, NULL, &model));
+    convoy_model_destroy(model);
+    assert_ok(convoy_set_allocator(NULL));
+    release_text_model(&text);
+    return peak_bytes;
+}
+
+static void an_open_batch_makes_no_extra_copy_of_a_dense_layer(void **state) {
+    (void)state;
+    const size_t fixed =
+        peak_while_loading("input x 1x512:~; Gemm x 512x512:~ -> y transB=1; output y");
+    const size_t open =
+        peak_while_loading("input x 1x512:~ Nx512; Gemm x 512x512:~ -> y transB=1; output y");
+    assert_true(open < fixed + (size_t)512 * 512 * sizeof(float) / 2);
 }
 
 /* Owns the model that it is given. Returns null if all went well. */
@@ -267,6 +290,7 @@ int main(void) {
         cmocka_unit_test(shapes_that_do_not_fit_are_named),
         cmocka_unit_test(weights_that_no_longer_fit_are_refused),
         cmocka_unit_test(all_the_models_hold_one_copy_of_the_weights),
+        cmocka_unit_test(an_open_batch_makes_no_extra_copy_of_a_dense_layer),
         cmocka_unit_test(threads_reshape_and_destroy_at_once),
         cmocka_unit_test(each_allocation_may_fail),
     };
