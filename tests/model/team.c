@@ -121,6 +121,28 @@ static void the_callers_pool_replaces_openmp(void **state) {
     release_text_model(&text);
 }
 
+static void tuning_runs_on_the_pool(void **state) {
+    (void)state;
+    struct text_model text = text_model("input x 1x8x32x32:~; Conv x 32x8x5x5:~ -> y; output y");
+    struct pool pool = {0};
+    const convoy_dispatcher_options settings = {.size = sizeof settings,
+                                                .threads = 11,
+                                                .tuning_file = "off",
+                                                .measure = CONVOY_MEASURE_ALWAYS,
+                                                .parallel_for = own_parallel_for,
+                                                .parallel_for_context = &pool};
+    convoy_model_options options = {.size = sizeof options};
+    convoy_model *model;
+    const size_t started = threads_started;
+    assert_ok(convoy_dispatcher_create(&settings, &options.dispatcher));
+    assert_ok(convoy_model_load_memory(text.file.data, text.file.size, &options, &model));
+    assert_true(pool.loops > 0);
+    assert_int_equal(threads_started, started);
+    convoy_model_destroy(model);
+    convoy_dispatcher_destroy(options.dispatcher);
+    release_text_model(&text);
+}
+
 static void a_convolution_of_constants_is_folded_on_the_pool(void **state) {
     (void)state;
     struct text_model text = text_model("Conv 1x8x32x32:~ 32x8x5x5:~ -> y; output y");
@@ -136,6 +158,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(later_runs_start_no_thread_and_allocate_nothing),
         cmocka_unit_test(the_callers_pool_replaces_openmp),
+        cmocka_unit_test(tuning_runs_on_the_pool),
         cmocka_unit_test(a_convolution_of_constants_is_folded_on_the_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
