@@ -2,15 +2,11 @@
 #ifndef CONVOY_FRAME_COMMAND_H
 #define CONVOY_FRAME_COMMAND_H
 
+#include "frame/report.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-enum exit_code {
-    EXIT_OK = 0,
-    EXIT_FAILED = 1, /* bad input, or a failed check */
-    EXIT_USAGE = 2
-};
 
 enum option_repeat {
     OPTION_ONCE,

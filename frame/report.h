@@ -3,10 +3,15 @@
 #define CONVOY_FRAME_REPORT_H
 
 #include "convoy/status.h"
-#include "frame/command.h"
 
 #include <stdarg.h>
 #include <stddef.h>
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_FAILED = 1, /* bad input, or a failed check */
+    EXIT_USAGE = 2
+};
 
 /* Prints "convoy: MESSAGE" and returns EXIT_FAILED. */
 __attribute__((format(printf, 1, 2))) enum exit_code report_error(const char *format, ...);
