@@ -141,6 +141,13 @@ static convoy_status read_layout(convoy_layout given, size_t channels, size_t pi
     return CONVOY_OK;
 }
 
+/* A large output has left the second-level cache since its buffer was last used. */
+static void judge_output(struct conv_problem *problem) {
+    const size_t elements = size_mul(problem->shape.batch, output_image_step(problem));
+    problem->cold_output =
+        elements > problem->caches.second_level / 2 / element_bytes(problem->type);
+}
+
 convoy_status convoy_make_request(const convoy_conv_shape *shape,
                                   const convoy_conv_options *options,
                                   struct conv_request *request) {
@@ -154,6 +161,7 @@ convoy_status convoy_make_request(const convoy_conv_shape *shape,
     struct conv_problem *problem = &request->problem;
     TRY(size_output(problem));
     TRY(add_fusion(options, problem));
+    judge_output(problem);
     TRY(read_layout(options->input_layout, shape->channels, shape->height * shape->width,
                     &problem->input_layout));
     return read_layout(options->output_layout, shape->out_channels,
@@ -177,6 +185,7 @@ convoy_status convoy_set_strides(struct conv_request *request, size_t input_stri
                      problem->out_width));
     problem->input_stride = input_stride;
     problem->output_stride = output_stride;
+    judge_output(problem);
     return CONVOY_OK;
 }
 

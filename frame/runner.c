@@ -180,7 +180,10 @@ json_t *describe_runner(const struct runner *runner) {
 json_t *layers_json(const convoy_model *model) {
     json_t *layers = json_array();
     for (size_t i = 0; i < convoy_model_layer_count(model); i++) {
-        const convoy_layer *layer = convoy_model_layer(model, i);
+        const convoy_layer *layer = whole_layer_at(model, i);
+        if (!layer) {
+            continue;
+        }
         json_array_append_new(layers,
                               json_pack("{so ss so}", "name", json_text(layer->name), "operators",
                                         layer->operators, "kernel", json_text(layer->kernel)));

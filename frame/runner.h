@@ -62,4 +62,13 @@ json_t *describe_runner(const struct runner *runner);
 /* Each layer's name, operators and kernel. */
 json_t *layers_json(const convoy_model *model);
 
+/* For listing each layer once, however many bands it runs in: null for all but its first part. */
+static inline const convoy_layer *whole_layer_at(const convoy_model *model, size_t index) {
+    const convoy_layer *layer = convoy_model_layer(model, index);
+    if (!layer->whole) {
+        return layer;
+    }
+    return layer->part == 0 ? layer->whole : NULL;
+}
+
 #endif

@@ -70,6 +70,7 @@ struct conv_problem {
     struct epilogue epilogue;       /* a residual never comes together with a pool */
     size_t pool_height, pool_width; /* 1 and 1 without a pool; at most the output's size */
     size_t threads;                 /* that will share the tasks */
+    bool cold_output; /* the output and the residual are probably not in the second-level cache */
     struct caches caches;
     struct core core;
 };

@@ -50,7 +50,7 @@ static convoy_status check_forced_names(struct heap *heap, const struct model_pl
     }
     size_t count = 0;
     for (size_t i = 0; i < plan->step_count; i++) {
-        if (plan->steps[i].layer.conv) {
+        if (plan->steps[i].layer.conv && plan->steps[i].layer.part == 0) {
             names[count++] = plan->steps[i].layer.name;
         }
     }

@@ -52,6 +52,7 @@ static convoy_status profile_model(const struct arguments *arguments, size_t rou
         status = show(arguments, &profile);
     }
     convoy_release(profile.layers);
+    convoy_release(profile.steps);
     close_runner(&runner);
     return status;
 }

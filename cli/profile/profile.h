@@ -26,6 +26,12 @@ struct layer_profile {
     uint64_t executed;
 };
 
+/* What a run does in turn: a whole layer, or one part of a layer that runs band by band. */
+struct step_profile {
+    size_t row; /* among the profile's layers */
+    uint64_t executed;
+};
+
 /* What follows from a layer's measurements. Not finite if it was too quick to time. */
 struct layer_rates {
     double share; /* of all layers' time */
@@ -49,14 +55,15 @@ struct profile {
     convoy_statistics whole; /* of plain runs, with no clock read between layers */
     double layer_sum_us;
     struct layer_profile *layers;
-    size_t layer_count;
+    struct step_profile *steps;
+    size_t layer_count, step_count;
 };
 
 /* Needs the fields down to `clock`, and fills in the rest. With `rounds` at 0 it picks how many.
- * Free `layers` with convoy_release. */
+ * Free `layers` and `steps` with convoy_release. */
 convoy_status take_profile(struct profile *profile, size_t rounds);
 
-/* Runs the model once, with one of `spans` around each layer. */
+/* Runs the model once, with one of `spans` around each step. */
 convoy_status run_with_spans(const struct profile *profile, convoy_span *spans);
 
 convoy_status measure_memory_levels(struct profile *profile);

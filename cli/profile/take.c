@@ -33,7 +33,7 @@ static convoy_status run_layer(const struct runner *runner, size_t index) {
 }
 
 convoy_status run_with_spans(const struct profile *profile, convoy_span *spans) {
-    for (size_t i = 0; i < profile->layer_count; i++) {
+    for (size_t i = 0; i < profile->step_count; i++) {
         TRY(convoy_span_begin(profile->clock, &spans[i]));
         TRY(run_layer(profile->runner, i));
         TRY(convoy_span_end(&spans[i]));
@@ -41,15 +41,29 @@ convoy_status run_with_spans(const struct profile *profile, convoy_span *spans) 
     return CONVOY_OK;
 }
 
+/* Adds a row if the step is its layer's first. */
+static size_t find_row(struct profile *profile, size_t step) {
+    const convoy_layer *first = whole_layer_at(profile->runner->model, step);
+    if (first) {
+        profile->layers[profile->layer_count].layer = first;
+        return profile->layer_count++;
+    }
+    size_t row = profile->layer_count - 1;
+    while (profile->layers[row].layer != convoy_model_layer(profile->runner->model, step)->whole) {
+        row--;
+    }
+    return row;
+}
+
 static convoy_status count_operations(struct profile *profile) {
-    for (size_t i = 0; i < profile->layer_count; i++) {
+    for (size_t i = 0; i < profile->step_count; i++) {
         convoy_count_scope scope;
         convoy_count_begin(&scope);
         const convoy_status status = run_layer(profile->runner, i);
         TRY(convoy_count_end(&scope));
         TRY(status);
-        profile->layers[i].layer = convoy_model_layer(profile->runner->model, i);
-        profile->layers[i].executed = scope.operations;
+        profile->steps[i] = (struct step_profile){find_row(profile, i), scope.operations};
+        profile->layers[profile->steps[i].row].executed += scope.operations;
     }
     return CONVOY_OK;
 }
@@ -81,10 +95,10 @@ static convoy_status time_layers(const struct sampler *sampler, size_t round) {
     TRY(time_empty_span(profile->clock, &overhead_us));
     for (size_t run = 0; run < sampler->runs_per_round; run++) {
         TRY(run_with_spans(profile, sampler->spans));
-        for (size_t i = 0; i < profile->layer_count; i++) {
+        for (size_t i = 0; i < profile->step_count; i++) {
             double us;
             TRY(resolve_duration(&sampler->spans[i], &us));
-            sampler->layers[i * sampler->rounds + round] +=
+            sampler->layers[profile->steps[i].row * sampler->rounds + round] +=
                 fmax(us - overhead_us, 0) / (double)sampler->runs_per_round;
         }
     }
@@ -144,7 +158,7 @@ static convoy_status take_rounds(const struct sampler *sampler) {
 static convoy_status time_everything(struct profile *profile, size_t rounds) {
     struct sampler sampler = {.profile = profile, .rounds = rounds};
     TRY(warm_up_and_plan(&sampler));
-    sampler.spans = convoy_allocate(profile->layer_count, sizeof *sampler.spans);
+    sampler.spans = convoy_allocate(profile->step_count, sizeof *sampler.spans);
     sampler.wholes = convoy_allocate(sampler.rounds, sizeof(double));
     sampler.peaks = convoy_allocate(sampler.rounds, sizeof(double));
     sampler.layers =
@@ -160,9 +174,10 @@ static convoy_status time_everything(struct profile *profile, size_t rounds) {
 }
 
 convoy_status take_profile(struct profile *profile, size_t rounds) {
-    profile->layer_count = convoy_model_layer_count(profile->runner->model);
-    profile->layers = convoy_allocate(profile->layer_count, sizeof *profile->layers);
-    if (!profile->layers) {
+    profile->step_count = convoy_model_layer_count(profile->runner->model);
+    profile->layers = convoy_allocate(profile->step_count, sizeof *profile->layers);
+    profile->steps = convoy_allocate(profile->step_count, sizeof *profile->steps);
+    if (!profile->layers || !profile->steps) {
         return FAIL_OUT_OF_MEMORY();
     }
     TRY(count_operations(profile));

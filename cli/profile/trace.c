@@ -1,5 +1,5 @@
 /* Chrome's trace format, which Perfetto opens: one complete ("X") event for each run, and one
- * inside it for each layer. */
+ * inside it for each layer or band. */
 #include "cli/profile/profile.h"
 #include "core/error.h"
 #include "core/memory.h"
@@ -9,7 +9,7 @@
 
 /* Each run has a span of its own, followed by its layers'. */
 static size_t spans_per_run(const struct profile *profile) {
-    return 1 + profile->layer_count;
+    return 1 + profile->step_count;
 }
 
 static convoy_status record_runs(const struct profile *profile, convoy_span *spans) {
@@ -31,13 +31,15 @@ static json_t *event_for(const char *name, const char *category, const convoy_sp
                      "pid", 1, "tid", 1);
 }
 
-static json_t *layer_event(const struct layer_profile *row, const convoy_span_times *times) {
-    json_t *event = event_for(row->layer->name, "layer", times);
+static json_t *layer_event(const struct profile *profile, size_t step,
+                           const convoy_span_times *times) {
+    const convoy_layer *layer = convoy_model_layer(profile->runner->model, step);
+    json_t *event = event_for(layer->name, "layer", times);
     json_object_set_new(
         event, "args",
-        json_pack("{s:o, s:o, s:I, s:I, s:I}", "operators", json_text(row->layer->operators),
-                  "kernel", json_text(row->layer->kernel), "flops", (json_int_t)row->layer->flops,
-                  "executed", (json_int_t)row->executed, "bytes", (json_int_t)row->layer->bytes));
+        json_pack("{s:o, s:o, s:I, s:I, s:I}", "operators", json_text(layer->operators), "kernel",
+                  json_text(layer->kernel), "flops", (json_int_t)layer->flops, "executed",
+                  (json_int_t)profile->steps[step].executed, "bytes", (json_int_t)layer->bytes));
     return event;
 }
 
@@ -47,9 +49,8 @@ static convoy_status add_events(const struct profile *profile, const convoy_span
         convoy_span_times times;
         TRY(convoy_span_resolve(&spans[i], &spans[0], &times));
         const size_t place = i % spans_per_run(profile);
-        json_array_append_new(events, place == 0
-                                          ? event_for("run", "run", &times)
-                                          : layer_event(&profile->layers[place - 1], &times));
+        json_array_append_new(events, place == 0 ? event_for("run", "run", &times)
+                                                 : layer_event(profile, place - 1, &times));
     }
     return CONVOY_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "dispatch/conv.h"
 #include "dispatch/kernel_list.h"
+#include "frame/runner.h"
 #include "frame/style.h"
 #include "frame/text.h"
 
@@ -52,8 +53,9 @@ static void print_race(const convoy_layer *layer, enum race_detail detail) {
 
 void print_races(const convoy_model *model, enum race_detail detail) {
     for (size_t i = 0; i < convoy_model_layer_count(model); i++) {
-        if (convoy_model_layer(model, i)->conv) {
-            print_race(convoy_model_layer(model, i), detail);
+        const convoy_layer *layer = whole_layer_at(model, i);
+        if (layer && layer->conv) {
+            print_race(layer, detail);
         }
     }
 }
@@ -79,8 +81,9 @@ static json_t *race_json(const convoy_layer *layer) {
 json_t *races_json(const convoy_model *model) {
     json_t *layers = json_array();
     for (size_t i = 0; i < convoy_model_layer_count(model); i++) {
-        if (convoy_model_layer(model, i)->conv) {
-            json_array_append_new(layers, race_json(convoy_model_layer(model, i)));
+        const convoy_layer *layer = whole_layer_at(model, i);
+        if (layer && layer->conv) {
+            json_array_append_new(layers, race_json(layer));
         }
     }
     return layers;

@@ -96,6 +96,11 @@ typedef struct convoy_layer {
     const convoy_conv *conv; /* null unless the layer is a convolution */
     uint64_t flops;          /* nominal: 2 x multiply-adds, bias and fused steps left out */
     uint64_t bytes;          /* inputs, weights and output, each counted once */
+    /* Large convolutions may take turns, a band of rows at a time. Each turn is then a layer of its
+     * own, as is each copy between two. `whole` describes all of one convolution's together, and
+     * `part` counts them from 0. For any other layer they are null and 0. */
+    const struct convoy_layer *whole;
+    size_t part;
 } convoy_layer;
 
 CONVOY_API size_t convoy_model_layer_count(const convoy_model *model);

@@ -230,7 +230,7 @@ static void run_panel(const struct tiled_plan *plan, const struct operands *oper
         .bias = packed_part(operands, 0) + panel.first_slot,
         .channels = panel.channels,
         .paired = plan->panels.paired,
-        .cold_output = output_is_cold(problem),
+        .cold_output = problem->cold_output,
         .store = store_at(problem_store(problem, operands), first_pixel, panel.first_channel),
     };
     choose_upcoming(outlook, index, &gemm);

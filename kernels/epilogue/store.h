@@ -117,7 +117,9 @@ ALWAYS_INLINE void store_sum(const struct store *store, size_t at, size_t lanes,
 /* The block starts `at` floats past the store's place, at the same channel. */
 ALWAYS_INLINE void activate_stored(const struct store *store, size_t at, struct pixel_block block) {
     if (store->activation) {
-        SIMD_NAME(convoy_activate)(store->activation, store->slopes, store->output + at, &block);
+        const struct pixel_block in_memory = block; /* only on this path */
+        SIMD_NAME(convoy_activate)
+        (store->activation, store->slopes, store->output + at, &in_memory);
     }
 }
 

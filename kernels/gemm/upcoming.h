@@ -47,10 +47,4 @@ static inline void choose_upcoming(const struct outlook *outlook, size_t panel, 
     }
 }
 
-/* Whether the output is too large to still be in the second-level cache from its buffer's last use.
- */
-static inline bool output_is_cold(const struct conv_problem *problem) {
-    return !stays_near(problem, problem->shape.batch * output_image_step(problem) * sizeof(float));
-}
-
 #endif

@@ -102,7 +102,7 @@ static void run_panel(const struct inner_plan *plan, const struct operands *oper
                  .weights = outlook->weights + panel.first_slot * plan->taps,
                  .bias = packed_part(operands, 0) + panel.first_slot,
                  .channels = panel.channels,
-                 .cold_output = output_is_cold(&plan->problem),
+                 .cold_output = plan->problem.cold_output,
                  .store =
                      store_at(problem_store(&plan->problem, operands), first, panel.first_channel)},
         .input_stride = plan->copy_stride,

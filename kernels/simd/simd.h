@@ -82,8 +82,8 @@ ALWAYS_INLINE vec vec_zero(void) {
 /* vec_fma for the sums of a tile that fills the registers. Left to choose among the three forms of
  * the instruction, GCC moves the sums around until some spill. */
 ALWAYS_INLINE vec vec_accumulate(vec a, vec b, vec sum) {
-#if defined(SIMD_AVX2)
-    __asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+#if defined(SIMD_AVX2) || defined(SIMD_AVX512)
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 #else
     return vec_fma(a, b, sum);

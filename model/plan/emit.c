@@ -25,15 +25,20 @@ static struct draft *new_draft(struct planner *planner,
     }
     draft->step.layer.name = planner->name;
     draft->step.layer.operators = planner->operators;
+    return draft;
+}
+
+void convoy_append_draft(struct planner *planner, struct draft *draft) {
+    draft->next = NULL;
     *(planner->last_draft ? &planner->last_draft->next : &planner->first_draft) = draft;
     planner->last_draft = draft;
     planner->draft_count++;
-    return draft;
 }
 
 static convoy_status add_scratch(struct planner *planner, struct draft *draft) {
     const size_t bytes = job_scratch_bytes(&draft->step.job);
     if (bytes == 0) {
+        draft->buffers[STEP_SCRATCH] = NULL;
         return CONVOY_OK;
     }
     draft->buffers[STEP_SCRATCH] = convoy_new_buffer(planner, REGION_ARENA, CONVOY_FLOAT32, bytes);
@@ -66,6 +71,20 @@ convoy_status convoy_emit(struct planner *planner, struct call call) {
     step->operations = call.operations;
     step->layer.kernel = kernel;
     step->layer.flops = call.flops;
+    convoy_append_draft(planner, draft);
+    return add_scratch(planner, draft);
+}
+
+convoy_status convoy_append_conv_draft(struct planner *planner, struct draft *draft,
+                                       const convoy_conv *conv) {
+    struct step *step = &draft->step;
+    step->job = conv->job;
+    step->plan_bytes = conv->plan.kernel_plan_bytes;
+    step->operations = conv->plan.operations;
+    step->layer.conv = conv;
+    step->layer.kernel = convoy_conv_kernel(conv);
+    step->layer.flops = nominal_flops(&conv->plan.whole);
+    convoy_append_draft(planner, draft);
     return add_scratch(planner, draft);
 }
 
@@ -83,15 +102,8 @@ static convoy_status add_conv_step(struct planner *planner, const convoy_conv *c
     draft->buffers[CONV_PACKED] = packed;
 
     const convoy_conv_shape *shape = &conv->plan.whole.shape;
-    struct step *step = &draft->step;
-    step->job = conv->job;
-    step->plan_bytes = conv->plan.kernel_plan_bytes;
-    step->operations = conv->plan.operations;
-    step->layer.conv = conv;
-    step->layer.kernel = convoy_conv_kernel(conv);
-    step->layer.flops = nominal_flops(&conv->plan.whole);
-    step->layer.bytes += (weight_floats(shape) + shape->out_channels) * sizeof(float);
-    return add_scratch(planner, draft);
+    draft->step.layer.bytes += (weight_floats(shape) + shape->out_channels) * sizeof(float);
+    return convoy_append_conv_draft(planner, draft, conv);
 }
 
 /* Where models share a layer's weights, the blueprint owns the first model's convolution. */

@@ -29,6 +29,7 @@ static convoy_status store_outputs(struct planner *planner, struct value *const 
         TRY(outside_view(planner, value, REGION_OUTPUT, i, &view));
         TRY(convoy_store(planner, value, &view));
     }
+    TRY(convoy_band_chains(planner));
     convoy_link_next_weights(planner);
     return convoy_place_buffers(planner);
 }

@@ -16,6 +16,7 @@ struct buffer {
     bool owned;       /* the plan already keeps `data` alive */
 
     struct buffer *host; /* a buffer that this one is a part of, `place.offset` bytes in */
+    size_t uses;         /* as an operand; counted only for finding chains */
     bool used, placed;
     size_t first_step, last_step;
     struct buffer *older, *next_live;
@@ -49,6 +50,9 @@ convoy_status convoy_plan_graph(struct graph *graph, convoy_dispatcher *dispatch
 
 /* Computes, now, a node whose inputs are all constants. The results go in `heap`. */
 convoy_status convoy_fold(struct heap *heap, struct node *node, convoy_dispatcher *dispatcher);
+
+/* Replaces the steps of chains of convolutions with those of their bands, where that pays. */
+convoy_status convoy_band_chains(struct planner *planner);
 
 /* Sets the convolutions' CONV_NEXT_WEIGHTS, if the weights are too many to stay in the cache. */
 void convoy_link_next_weights(struct planner *planner);
@@ -147,6 +151,12 @@ struct call {
 };
 
 #define PARAMS(object) .params = &(object), .params_bytes = sizeof(object)
+
+void convoy_append_draft(struct planner *planner, struct draft *draft);
+
+/* Appends a draft whose operands are set, and gives it the convolution's job and a scratch. */
+convoy_status convoy_append_conv_draft(struct planner *planner, struct draft *draft,
+                                       const convoy_conv *conv);
 
 /* Adds a step that runs a tensor kernel, on as many threads as its work pays for. */
 convoy_status convoy_emit(struct planner *planner, struct call call);

@@ -2,10 +2,12 @@ add_library(convoy_model_trials STATIC text_model.c trial.c)
 target_link_libraries(convoy_model_trials PUBLIC convoy::model PkgConfig::CMOCKA)
 target_compile_definitions(convoy_model_trials PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-foreach(test exact files loading numerics operators passes refusals reshaping running
+foreach(test bands exact files loading numerics operators passes refusals reshaping running
     sharing team threads views)
   convoy_test(${test} convoy_model_trials)
 endforeach()
+
+target_link_options(test_model_bands PRIVATE LINKER:--wrap=convoy_cpu_caches)
 
 # This one walks the operator tables, whose header needs the generated reader's.
 target_include_directories(test_model_operators SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/model)

@@ -1,0 +1,184 @@
+/* Finding the chains of convolutions that are better run band by band (see bands.h). */
+#include "core/error.h"
+#include "dispatch/dispatcher.h"
+#include "dispatch/kernel_list.h"
+#include "model/plan/bands.h"
+
+#include <math.h>
+
+/* What writing a byte out to the last-level cache and reading it back costs, beyond what
+ * prefetching hides. */
+#define CYCLES_PER_FAR_BYTE 0.1
+#define CYCLES_PER_STEP 300.0
+#define CYCLES_PER_KEPT_BYTE 0.03
+
+enum {
+    MOST_BANDS = 256,
+    MOST_WINDOW_BYTES = 512 << 10, /* more gains no speed, and costs memory */
+    ROW_MULTIPLE = 4               /* kernels for high filters do up to this many rows at once */
+};
+
+static const struct buffer *outermost(const struct buffer *buffer) {
+    while (buffer && buffer->host) {
+        buffer = buffer->host;
+    }
+    return buffer;
+}
+
+/* A buffer that hosts another counts as used too, since the other's steps see into it. */
+static void count_uses(struct planner *planner) {
+    for (const struct draft *draft = planner->first_draft; draft; draft = draft->next) {
+        for (size_t i = 0; i < STEP_OPERANDS; i++) {
+            for (struct buffer *buffer = draft->buffers[i]; buffer; buffer = buffer->host) {
+                buffer->uses++;
+            }
+        }
+    }
+}
+
+/* A band is an NHWC image of its own. A plugin would pack its weights again for each. */
+static bool can_be_banded(const struct draft *draft) {
+    const convoy_conv *conv = draft ? draft->step.layer.conv : NULL;
+    return conv && conv->plan.kernel->family != FAMILY_PLUGIN &&
+           conv->plan.whole.input_layout == CONVOY_NHWC &&
+           conv->plan.stages.output_layout == CONVOY_NHWC;
+}
+
+static size_t output_image_bytes(const struct conv_problem *problem) {
+    return pooled_height(problem) * output_row_bytes(problem);
+}
+
+/* Whether the next step alone reads this one's output, as the same image. */
+static bool only_feeds_next(const struct draft *draft) {
+    const struct buffer *buffer = draft->buffers[STEP_OUTPUT];
+    const struct conv_problem *from = problem_of(draft), *to = problem_of(draft->next);
+    return buffer == draft->next->buffers[CONV_INPUT] && buffer->uses == 2 && !buffer->host &&
+           buffer->place.region == REGION_ARENA &&
+           draft->step.places[STEP_OUTPUT].offset == draft->next->step.places[CONV_INPUT].offset &&
+           from->shape.batch == to->shape.batch && pooled_height(from) == to->shape.height &&
+           pooled_width(from) == to->shape.width && from->output_stride == to->input_stride &&
+           from->shape.out_channels >= to->shape.channels;
+}
+
+/* A chain has one filter higher than a row, so that bands need not grow towards its start. It ends
+ * at an image that fits the cache anyway, or that the next layer widens again. */
+static struct band_chain chain_from(const struct draft *draft) {
+    struct band_chain chain = {{draft}, 1, 0};
+    size_t high_filters = problem_of(draft)->shape.filter_height > 1;
+    for (; chain.length < LONGEST_BAND_CHAIN && can_be_banded(draft->next); draft = draft->next) {
+        const struct conv_problem *problem = problem_of(draft), *next = problem_of(draft->next);
+        const size_t bytes = output_image_bytes(problem);
+        high_filters += next->shape.filter_height > 1;
+        if (!only_feeds_next(draft) || high_filters > 1 ||
+            bytes <= problem->caches.second_level / 2 || output_image_bytes(next) >= 2 * bytes) {
+            break;
+        }
+        chain.layers[chain.length++] = draft->next;
+    }
+    return chain;
+}
+
+/* As many rows as let all the windows fit half of each thread's second-level cache. Where a band's
+ * edges would change a kernel's rounding, the number of threads must not move them. */
+static size_t choose_band_rows(const struct band_chain *chain) {
+    const struct conv_problem *last = problem_of(chain->layers[chain->length - 1]);
+    size_t threads = last->threads, bytes = 0, rows_each = 1;
+    for (size_t i = chain->length; i-- > 0;) {
+        const struct conv_problem *problem = problem_of(chain->layers[i]);
+        bytes += i + 1 < chain->length ? rows_each * output_row_bytes(problem) : 0;
+        rows_each *= problem->pool_height * problem->shape.stride_y;
+        if (problem->shape.filter_height > 1 &&
+            !chain->layers[i]->step.layer.conv->plan.kernel->exact) {
+            threads = 1;
+        }
+    }
+    const size_t fitting = size_min(last->caches.second_level / 2, MOST_WINDOW_BYTES) / bytes;
+    const size_t rows = fitting < ROW_MULTIPLE ? 2 : fitting - fitting % ROW_MULTIPLE;
+    return size_max(rows * threads, divide_up(last->shape.batch * pooled_height(last), MOST_BANDS));
+}
+
+/* The last layer may write over what the chain reads, as when a block's output replaces its
+ * residual. That is safe if only the first layer reads it, and is done with those rows. */
+static bool overwrites_input_early(const struct band_chain *chain, const struct band_part *parts) {
+    const size_t last = chain->length - 1;
+    const struct draft *reader = chain->layers[0], *writer = chain->layers[last];
+    const struct buffer *output = outermost(writer->buffers[STEP_OUTPUT]);
+    for (size_t i = 0; i < last; i++) {
+        if (outermost(chain->layers[i]->buffers[CONV_RESIDUAL]) == output) {
+            return true;
+        }
+    }
+    if (outermost(reader->buffers[CONV_INPUT]) != output || parts[0].rows == 0) {
+        return false;
+    }
+    return reader->buffers[CONV_INPUT] != writer->buffers[STEP_OUTPUT] ||
+           reader->step.places[CONV_INPUT].offset != writer->step.places[STEP_OUTPUT].offset ||
+           input_row_bytes(problem_of(reader)) != output_row_bytes(problem_of(writer)) ||
+           problem_of(reader)->shape.height != pooled_height(problem_of(writer)) ||
+           parts[0].first_input_row < parts[last].first_row;
+}
+
+/* For one image, by the kernels' own estimates. Infinite if the chain cannot be cut this way. */
+static double banded_cycles(const struct band_chain *chain) {
+    struct band_part parts[LONGEST_BAND_CHAIN] = {0};
+    struct conv_plan plans[LONGEST_BAND_CHAIN] = {0};
+    double cycles = 0;
+    do {
+        if (!convoy_next_band(chain, parts) || overwrites_input_early(chain, parts)) {
+            return INFINITY;
+        }
+        for (size_t i = 0; i < chain->length; i++) {
+            const struct conv_plan *whole = &chain->layers[i]->step.layer.conv->plan;
+            const convoy_conv_shape *shape = &parts[i].request.problem.shape;
+            if (parts[i].rows == 0) {
+                continue;
+            }
+            if (memcmp(&plans[i].whole.shape, shape, sizeof *shape) != 0 &&
+                convoy_plan_conv(whole->kernel, &parts[i].request, whole->pass_isa, &plans[i])) {
+                return INFINITY;
+            }
+            const size_t kept =
+                i + 1 < chain->length ? parts[i].first_row - parts[i].window_start : 0;
+            cycles += plans[i].cycles + CYCLES_PER_STEP +
+                      CYCLES_PER_KEPT_BYTE * (double)(kept * output_row_bytes(&whole->whole));
+        }
+    } while (!is_last_band(chain, parts));
+    return cycles;
+}
+
+static bool banding_pays(const struct band_chain *chain) {
+    const struct conv_problem *last = problem_of(chain->layers[chain->length - 1]);
+    double whole_cycles = 0;
+    for (size_t i = 0; i < chain->length; i++) {
+        const struct conv_plan *plan = &chain->layers[i]->step.layer.conv->plan;
+        whole_cycles += plan->cycles / (double)last->shape.batch;
+        whole_cycles += i + 1 < chain->length
+                            ? CYCLES_PER_FAR_BYTE * (double)output_image_bytes(&plan->whole)
+                            : 0;
+    }
+    return chain->band_rows < pooled_height(last) && banded_cycles(chain) < whole_cycles;
+}
+
+convoy_status convoy_band_chains(struct planner *planner) {
+    if (planner->folding ||
+        planner->dispatcher->keeps_originals) { /* an audit wants whole layers */
+        return CONVOY_OK;
+    }
+    count_uses(planner);
+    struct draft *next = planner->first_draft;
+    planner->first_draft = planner->last_draft = NULL;
+    planner->draft_count = 0;
+    while (next) {
+        struct draft *draft = next;
+        struct band_chain chain = can_be_banded(draft) ? chain_from(draft) : (struct band_chain){0};
+        chain.band_rows = chain.length > 1 ? choose_band_rows(&chain) : 0;
+        if (chain.length > 1 && banding_pays(&chain)) {
+            next = chain.layers[chain.length - 1]->next;
+            TRY(convoy_emit_bands(planner, &chain));
+        } else {
+            next = draft->next;
+            convoy_append_draft(planner, draft);
+        }
+    }
+    return CONVOY_OK;
+}

@@ -1,0 +1,125 @@
+/* Chains of convolutions that run band by band give what whole layers give. */
+#include "dispatch/dispatcher.h"
+#include "tests/model/trial.h"
+
+#include <stdio.h>
+
+/* The linker sends the library here, so that small images are already too large for the cache. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+struct caches __wrap_convoy_cpu_caches(void) {
+    return (struct caches){16 << 10, 128 << 10, 4 << 20};
+}
+
+/* Strict, because only exact kernels give the same bits wherever a band starts. */
+static convoy_model *load(const struct text_model *text, size_t threads, bool whole_layers) {
+    const convoy_dispatcher_options settings = {
+        .size = sizeof settings, .threads = threads, .accuracy = CONVOY_ACCURACY_STRICT};
+    convoy_model_options options = {.size = sizeof options};
+    convoy_model *model;
+    assert_ok(convoy_dispatcher_create(&settings, &options.dispatcher));
+    options.dispatcher->keeps_originals = whole_layers;
+    assert_ok(convoy_model_load_memory(text->file.data, text->file.size, &options, &model));
+    convoy_dispatcher_destroy(options.dispatcher);
+    return model;
+}
+
+static uint64_t total_flops(const convoy_model *model, bool of_wholes) {
+    uint64_t flops = 0;
+    for (size_t i = 0; i < convoy_model_layer_count(model); i++) {
+        const convoy_layer *layer = convoy_model_layer(model, i);
+        flops += !layer->whole || !of_wholes ? layer->flops
+                 : layer->part == 0          ? layer->whole->flops
+                                             : 0;
+    }
+    return flops;
+}
+
+/* Returns whether there were bands. */
+static bool compare_with_whole_layers(struct text_model text, size_t threads) {
+    convoy_model *banded = load(&text, threads, false), *whole = load(&text, threads, true);
+    struct tensors got = run_model(banded, &text.inputs), expected = run_model(whole, &text.inputs);
+    assert_memory_equal(got.at[0].data, expected.at[0].data,
+                        element_count(&got.at[0]) * sizeof(float));
+    assert_int_equal(total_flops(banded, true), total_flops(whole, false));
+    assert_true(total_flops(banded, false) <= total_flops(whole, false)); /* no row is done twice */
+    const bool has_bands = convoy_model_layer_count(banded) > convoy_model_layer_count(whole);
+    release_outputs(&got);
+    release_outputs(&expected);
+    convoy_model_destroy(banded);
+    convoy_model_destroy(whole);
+    release_text_model(&text);
+    return has_bands;
+}
+
+static void any_filter_stride_padding_and_batch(void **state) {
+    (void)state;
+    size_t banded = 0;
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        seed_random(seed);
+        const size_t wide = random_size(40, 70), taps = random_size(1, 5),
+                     pad = random_size(0, taps);
+        const size_t batch = random_size(1, 2), height = random_size(50, 70),
+                     stride = random_size(1, 3);
+        const size_t dilation = random_size(1, 2), bottom = random_size(0, 3),
+                     pool = random_size(1, 2);
+        const size_t threads = random_size(1, 2);
+        banded += compare_with_whole_layers(
+            text_model(
+                "input i %zux%zux20x5:~; Transpose i -> x perm=[0,3,1,2];"
+                "Conv x %zux5x1x1:~ -> a; Relu a -> b;"
+                "Conv b %zux1x%zux3:~ -> c group=%zu strides=[%zu,1] dilations=[%zu,1] "
+                "pads=[%zu,1,%zu,1];"
+                "Conv c 6x%zux1x1:~ -> d; MaxPool d -> y kernel_shape=[%zu,1] strides=[%zu,1];"
+                "output y",
+                batch, height, wide, wide, taps, wide, stride, dilation, pad, bottom, wide, pool,
+                pool),
+            threads);
+    }
+    assert_in_range(banded, 12, 24);
+}
+
+#define START "input i 2x61x20x8:~; Transpose i -> t perm=[0,3,1,2]; Conv t 8x8x1x1:~ -> x;"
+#define DEPTHWISE(from, to) "Conv " from " 64x1x3x3:~ -> " to " group=64 pads=[1,1,1,1];"
+
+static void an_output_may_replace_what_the_chain_reads(void **state) {
+    (void)state;
+    assert_true(
+        compare_with_whole_layers(text_model(START "Conv x 64x8x1x1:~ -> a;" DEPTHWISE(
+                                      "a", "b") "Conv b 8x64x1x1:~ -> c;"
+                                                "Add c x -> d; Conv d 3x8x1x1:~ -> y; output y"),
+                                  1));
+    /* Here the first layer needs rows again that the last one would have replaced. */
+    compare_with_whole_layers(
+        text_model(START "Conv x 64x8x3x3:~ -> a pads=[1,1,1,1]; Conv a 8x64x1x1:~ -> c;"
+                         "Add c x -> d; Conv d 3x8x1x1:~ -> y; output y"),
+        1);
+}
+
+static void chains_may_read_a_slice_take_a_gate_and_write_into_a_concat(void **state) {
+    (void)state;
+    assert_true(compare_with_whole_layers(
+        text_model(START
+                   "Split x -> u v axis=1 num_outputs=2; GlobalAveragePool v -> g; Mul v g -> w;"
+                   "Conv w 64x4x1x1:~ -> a;" DEPTHWISE(
+                       "a", "b") "Conv b 4x64x1x1:~ -> c;"
+                                 "Conv u 2x4x1x1:~ -> d; Concat d c -> e axis=1; Conv e 3x6x1x1:~ "
+                                 "-> y; output y"),
+        1));
+}
+
+static void an_image_with_another_reader_stays_whole(void **state) {
+    (void)state;
+    assert_false(compare_with_whole_layers(
+        text_model(START "Conv x 64x8x1x1:~ -> a;" DEPTHWISE("a", "b") "Mul a b -> y; output y"),
+        1));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_filter_stride_padding_and_batch),
+        cmocka_unit_test(an_output_may_replace_what_the_chain_reads),
+        cmocka_unit_test(chains_may_read_a_slice_take_a_gate_and_write_into_a_concat),
+        cmocka_unit_test(an_image_with_another_reader_stays_whole),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
