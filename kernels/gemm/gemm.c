@@ -75,13 +75,8 @@ ALWAYS_INLINE void run_tiles(struct tile tile, const struct gemm *gemm, size_t f
 
 /* One function for each tile size that fits the registers. */
 // clang-format off
-#if REGISTERS == 32
-#define TILE_SIZES(X) UP_TO_10(X, 1) UP_TO_10(X, 2) UP_TO_9(X, 3) UP_TO_6(X, 4)
-#else
-#define TILE_SIZES(X) UP_TO_10(X, 1) UP_TO_6(X, 2) UP_TO_4(X, 3)
-#endif
 #if LANES > 4
-#define PAIRED_SIZES TILE_SIZES
+#define PAIRED_SIZES FITTING_SIZES
 #else
 #define PAIRED_SIZES(X)
 #endif
@@ -98,11 +93,11 @@ ALWAYS_INLINE void run_tiles(struct tile tile, const struct gemm *gemm, size_t f
 #define PAIRED_ENTRY(pixels, vectors)                                                              \
     [true][(vectors)-1][(pixels)-1] = paired_tiles_##pixels##x##vectors,
 
-TILE_SIZES(PLAIN_FUNCTION)
+FITTING_SIZES(PLAIN_FUNCTION)
 PAIRED_SIZES(PAIRED_FUNCTION)
 
 static tiles_fn *const tile_functions[2][GEMM_MAX_VECTORS][GEMM_MAX_PIXELS] = {
-    TILE_SIZES(PLAIN_ENTRY) PAIRED_SIZES(PAIRED_ENTRY)};
+    FITTING_SIZES(PLAIN_ENTRY) PAIRED_SIZES(PAIRED_ENTRY)};
 
 ALWAYS_INLINE struct tiling tiling_of(const struct gemm *gemm) {
     const size_t vectors = gemm_vectors(gemm->channels, gemm->paired);

@@ -1,27 +1,24 @@
 #include "kernels/winograd/products.h"
 
-#define FOR_EACH_SUM(row, vector)                                                                  \
-    UNROLLED for (size_t row = 0; (row) < rows; (row)++)                                           \
-        UNROLLED for (size_t vector = 0; (vector) < vectors; (vector)++)
+#include "kernels/gemm/tile.h"
 
-typedef vec tile_sums[GEMM_MAX_PIXELS][GEMM_MAX_VECTORS];
-
-ALWAYS_INLINE void multiply_step(size_t rows, size_t vectors, const float *const *values,
-                                 ptrdiff_t k, const float *weights, tile_sums sums) {
+ALWAYS_INLINE void multiply_step(struct tile tile, const float *const *values, ptrdiff_t k,
+                                 const float *weights, tile_sums sums) {
     vec loaded[GEMM_MAX_VECTORS];
     UNROLLED
-    for (size_t vector = 0; vector < vectors; vector++) {
+    for (size_t vector = 0; vector < tile.vectors; vector++) {
         loaded[vector] = vec_in_register(vec_load(weights + vector * LANES));
     }
     FOR_EACH_SUM (row, vector) {
         const vec value = vec_broadcast(values[row][k]);
-        sums[row][vector] = vec_accumulate(value, loaded[vector], sums[row][vector]);
+        SUM_AT(row, vector) = vec_accumulate(value, loaded[vector], SUM_AT(row, vector));
     }
 }
 
 ALWAYS_INLINE void multiply_tiles(size_t rows, size_t vectors, struct product_series *series,
                                   const float *values, const float *weights, float *products,
                                   size_t tiles) {
+    const struct tile tile = {.pixels = rows, .vectors = vectors};
     const size_t width = vectors * LANES;
     /* Unrolled, a tile that needs every register would spill. */
     const size_t turn = (rows + 1) * vectors + 1 < REGISTERS ? DEPTH_MULTIPLE : 1;
@@ -37,19 +34,18 @@ ALWAYS_INLINE void multiply_tiles(size_t rows, size_t vectors, struct product_se
         }
         tile_sums sums;
         FOR_EACH_SUM (row, vector) {
-            sums[row][vector] = vec_zero();
+            SUM_AT(row, vector) = vec_zero();
         }
         const float *from = weights;
         ptrdiff_t k = -(ptrdiff_t)series->depth;
         do {
             UNROLLED
             for (size_t i = 0; i < fetches; i++, upcoming = opaque_offset(upcoming + fetch_step)) {
-                // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                __builtin_prefetch((const void *)upcoming, 0, 2);
+                prefetch_line(upcoming);
             }
             UNROLLED
             for (size_t i = 0; i < turn; i++) {
-                multiply_step(rows, vectors, ends, k + (ptrdiff_t)i, from + i * width, sums);
+                multiply_step(tile, ends, k + (ptrdiff_t)i, from + i * width, sums);
             }
             from += turn * width;
             k = (ptrdiff_t)opaque_offset((size_t)k + turn);
@@ -58,25 +54,13 @@ ALWAYS_INLINE void multiply_tiles(size_t rows, size_t vectors, struct product_se
         for (size_t row = 0; row < rows; row++) {
             UNROLLED
             for (size_t vector = 0; vector < vectors; vector++) {
-                vec_store(products + vector * LANES, sums[row][vector]);
+                vec_store(products + vector * LANES, SUM_AT(row, vector));
             }
             products = (float *)opaque(products + series->product_step);
         }
     } while (--tiles > 0);
     series->upcoming = upcoming;
 }
-
-// clang-format off
-#define UP_TO_4(X, vectors) X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors)
-#define UP_TO_6(X, vectors) UP_TO_4(X, vectors) X(5, vectors) X(6, vectors)
-#define UP_TO_9(X, vectors) UP_TO_6(X, vectors) X(7, vectors) X(8, vectors) X(9, vectors)
-#define UP_TO_10(X, vectors) UP_TO_9(X, vectors) X(10, vectors)
-#if REGISTERS == 32
-#define TILE_SIZES(X) UP_TO_10(X, 1) UP_TO_10(X, 2) UP_TO_9(X, 3) UP_TO_6(X, 4)
-#else
-#define TILE_SIZES(X) UP_TO_10(X, 1) UP_TO_6(X, 2) UP_TO_4(X, 3)
-#endif
-// clang-format on
 
 #define FUNCTION(rows, vectors)                                                                    \
     static void products_##rows##x##vectors(struct product_series *series, const float *values,    \
@@ -85,10 +69,11 @@ ALWAYS_INLINE void multiply_tiles(size_t rows, size_t vectors, struct product_se
     }
 #define ENTRY(rows, vectors) [(vectors)-1][rows] = products_##rows##x##vectors,
 
-TILE_SIZES(FUNCTION)
+FITTING_SIZES(FUNCTION)
 
 struct row_tiling convoy_tile_rows(size_t rows, size_t vectors) {
-    static product_fn *const functions[GEMM_MAX_VECTORS][GEMM_MAX_PIXELS + 1] = {TILE_SIZES(ENTRY)};
+    static product_fn *const functions[GEMM_MAX_VECTORS][GEMM_MAX_PIXELS + 1] = {
+        FITTING_SIZES(ENTRY)};
     if (rows == 0) {
         return (struct row_tiling){0};
     }

@@ -17,7 +17,7 @@ ALWAYS_INLINE void store_line(size_t count, float *to, size_t step, const vec *l
 }
 
 /* The address is an integer because it may lie outside the buffer. */
-ALWAYS_INLINE void prefetch_line(size_t count, const float *base, size_t at, size_t step) {
+ALWAYS_INLINE void prefetch_row(size_t count, const float *base, size_t at, size_t step) {
     uintptr_t address = (uintptr_t)base + at * sizeof(float);
     UNROLLED
     for (size_t i = 0; i < count; i++, address = opaque_offset(address + step * sizeof(float))) {
@@ -131,9 +131,9 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
         for (size_t channel = 0; channel < grid.channels; channel += LANES) {
             const size_t at = y * tile.row_step + channel;
             if (tile.ahead && starts_cache_line(channel)) {
-                prefetch_line(width, tile.store.output, at + tile.ahead, tile.store.stride);
+                prefetch_row(width, tile.store.output, at + tile.ahead, tile.store.stride);
                 if (tile.store.residual) {
-                    prefetch_line(width, tile.store.residual, at + tile.ahead, tile.store.stride);
+                    prefetch_row(width, tile.store.residual, at + tile.ahead, tile.store.stride);
                 }
             }
             vec line[MAX_PLACES], outputs[MAX_OUTPUTS];

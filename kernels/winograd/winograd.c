@@ -4,6 +4,8 @@
  *     2. for each panel of output channels,
  *        a. one product for each place      products[place][tile][channel in panel]
  *        b. transform those into the output
+ *
+ * A place is one position in a transformed tile: see axis.h.
  */
 #include "kernels/winograd/filters.h"
 #include "kernels/winograd/tiling.h"
@@ -53,8 +55,8 @@ static size_t choose_blocks(const struct winograd_plan *plan) {
 
 static void lay_out_scratch(struct winograd_plan *plan) {
     struct scratch_part *values = &plan->tiling.values, *products = &plan->tiling.products;
-    values->chunk = values->chunk_step =
-        64; /* which stay in the first-level cache between the passes */
+    /* So many channels stay in the first-level cache between the transform's two passes. */
+    values->chunk = values->chunk_step = 64;
     values->tile_step = round_up(plan->tiling.group_inputs, LANES);
     values->place_step = spread_step(plan->block_tiles * values->tile_step);
     products->tile_step = plan->panels.width;
