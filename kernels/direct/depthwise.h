@@ -7,6 +7,12 @@
 #ifndef CONVOY_KERNELS_DIRECT_DEPTHWISE_H
 #define CONVOY_KERNELS_DIRECT_DEPTHWISE_H
 
+/* When GCC merges variables before it allocates registers, it copies and spills the sums. This is
+ * no build flag, because clang-tidy would reject that. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-coalesce-vars")
+#endif
+
 #include "kernels/define.h"
 #include "kernels/padding.h"
 
@@ -54,6 +60,11 @@ static inline const char *refuses_as_depthwise(const convoy_conv_shape *shape) {
 
 static inline bool is_dilated(const convoy_conv_shape *shape) {
     return shape->dilation_y > 1 || shape->dilation_x > 1;
+}
+
+/* The time to bring in the input of one output vector, at two cycles for each cache line. */
+static inline double fetch_cycles(const convoy_conv_shape *shape) {
+    return 2.0 * (double)(shape->stride_y * shape->stride_x * sizeof(vec)) / CACHE_LINE;
 }
 
 enum {

@@ -343,7 +343,7 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     *(struct strips_plan *)plan = make_plan(problem);
 }
 
-/* For each output vector, beyond its FMAs. */
+/* For each output vector, beyond its FMAs and the first fetch of its input. */
 static double memory_cycles(const struct strips_plan *plan) {
     const struct conv_problem *problem = &plan->problem;
     const double stride = (double)plan->stride;
@@ -379,7 +379,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
         .tasks = task_count(&plan),
         .operations = 2 * fmas * LANES,
         .cycles = (double)fmas * CYCLES_PER_FMA * 1.05 +
-                  (double)(vectors * plan.y.outputs * plan.x.outputs) * memory_cycles(&plan),
+                  (double)(vectors * plan.y.outputs * plan.x.outputs) *
+                      (fetch_cycles(shape) + memory_cycles(&plan)),
     };
 }
 

@@ -8,18 +8,11 @@ enum {
     TAPS = 3,
     WEIGHTS = 1 + TAPS * TAPS, /* for a vector of channels, with the bias */
     TILE_ROWS = 2,
-    MAX_TILE_COLUMNS = 2,
-    MAX_INPUTS = 5
-};
-
-ALWAYS_INLINE size_t tile_columns(size_t stride) {
-    return stride == 2 && FILLS_A_LINE ? 1 : MAX_TILE_COLUMNS;
-}
-
-/* Neighbouring vectors of channels are taken together where the registers allow, since longer runs
- * leave the cache faster. */
-enum {
-    MOST_VECTORS = 12
+    TILE_COLUMNS = 2,
+    MAX_INPUTS = 5,
+    /* Neighbouring vectors of channels are taken together where the registers allow, since longer
+     * runs leave the cache faster. */
+    MOST_VECTORS = 4
 };
 
 /* A few output rows of one image. Positions wrap around above or left of it. */
@@ -72,11 +65,11 @@ struct tile {
     size_t inside; /* a byte for each input row, with a bit for each pixel that is not padding */
 };
 
-typedef vec tile_sums[TILE_ROWS][MAX_TILE_COLUMNS];
+typedef vec tile_sums[TILE_ROWS][TILE_COLUMNS];
 
 #define FOR_EACH_SUM(row, column)                                                                  \
     UNROLLED for (size_t row = 0; (row) < TILE_ROWS; (row)++)                                      \
-        UNROLLED for (size_t column = 0; (column) < tile_columns(stride); (column)++)
+        UNROLLED for (size_t column = 0; (column) < TILE_COLUMNS; (column)++)
 
 /* Adds the input at (y, x) of the tile to each sum whose window holds it. */
 ALWAYS_INLINE void add_input(size_t stride, size_t y, size_t x, vec value, const vec *taps,
@@ -104,7 +97,7 @@ ALWAYS_INLINE void run_vectors(size_t stride, bool whole, size_t vectors, const 
     const size_t inside = whole ? SIZE_MAX : opaque_offset(tile->inside);
     size_t column_at = opaque_offset(tile->left + channel);
     UNROLLED
-    for (size_t x = 0; x < (tile_columns(stride) - 1) * stride + TAPS; x++) {
+    for (size_t x = 0; x < (TILE_COLUMNS - 1) * stride + TAPS; x++) {
         UNROLLED
         for (size_t y = 0; y < (TILE_ROWS - 1) * stride + TAPS; y++) {
             if (!(inside >> (8 * y + x) & 1)) {
@@ -147,11 +140,8 @@ ALWAYS_INLINE size_t run_channels(size_t stride, bool whole, size_t vectors,
 ALWAYS_INLINE void run_tile(size_t stride, bool whole, const struct strip *strip,
                             const struct tile *tile, const vec *weights) {
     size_t channel = 0;
-    if (REGISTERS == 32 && whole && tile_columns(stride) == 1) {
-        channel = run_channels(stride, whole, MOST_VECTORS, strip, tile, channel, weights);
-    }
     if (REGISTERS == 32) {
-        channel = run_channels(stride, whole, 4, strip, tile, channel, weights);
+        channel = run_channels(stride, whole, MOST_VECTORS, strip, tile, channel, weights);
     }
     channel = run_channels(stride, whole, 1, strip, tile, channel, weights);
     if (channel < strip->channels) {
@@ -162,7 +152,7 @@ ALWAYS_INLINE void run_tile(size_t stride, bool whole, const struct strip *strip
 
 ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weights) {
     const size_t input_rows = input_span(TILE_ROWS, stride, TAPS, 1);
-    const size_t input_columns = input_span(tile_columns(stride), stride, TAPS, 1);
+    const size_t input_columns = input_span(TILE_COLUMNS, stride, TAPS, 1);
     const bool whole_strip = strip.rows_inside == (1U << input_rows) - 1 &&
                              strip.rows == TILE_ROWS && !strip.store.residual;
     struct tile tile;
@@ -174,15 +164,15 @@ ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weigh
         tile.rows[y] =
             opaque(strip.image + inside * (strip.top + y) * strip.width * strip.input_stride);
     }
-    for (size_t x = 0; x < strip.out_width; x += tile_columns(stride)) {
+    for (size_t x = 0; x < strip.out_width; x += TILE_COLUMNS) {
         const size_t left = strip.left + x * stride;
         const size_t columns_inside = positions_inside(left, input_columns, 1, strip.width);
         tile.left = left * strip.input_stride;
         tile.output = x * strip.store.stride;
-        tile.columns = size_min(tile_columns(stride), strip.out_width - x);
+        tile.columns = size_min(TILE_COLUMNS, strip.out_width - x);
         tile.inside = row_bytes * columns_inside;
         if (whole_strip && columns_inside == (1U << input_columns) - 1 &&
-            tile.columns == tile_columns(stride)) {
+            tile.columns == TILE_COLUMNS) {
             run_tile(stride, true, &strip, &tile, weights);
         } else {
             run_tile(stride, false, &strip, &tile, weights);
@@ -218,13 +208,18 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const size_t stride = shape->stride_x;
     const size_t vectors = divide_up(shape->channels, LANES);
     const size_t rows = round_up(problem->out_height, TILE_ROWS);
-    const size_t columns = round_up(problem->out_width, tile_columns(stride));
+    const size_t columns = round_up(problem->out_width, TILE_COLUMNS);
     const uint64_t fmas = shape->batch * vectors *
                           taps_inside(rows, stride, TAPS, 1, shape->pad_top, shape->height) *
                           taps_inside(columns, stride, TAPS, 1, shape->pad_left, shape->width);
     const double crowding = sets_used(problem) == 1 ? (FILLS_A_LINE ? 2.5 : 5) * (double)stride : 0;
+    /* This order is at its best at stride 2, on whole tiles and vectors that come from L2. */
+    const bool suits = stride == 2 && problem->out_width >= 12 && shape->channels % LANES == 0 &&
+                       stays_near(problem, input_image_step(problem) * sizeof(float) * 2 / 3);
     const double pixel_cycles =
-        (double)vectors * (TAPS * TAPS * CYCLES_PER_FMA + 1 + (double)stride / 2 + crowding) + 6;
+        (double)vectors * (TAPS * TAPS * CYCLES_PER_FMA + (suits ? 0.5 : 1 + (double)stride / 2) +
+                           fetch_cycles(shape) + crowding) +
+        6;
     return (struct conv_needs){
         .plan_bytes = sizeof *problem,
         .tasks = strip_count(problem, TILE_ROWS),

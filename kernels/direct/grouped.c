@@ -22,7 +22,7 @@
 enum {
     QUAD = 4,
     MOST_TILE_PIXELS = 8,
-    TASK_PIXELS = 64,
+    TASK_PIXELS = 128,
     WIDEST_GROUP = 64
 };
 
@@ -64,8 +64,8 @@ struct pass {
     size_t first_input, inputs; /* the channels to read */
     const float *packed;
     struct store store;
-    uintptr_t next_packed; /* the next pass's weights */
-    size_t prefetches;     /* lines of them, before each tile */
+    uintptr_t ahead;   /* what to prefetch */
+    size_t prefetches; /* lines of it, before each tile */
 };
 
 ALWAYS_INLINE void multiply(size_t group, size_t pixels, const vec *inputs, const float *weights,
@@ -155,7 +155,7 @@ ALWAYS_INLINE void run_tile(size_t group, size_t pixels, size_t lanes, const str
 ALWAYS_INLINE void run_pass(size_t group, size_t lanes, const struct pass *pass) {
     const size_t tile = tile_pixels(group);
     const uintptr_t *addresses = pass->addresses;
-    uintptr_t ahead = pass->next_packed;
+    uintptr_t ahead = pass->ahead;
     size_t pixel = 0;
     for (; pixel + tile <= pass->pixels;
          pixel += tile, addresses += pass->taps * MOST_TILE_PIXELS) {
@@ -250,6 +250,32 @@ static void list_addresses(const struct grouped_plan *plan, const struct operand
     }
 }
 
+/* The memory that a task's passes prefetch, in order. */
+struct lookahead {
+    uintptr_t start;
+    size_t bytes_per_pass;
+};
+
+/* A thread's first task waits for the weights. The others wait for the input, if it is large and a
+ * stride leaves little arithmetic for each line. Its place is only estimated. */
+static struct lookahead look_ahead(const struct grouped_plan *plan, const struct operands *operands,
+                                   size_t pixel, bool is_first) {
+    const struct conv_problem *problem = &plan->problem;
+    if (is_first) {
+        const size_t bytes = plan->vector_floats * sizeof(float);
+        return (struct lookahead){(uintptr_t)operands->inputs[CONV_PACKED] + bytes, bytes};
+    }
+    if (problem->shape.stride_y != 2 || problem->shape.stride_x != 2 ||
+        stays_near(problem, input_image_step(problem) * sizeof(float))) {
+        return (struct lookahead){0};
+    }
+    const size_t bytes_per_output = 4 * problem->input_stride * sizeof(float);
+    return (struct lookahead){
+        (uintptr_t)operands->inputs[CONV_INPUT] +
+            (pixel + plan->task_pixels + problem->out_width) * bytes_per_output,
+        plan->task_pixels * bytes_per_output / divide_up(problem->shape.channels, LANES)};
+}
+
 typedef void pass_fn(const struct pass *pass, size_t lanes);
 
 static pass_fn *choose_pass(size_t group) {
@@ -277,19 +303,20 @@ static void run(const void *variant, const struct grouped_plan *plan,
                             .taps = plan->taps,
                             .inputs = size_max(group, LANES),
                             .packed = packed_part(operands, 0)};
-        if (task == first) {
-            pass.prefetches = divide_up(plan->vector_floats * sizeof(float),
-                                        CACHE_LINE * size_max(pass.pixels / tile_pixels(group), 1));
-        }
+        const struct lookahead lookahead = look_ahead(plan, operands, pixel, task == first);
+        pass.ahead = lookahead.start;
+        pass.prefetches = divide_up(lookahead.bytes_per_pass,
+                                    CACHE_LINE * size_max(pass.pixels / tile_pixels(group), 1));
         list_addresses(plan, operands, pixel, pass.pixels, addresses);
         for (size_t channel = 0; channel < channels; channel += LANES) {
             const size_t lanes = size_min(LANES, channels - channel);
             pass.first_input += channel == pass.first_input + pass.inputs ? pass.inputs : 0;
             pass.store = store_at(store, 0, channel);
-            pass.next_packed = (uintptr_t)(pass.packed + plan->vector_floats);
+
             run_one_pass(&pass, lanes);
             activate_stored(&pass.store, 0, pixel_run(&store, pass.pixels, lanes));
             pass.packed += plan->vector_floats;
+            pass.ahead += lookahead.bytes_per_pass;
         }
     }
 }
@@ -352,7 +379,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const size_t outputs = plan.pixels * divide_up(problem->shape.channels, LANES);
     const uint64_t fmas = (uint64_t)outputs * plan.taps * plan.group_channels;
     /* Narrower groups have a load or two for every FMA. */
-    const double slowdown = plan.group_channels == 1 ? 2.6 : plan.group_channels == 2 ? 1.6 : 1.02;
+    const double slowdown = plan.group_channels == 1 ? 3.8 : plan.group_channels == 2 ? 1.6 : 1.02;
     return (struct conv_needs){
         .plan_bytes = sizeof plan,
         .scratch_bytes = plan.addresses + divide_up(TASK_PIXELS, tile_pixels(plan.group_channels)) *
