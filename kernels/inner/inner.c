@@ -26,18 +26,19 @@ static struct panel_layout panels_of(const struct conv_kernel *self,
 
 /* While the weights stay in the cache, a band is short, so that its copy is still in the first
  * level when it is read. Otherwise it is as long as can be, since each band reads all the weights.
- */
+ * It is sized for one image, so that the scratch does not grow with the batch. */
 static size_t choose_band_pixels(const struct inner_plan *plan) {
     const struct conv_problem *problem = &plan->problem;
     const size_t tile = INNER_TILE_PIXELS(plan->panels.width / LANES);
     const bool near = stays_near(problem, plan->packed.bytes);
     const size_t bytes = near ? problem->caches.first_level : problem->caches.second_level * 3 / 8;
     const size_t most = size_max(bytes / sizeof(float) / plan->copy_stride, (near ? 4 : 8) * tile);
-    size_t bands = divide_up(plan->pixels, most);
+    const size_t pixels = problem->out_height * problem->out_width;
+    size_t bands = divide_up(pixels, most);
     if (near || bands > 1 || plan->panels.count < problem->threads) {
         bands = round_up(bands, problem->threads);
     }
-    return size_min(round_up(divide_up(plan->pixels, bands), tile), plan->pixels);
+    return size_min(round_up(divide_up(pixels, bands), tile), pixels);
 }
 
 static struct inner_plan make_plan(const struct conv_kernel *self,
