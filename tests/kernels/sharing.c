@@ -51,7 +51,9 @@ static void compare_with_fresh(const struct conv_kernel *kernel, const struct ch
     convoy_conv_shape other_shape = problem->shape;
     other_shape.height += 37;
     other_shape.width += 2;
-    other_shape.pad_left++;
+    /* Pointwise kernels refuse padding, which no size of image gives a 1x1 filter. */
+    other_shape.pad_left +=
+        has_padding(&other_shape) || other_shape.filter_height * other_shape.filter_width > 1;
     struct conv_request other;
     assert_ok(convoy_make_request(&other_shape, &(convoy_conv_options){0}, &other));
     other.problem.epilogue.activation = problem->epilogue.activation;
