@@ -26,7 +26,7 @@ struct conv_request convoy_conv_request(const convoy_conv *conv);
 
 /* Plans another request on the kernel and the packed weights of `conv`: for another size of image,
  * other strides or a band of rows. CONVOY_INVALID if it needs other weights, and CONVOY_UNSUPPORTED
- * if the kernel, which is then a plugin, refuses it. */
+ * if the kernel refuses it. */
 convoy_status convoy_conv_share(const convoy_conv *conv, const struct conv_request *request,
                                 convoy_conv **sharing);
 

@@ -76,8 +76,8 @@ struct conv_kernel {
     const void *variant; /* tells apart the kernels that share their functions: a tile size, say */
 
     /* Null if the kernel can run the problem's shape, else why not. Never because of an extra. A
-     * built-in kernel looks only at the filter, so that a model can be reshaped without repacking.
-     */
+     * built-in kernel looks only at the filter, and at whether a 1x1 one has padding, so that a
+     * model can be reshaped without repacking. */
     const char *(*refuses)(const struct conv_kernel *self, const struct conv_problem *problem);
     /* The conv_extra bits that the kernel takes on for this problem. */
     unsigned (*extras)(const struct conv_kernel *self, const struct conv_problem *problem);
