@@ -53,16 +53,24 @@ extern strip_fn *const convoy_strips_3x3[2][4]; /* [stride - 1][rows - 1] */
 extern strip_fn
     *const convoy_strips_large[2][2][MOST_STRIP_COLUMNS + 1]; /* [taps == 7][stride - 1][columns] */
 
+/* An unrolled loop up to `count`. Its bound is `most`, a literal constant, because Clang otherwise
+ * unrolls it too late to keep the arrays that it indexes in registers. */
+#define FOR_EACH_BELOW(index, count, most)                                                         \
+    UNROLLED for (size_t index = 0; (index) < (most); (index)++) if ((index) < (count))
+
+enum {
+    MOST_BASES = 8
+};
+
 /* Up to 24 addresses at equal steps, in few registers: x86 adds once or twice a step for free. */
 struct addresses {
-    uintptr_t every_third[8];
+    uintptr_t every_third[MOST_BASES];
     size_t step;
 };
 
 ALWAYS_INLINE struct addresses addresses_from(uintptr_t first, size_t step, size_t count) {
     struct addresses addresses = {.step = step};
-    UNROLLED
-    for (size_t i = 0; i < (count + 2) / 3; i++) {
+    FOR_EACH_BELOW (i, (count + 2) / 3, MOST_BASES) {
         addresses.every_third[i] = opaque_offset(first + 3 * i * step);
     }
     return addresses;
@@ -77,8 +85,7 @@ ALWAYS_INLINE float *address_at(const struct addresses *addresses, size_t index)
 }
 
 ALWAYS_INLINE void move_addresses(struct addresses *addresses, size_t count, size_t bytes) {
-    UNROLLED
-    for (size_t i = 0; i < (count + 2) / 3; i++) {
+    FOR_EACH_BELOW (i, (count + 2) / 3, MOST_BASES) {
         addresses->every_third[i] = opaque_offset(addresses->every_third[i] + bytes);
     }
     addresses->step = opaque_offset(addresses->step);

@@ -36,8 +36,7 @@ ALWAYS_INLINE size_t input_rows(struct style style) {
 
 ALWAYS_INLINE void start_sums(struct style style, const struct walk *walk, column_sums sums) {
     const vec bias = REGISTERS == 32 ? walk->bias : *(const volatile vec *)walk->packed;
-    UNROLLED
-    for (size_t row = 0; row < style.rows; row++) {
+    FOR_EACH_BELOW (row, style.rows, MOST_STRIP_ROWS) {
         sums[row] = bias;
     }
 }
@@ -52,8 +51,7 @@ ALWAYS_INLINE void add_column(struct style style, struct walk *walk, vec *tap_0,
     for (size_t y = 0; y < input_rows(style); y++) {
         if (is_read(walk->rows_inside, y, input_rows(style), TAPS)) {
             const vec value = vec_load(address_at(&walk->inputs, y));
-            UNROLLED
-            for (size_t row = 0; row < style.rows; row++) {
+            FOR_EACH_BELOW (row, style.rows, MOST_STRIP_ROWS) {
                 const size_t tap_y = y - row * style.stride;
                 UNROLLED
                 for (size_t tap = 0; tap < TAPS; tap++) {
@@ -74,13 +72,11 @@ ALWAYS_INLINE void next_column(struct style style, struct walk *walk) {
 ALWAYS_INLINE void store_column(struct style style, const struct strip *strip, struct walk *walk,
                                 column_sums sums) {
     const vec min = REGISTERS == 32 ? walk->min : strip->min;
-    UNROLLED
-    for (size_t row = 0; row < style.rows; row++) {
+    FOR_EACH_BELOW (row, style.rows, MOST_STRIP_ROWS) {
         sums[row] = vec_in_register(vec_max(min, sums[row]));
     }
     const vec max = REGISTERS == 32 ? walk->max : strip->max;
-    UNROLLED
-    for (size_t row = 0; row < style.rows; row++) {
+    FOR_EACH_BELOW (row, style.rows, MOST_STRIP_ROWS) {
         vec_store(address_at(&walk->outputs, row), vec_min(max, sums[row]));
     }
     move_addresses(&walk->outputs, style.rows, walk->output_step);
@@ -104,8 +100,7 @@ ALWAYS_INLINE void step(struct style style, const struct strip *strip, struct wa
 }
 
 ALWAYS_INLINE void copy_sums(struct style style, column_sums to, const column_sums from) {
-    UNROLLED
-    for (size_t row = 0; row < style.rows; row++) {
+    FOR_EACH_BELOW (row, style.rows, MOST_STRIP_ROWS) {
         to[row] = from[row];
     }
 }
