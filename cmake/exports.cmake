@@ -19,6 +19,16 @@ function(convoy_read_public_functions names)
   set(${names} ${found} PARENT_SCOPE)
 endfunction()
 
+# The kernels' tables of functions take thousands of relocations, which a recent loader reads packed.
+if(NOT CMAKE_CROSSCOMPILING)
+  include(CheckCSourceRuns)
+  set(CMAKE_REQUIRED_LINK_OPTIONS -pie -Wl,--fatal-warnings,-z,pack-relative-relocs)
+  set(CMAKE_REQUIRED_FLAGS -fPIE)
+  check_c_source_runs("int x, *p = &x; int main(void) { return p != &x; }" CONVOY_PACKS_RELOCATIONS)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+  unset(CMAKE_REQUIRED_FLAGS)
+endif()
+
 function(convoy_limit_exports name)
   set(public "CONVOY_${PROJECT_VERSION_MAJOR}")
   if(name STREQUAL "dispatch")
@@ -33,5 +43,6 @@ function(convoy_limit_exports name)
   file(CONFIGURE OUTPUT ${file} CONTENT "${script}")
   set_target_properties(convoy_${name}_shared PROPERTIES LINK_DEPENDS ${file})
   target_link_options(convoy_${name}_shared PRIVATE
-    LINKER:--version-script=${file},-Bsymbolic-functions,--no-undefined)
+    LINKER:--version-script=${file},-Bsymbolic-functions,--no-undefined
+    $<$<BOOL:${CONVOY_PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
 endfunction()

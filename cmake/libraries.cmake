@@ -56,15 +56,18 @@ endfunction()
 
 convoy_library(dispatch PkgConfig::SLEEF ${openmp} Threads::Threads ${CMAKE_DL_LIBS} m)
 
+target_compile_options(convoy_dispatch PRIVATE ${CONVOY_FOR_SIZE})
+
 # convoy_sources(dispatch|model FILE...)
 function(convoy_sources library)
   target_sources(convoy_${library} PRIVATE ${ARGN})
 endfunction()
 
-# convoy_simd_sources(NAME FILE... [SETS SET...] [FEATURE FEATURE]) builds the files once for each
-# instruction set, or for those of SETS that this build has. FEATURE adds the flags of a CPU feature.
+# convoy_simd_sources(NAME FILE... [SETS SET...] [FEATURE FEATURE] [AUTOVECTORIZED]) builds the files
+# once for each instruction set, or for those of SETS that this build has. FEATURE adds the flags of a
+# CPU feature. AUTOVECTORIZED is for files whose loops the compiler is left to optimise.
 function(convoy_simd_sources name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" FEATURE SETS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg AUTOVECTORIZED FEATURE SETS)
   foreach(isa IN LISTS CONVOY_ISAS)
     if(arg_SETS AND NOT isa IN_LIST arg_SETS)
       continue()
@@ -72,7 +75,13 @@ function(convoy_simd_sources name)
     set(objects convoy_${name}_${isa})
     add_library(${objects} OBJECT ${arg_UNPARSED_ARGUMENTS})
     target_compile_definitions(${objects} PRIVATE ${CONVOY_SIMD_${isa}})
+    target_compile_options(${objects} PRIVATE ${CONVOY_NO_UNWIND_TABLES})
     target_compile_options(${objects} PRIVATE ${CONVOY_FLAGS_${isa}} ${CONVOY_FLAGS_${arg_FEATURE}})
+    if(isa STREQUAL "generic" AND NOT CONVOY_ISAS STREQUAL "generic") # only a fallback
+      target_compile_options(${objects} PRIVATE ${CONVOY_FOR_SIZE})
+    elseif(NOT arg_AUTOVECTORIZED)
+      target_compile_options(${objects} PRIVATE ${CONVOY_FOR_TILES})
+    endif()
     target_link_libraries(${objects} PRIVATE PkgConfig::SLEEF)
     # Coverage inside arithmetic guides a fuzzer nowhere, and slows it down.
     if(CONVOY_FUZZ)

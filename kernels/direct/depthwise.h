@@ -7,12 +7,6 @@
 #ifndef CONVOY_KERNELS_DIRECT_DEPTHWISE_H
 #define CONVOY_KERNELS_DIRECT_DEPTHWISE_H
 
-/* When GCC merges variables before it allocates registers, it copies and spills the sums. This is
- * no build flag, because clang-tidy would reject that. */
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("no-tree-coalesce-vars")
-#endif
-
 #include "kernels/define.h"
 #include "kernels/padding.h"
 

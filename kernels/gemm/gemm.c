@@ -2,14 +2,10 @@
 
 #include "kernels/gemm/tile.h"
 
-/* How far the loop over taps is unrolled, so that its own instructions don't slow it down. A tile
- * that needs every one of 16 registers is not unrolled: it would spill. */
-ALWAYS_INLINE size_t taps_per_turn(struct tile tile) {
-    if (REGISTERS == 32) {
-        return 2;
-    }
-    return (tile.pixels + 1) * tile.vectors + 1 < REGISTERS ? 4 : 1;
-}
+/* How far the loop over taps is unrolled, so that its own instructions don't slow it down. */
+enum {
+    TAPS_PER_TURN = REGISTERS == 32 ? 2 : 4
+};
 
 ALWAYS_INLINE void multiply_tile(struct tile tile, const struct gemm *gemm, size_t first_pixel,
                                  struct prefetch *prefetch, tile_sums sums) {
@@ -22,7 +18,7 @@ ALWAYS_INLINE void multiply_tile(struct tile tile, const struct gemm *gemm, size
     const float *weights = gemm->weights;
     const uint32_t *tap = gemm->tap_offsets;
     const uint32_t *const end = tap + gemm->taps;
-    const size_t turn = taps_per_turn(tile);
+    const size_t turn = TAPS_PER_TURN;
     for (size_t odd = gemm->taps % turn; odd > 0; odd--) {
         multiply_tap(tile, windows, *tap++, weights, sums);
         weights += tile.vectors * LANES;

@@ -48,13 +48,12 @@ ALWAYS_INLINE size_t prefetches_per_four_taps(size_t vectors) {
 ALWAYS_INLINE void prefetch_pixels(struct tile tile, const float *image, size_t at, size_t stride) {
     const size_t bytes = (tile.paired ? (tile.vectors + 1) / 2 : tile.vectors) * sizeof(vec);
     uintptr_t address = (uintptr_t)image + at * sizeof(float);
-    UNROLLED
-    for (size_t pixel = 0; pixel < tile.pixels; pixel++) {
+    for (size_t left = opaque_offset(tile.pixels); left > 0; left--) { /* not worth unrolling */
         UNROLLED
         for (size_t line = 0; line < bytes; line += CACHE_LINE) {
             prefetch_line(address + line);
         }
-        address = opaque_offset(address + stride * sizeof(float));
+        address += stride * sizeof(float);
     }
 }
 
@@ -89,7 +88,7 @@ ALWAYS_INLINE void multiply_tap(struct tile tile, const float *const *windows, s
     FOR_EACH_SUM (pixel, vector) {
         const float *from = windows[pixel] + tap;
         const vec input = tile.paired ? vec_broadcast_pair(from) : vec_broadcast(*from);
-        SUM_AT(pixel, vector) = vec_accumulate(input, row[vector], SUM_AT(pixel, vector));
+        SUM_AT(pixel, vector) = vec_accumulate_in_order(input, row[vector], SUM_AT(pixel, vector));
     }
 }
 

@@ -19,16 +19,6 @@ ALWAYS_INLINE void multiply_crosswise(struct tile tile, const float *const *wind
     }
 }
 
-ALWAYS_INLINE void multiply_plainly(struct tile tile, const float *const *windows, size_t tap,
-                                    const float *weights, tile_sums sums) {
-    vec row[GEMM_MAX_VECTORS];
-    load_weights(tile, weights, row);
-    FOR_EACH_SUM (pixel, vector) {
-        SUM_AT(pixel, vector) = vec_accumulate_in_order(vec_broadcast(windows[pixel][tap]),
-                                                        row[vector], SUM_AT(pixel, vector));
-    }
-}
-
 ALWAYS_INLINE void multiply_tile(struct tile tile, const struct inner_product *product,
                                  size_t first_pixel, struct prefetch *prefetch, tile_sums sums) {
     const float *windows[GEMM_MAX_PIXELS];
@@ -45,8 +35,8 @@ ALWAYS_INLINE void multiply_tile(struct tile tile, const struct inner_product *p
         prefetch_more(prefetch, prefetches / 2);
         multiply_crosswise(tile, windows, tap, weights, sums);
         prefetch_more(prefetch, prefetches / 2);
-        multiply_plainly(tile, windows, tap + 2, weights + 2 * row, sums);
-        multiply_plainly(tile, windows, tap + 3, weights + 3 * row, sums);
+        multiply_tap(tile, windows, tap + 2, weights + 2 * row, sums);
+        multiply_tap(tile, windows, tap + 3, weights + 3 * row, sums);
         weights += TAP_GROUP * row;
         tap += TAP_GROUP;
     } while (tap < taps);

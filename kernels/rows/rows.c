@@ -41,7 +41,7 @@ static bool is_direct(struct winograd_form form) {
 }
 
 static enum lane_use choose_lane_use(const struct conv_filter *filter) {
-    if (filter->out_channels > LANES / 2) {
+    if (!HAS_PAIRS || filter->out_channels > LANES / 2) {
         return ONE_PIXEL;
     }
     return filter->channels == 1 ? PIXEL_PAIRS : filter->channels % 2 ? ONE_PIXEL : CHANNEL_PAIRS;

@@ -155,8 +155,8 @@ OUTPUT_FUNCTION(finish_pixels, 6, 5, 3)
         .input = (input_function),                                                                 \
         .output = {{finish_pixels_##outputs##_##taps##_1, finish_pixels_##outputs##_##taps##_2,    \
                     pool_of_3},                                                                    \
-                   {finish_pairs_##outputs##_##taps##_1, finish_pairs_##outputs##_##taps##_2,      \
-                    NULL}},                                                                        \
+                   {HAS_PAIRS ? finish_pairs_##outputs##_##taps##_1 : NULL,                        \
+                    HAS_PAIRS ? finish_pairs_##outputs##_##taps##_2 : NULL, NULL}},                \
     }
 
 DEFINE_STEPS(6, 1, copy_input, finish_pixels_6_1_3);

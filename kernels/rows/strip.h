@@ -34,6 +34,9 @@ enum {
     MAX_STRIP_POOL = 3
 };
 
+/* With four lanes, pairs would serve only layers of one or two output channels. */
+#define HAS_PAIRS (LANES > 4)
+
 typedef void strip_output_fn(const struct strip_output *strip);
 
 struct strip_steps {

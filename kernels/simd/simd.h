@@ -20,6 +20,12 @@
 #ifndef CONVOY_KERNELS_SIMD_SIMD_H
 #define CONVOY_KERNELS_SIMD_SIMD_H
 
+/* When GCC merges variables before it allocates registers, it copies and spills the sums. This is
+ * no build flag, because clang-tidy would reject that. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-coalesce-vars")
+#endif
+
 #include "kernels/isa.h"
 
 #include <stddef.h>
