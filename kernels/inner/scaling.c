@@ -97,7 +97,9 @@ static void scale_weights(float *weights, size_t step, size_t taps, const float 
         correction = vec_fma(-vec_load(group), vec_load(group + step), correction);
     }
     vec_store(corrections, correction);
-    vec_store(scales, scale);
+    for (size_t lane = 0; lane < LANES; lane++) {
+        scales[lane] = largest[lane] == 0 ? 0 : scale[lane]; /* zeros give exactly the bias */
+    }
 }
 
 void convoy_pack_scaled(const struct panel_layout *panels, const struct conv_filter *filter,

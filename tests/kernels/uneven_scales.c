@@ -24,7 +24,8 @@ static float random_scale(uint64_t *state, int decades) {
     return powf(10, exponent);
 }
 
-/* An input channel's scale is undone by its weights, as training would arrange. */
+/* An input channel's scale is undone by its weights, as training would arrange. One input
+ * channel, one output channel and one pixel are all zeros. */
 static void draw(struct spread spread, uint64_t *state) {
     random_fill(state, 1, &weights[0][0], (size_t)OUTPUTS * INPUTS);
     random_fill(state, powf(10, (float)spread.all_inputs), &input[0][0], (size_t)PIXELS * INPUTS);
@@ -35,7 +36,7 @@ static void draw(struct spread spread, uint64_t *state) {
     for (size_t out = 0; out < OUTPUTS; out++) {
         const float scale = random_scale(state, spread.outputs);
         for (size_t in = 0; in < INPUTS; in++) {
-            weights[out][in] *= in == 7 ? 0 : scale / scales[in];
+            weights[out][in] *= in == 7 || out == 9 ? 0 : scale / scales[in];
         }
     }
     for (size_t pixel = 0; pixel < PIXELS; pixel++) {
