@@ -171,9 +171,13 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     return CONVOY_OK;
 }
 
+/* A reshaped layer keeps its kernel, and some kernels for 1x1 filters refuse padding. So where
+ * other shapes may follow, such a filter leaves a Pad as a step of its own. */
 static unsigned absorbs(const struct node *node) {
-    (void)node;
-    return FUSE_PAD | FUSE_CHANNELS | FUSE_RESIDUAL | FUSE_CLAMP | FUSE_ACTIVATION | FUSE_POOL;
+    const struct shape *weights = &node->inputs[1]->shape;
+    const bool leaves_pad = shares_weights(node) && dims_product(weights, 2, weights->rank) == 1;
+    return (leaves_pad ? 0 : FUSE_PAD) | FUSE_CHANNELS | FUSE_RESIDUAL | FUSE_CLAMP |
+           FUSE_ACTIVATION | FUSE_POOL;
 }
 
 const struct op convoy_conv_ops[] = {

@@ -114,6 +114,24 @@ static void a_reshaped_model_equals_a_fresh_load(void **state) {
     }
 }
 
+/* The Pad depends on the size, and adds nothing at first. The inner product refuses padding. */
+static void a_pointwise_layer_keeps_its_kernel_behind_a_pad(void **state) {
+    (void)state;
+    static const char graph[] =
+        "Shape x -> size start=2; Sub size i64/1:6 -> extra; Concat i64/6:0,0,0,0,0,0 extra -> "
+        "pads "
+        "axis=0; Conv x 32x8x1x1:~ -> a; Pad a pads -> b; Conv b 32x32x1x1:~ 32:~ -> y";
+    struct text_model first = model_text(graph, "1x8x6x6"), larger = model_text(graph, "1x8x7x9");
+    convoy_model *model, *reshaped;
+    assert_ok(load_on(&first, "winograd", &model));
+    assert_ok(convoy_model_reshape(model, larger.inputs.at, 1, &reshaped));
+    assert_equals_a_load(reshaped, &larger, NULL, graph);
+    convoy_model_destroy(model);
+    convoy_model_destroy(reshaped);
+    release_text_model(&first);
+    release_text_model(&larger);
+}
+
 static void a_fixed_input_can_get_other_values(void **state) {
     (void)state;
     struct text_model text =
@@ -286,6 +304,7 @@ static void each_allocation_may_fail(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reshaped_model_equals_a_fresh_load),
+        cmocka_unit_test(a_pointwise_layer_keeps_its_kernel_behind_a_pad),
         cmocka_unit_test(a_fixed_input_can_get_other_values),
         cmocka_unit_test(shapes_that_do_not_fit_are_named),
         cmocka_unit_test(weights_that_no_longer_fit_are_refused),
