@@ -21,9 +21,9 @@ add_link_options(LINKER:--gc-sections,--as-needed)
 # Unoptimised kernels are useless, so an enclosing project without a build type still gets speed.
 add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 
-# -O3 copies and unrolls loops on its own. That makes the library a third larger, and only plain loops
-# faster: register tiles are unrolled by hand. So other objects of the dispatch library take one
-# of these, wherever the build would have used -O3.
+# -O3 copies and unrolls loops on its own, which makes the library larger and only plain loops faster:
+# register tiles are unrolled by hand. So most objects of the dispatch library take one of these,
+# wherever the build would have used -O3.
 set(CONVOY_FOR_TILES "$<$<CONFIG:Release,>:-O2>")
 set(CONVOY_FOR_SIZE "$<$<CONFIG:Release,>:-Os>")
 

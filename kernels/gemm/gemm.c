@@ -103,10 +103,13 @@ ALWAYS_INLINE struct tiling tiling_of(const struct gemm *gemm) {
 
 /* Each part of a long sum starts from zero, and takes the parts before it as its residual. */
 static void run_in_parts(struct tiling tiling, const struct gemm *gemm) {
+    enum {
+        PART_TAPS = 512 /* short, because equal terms all round the same way */
+    };
     struct gemm part = *gemm;
     tiling.prefetch_step = 0;
     for (size_t left = gemm->taps; left > 0; left -= part.taps) {
-        part.taps = size_min(left, LONGEST_SUM / 2);
+        part.taps = size_min(left, PART_TAPS);
         part.store.clamp = part.taps == left ? gemm->store.clamp : NO_CLAMP;
         part.store.activation = part.taps == left ? gemm->store.activation : NULL;
         run_tiling(tiling, &part);

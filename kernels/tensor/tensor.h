@@ -154,6 +154,8 @@ DECLARE_TENSOR_KERNEL(integer_binary)
 enum unary_op {
     UNARY_CLAMP, /* from alpha to beta */
     UNARY_ELU,
+    UNARY_SIGMOID,
+    UNARY_SWISH,
     UNARY_TANH,
     UNARY_SOFTPLUS,
     UNARY_EXP,

@@ -9,6 +9,10 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
         return vec_clamp(x, alpha, beta);
     case UNARY_ELU:
         return vec_fma(SLEEF_OF(expm1, u10, vec_negative_part(x)), alpha, vec_positive_part(x));
+    case UNARY_SIGMOID:
+        return 1 / (1 + vec_exp(-x));
+    case UNARY_SWISH:
+        return x / (1 + vec_exp(-x));
     case UNARY_TANH:
         return SLEEF_OF(tanh, u35, x);
     case UNARY_SOFTPLUS: /* in the form that cannot overflow */

@@ -104,7 +104,9 @@ bool convoy_is_rising(const struct node *node) {
 #define FUSED(name, ...)                                                                           \
     UNARY_ACTIVATION, .activation = {.kind = CONVOY_ACTIVATION_##name, __VA_ARGS__}
 
-/* A convolution absorbs the rows with FUSED. By itself, such a node runs that same code. */
+/* A convolution absorbs the rows that name a kind of activation. By itself, a FUSED one runs that
+ * same code. Sigmoid and Swish then use SLEEF, which keeps every digit of a result that is nearly
+ * zero. */
 const struct op convoy_activation_ops[] = {
     ANY_TYPE("Relu", "", UNARY_CLAMP, .activation = {.alpha = 0, .beta = INFINITY},
              .expand = convoy_expand_integers),
@@ -114,8 +116,9 @@ const struct op convoy_activation_ops[] = {
     UNARY("LeakyRelu", "alpha:f", FUSED(LEAKY_RELU, .alpha = 0.01f)),
     UNARY("HardSigmoid", "alpha:f beta:f", FUSED(HARD_SIGMOID, .alpha = 0.2f, .beta = 0.5f)),
     UNARY("HardSwish", "", FUSED(HARD_SWISH, .alpha = 1.0f / 6, .beta = 0.5f)),
-    UNARY("Sigmoid", "", FUSED(SIGMOID, )),
-    UNARY("Swish", "alpha:f", FUSED(SWISH, ), .expand = expand_swish),
+    UNARY("Sigmoid", "", UNARY_SIGMOID, .activation.kind = CONVOY_ACTIVATION_SIGMOID),
+    UNARY("Swish", "alpha:f", UNARY_SWISH, .activation.kind = CONVOY_ACTIVATION_SWISH,
+          .expand = expand_swish),
     UNARY("Gelu", "approximate:s", FUSED(GELU, ), .refuses = refuses_gelu),
     UNARY("Elu", "alpha:f", UNARY_ELU, .activation = {.alpha = 1}),
     UNARY("Tanh", "", UNARY_TANH),

@@ -130,10 +130,30 @@ static void the_callers_mode_is_kept(void **state) {
     restore_float_mode(caller);
 }
 
+static void a_long_sum_of_equal_terms_keeps_its_bound(void **state) {
+    (void)state;
+    static float tenths[1 << 18], ones[1 << 18];
+    for (size_t i = 0; i < COUNT_OF(tenths); i++) {
+        tenths[i] = 0.1F;
+        ones[i] = 1;
+    }
+    const convoy_conv_shape shape = shape_of("1x262144x1x1,k=1,f=1");
+    const convoy_conv_options options = {.size = sizeof options, .kernel = "direct"};
+    convoy_conv *conv;
+    float sum;
+    assert_ok(convoy_conv_create(&shape, ones, NULL, &options, &conv));
+    void *scratch = malloc(convoy_conv_scratch_bytes(conv) + 1);
+    assert_ok(convoy_conv_run(conv, tenths, &sum, scratch));
+    assert_true(fabs(sum / 26214.4 - 1) <= DIRECT_ERROR_BOUND);
+    free(scratch);
+    convoy_conv_destroy(conv);
+}
+
 int main(void) {
     unsetenv("CONVOY_ISA");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(relu_of_nan_is_nan),
+        cmocka_unit_test(a_long_sum_of_equal_terms_keeps_its_bound),
         cmocka_unit_test(an_infinity_never_becomes_a_number),
         cmocka_unit_test(denormals_count_as_zero),
         cmocka_unit_test(the_callers_mode_is_kept),
