@@ -78,23 +78,41 @@ static struct band_chain chain_from(const struct draft *draft) {
     return chain;
 }
 
-/* As many rows as let all the windows fit half of each thread's second-level cache. Where a band's
- * edges would change a kernel's rounding, the number of threads must not move them. */
+/* The threads to plan the bands for. Where a band's edges change a kernel's rounding, the real
+ * number must decide neither where they are nor whether there are any. */
+static size_t assumed_threads(const struct band_chain *chain) {
+    for (size_t i = 0; i < chain->length; i++) {
+        const struct conv_plan *plan = &chain->layers[i]->step.layer.conv->plan;
+        if (plan->whole.shape.filter_height > 1 && !plan->kernel->exact) {
+            return 1;
+        }
+    }
+    return problem_of(chain->layers[0])->threads;
+}
+
+/* Of a request on the kernel of one of the chain's layers. Infinite if that refuses it. */
+static double estimated_cycles(const struct band_chain *chain, size_t index,
+                               struct conv_request request) {
+    const struct conv_plan *whole = &chain->layers[index]->step.layer.conv->plan;
+    struct conv_plan plan;
+    request.problem.threads = assumed_threads(chain);
+    return convoy_plan_conv(whole->kernel, &request, whole->pass_isa, &plan) ? INFINITY
+                                                                             : plan.cycles;
+}
+
+/* As many rows as let all the windows fit half of each thread's second-level cache. */
 static size_t choose_band_rows(const struct band_chain *chain) {
     const struct conv_problem *last = problem_of(chain->layers[chain->length - 1]);
-    size_t threads = last->threads, bytes = 0, rows_each = 1;
+    size_t bytes = 0, rows_each = 1;
     for (size_t i = chain->length; i-- > 0;) {
         const struct conv_problem *problem = problem_of(chain->layers[i]);
         bytes += i + 1 < chain->length ? rows_each * output_row_bytes(problem) : 0;
         rows_each *= problem->pool_height * problem->shape.stride_y;
-        if (problem->shape.filter_height > 1 &&
-            !chain->layers[i]->step.layer.conv->plan.kernel->exact) {
-            threads = 1;
-        }
     }
     const size_t fitting = size_min(last->caches.second_level / 2, MOST_WINDOW_BYTES) / bytes;
     const size_t rows = fitting < ROW_MULTIPLE ? 2 : fitting - fitting % ROW_MULTIPLE;
-    return size_max(rows * threads, divide_up(last->shape.batch * pooled_height(last), MOST_BANDS));
+    return size_max(rows * assumed_threads(chain),
+                    divide_up(last->shape.batch * pooled_height(last), MOST_BANDS));
 }
 
 /* The last layer may write over what the chain reads, as when a block's output replaces its
@@ -121,26 +139,26 @@ static bool overwrites_input_early(const struct band_chain *chain, const struct 
 /* For one image, by the kernels' own estimates. Infinite if the chain cannot be cut this way. */
 static double banded_cycles(const struct band_chain *chain) {
     struct band_part parts[LONGEST_BAND_CHAIN] = {0};
-    struct conv_plan plans[LONGEST_BAND_CHAIN] = {0};
-    double cycles = 0;
+    convoy_conv_shape latest_shapes[LONGEST_BAND_CHAIN] = {0}; /* most bands have the same one */
+    double cycles = 0, latest_cycles[LONGEST_BAND_CHAIN] = {0};
     do {
         if (!convoy_next_band(chain, parts) || overwrites_input_early(chain, parts)) {
             return INFINITY;
         }
         for (size_t i = 0; i < chain->length; i++) {
-            const struct conv_plan *whole = &chain->layers[i]->step.layer.conv->plan;
+            const struct conv_problem *whole = problem_of(chain->layers[i]);
             const convoy_conv_shape *shape = &parts[i].request.problem.shape;
             if (parts[i].rows == 0) {
                 continue;
             }
-            if (memcmp(&plans[i].whole.shape, shape, sizeof *shape) != 0 &&
-                convoy_plan_conv(whole->kernel, &parts[i].request, whole->pass_isa, &plans[i])) {
-                return INFINITY;
+            if (memcmp(&latest_shapes[i], shape, sizeof *shape) != 0) {
+                latest_shapes[i] = *shape;
+                latest_cycles[i] = estimated_cycles(chain, i, parts[i].request);
             }
             const size_t kept =
                 i + 1 < chain->length ? parts[i].first_row - parts[i].window_start : 0;
-            cycles += plans[i].cycles + CYCLES_PER_STEP +
-                      CYCLES_PER_KEPT_BYTE * (double)(kept * output_row_bytes(&whole->whole));
+            cycles += latest_cycles[i] + CYCLES_PER_STEP +
+                      CYCLES_PER_KEPT_BYTE * (double)(kept * output_row_bytes(whole));
         }
     } while (!is_last_band(chain, parts));
     return cycles;
@@ -150,10 +168,10 @@ static bool banding_pays(const struct band_chain *chain) {
     const struct conv_problem *last = problem_of(chain->layers[chain->length - 1]);
     double whole_cycles = 0;
     for (size_t i = 0; i < chain->length; i++) {
-        const struct conv_plan *plan = &chain->layers[i]->step.layer.conv->plan;
-        whole_cycles += plan->cycles / (double)last->shape.batch;
+        const struct conv_request whole = convoy_conv_request(chain->layers[i]->step.layer.conv);
+        whole_cycles += estimated_cycles(chain, i, whole) / (double)last->shape.batch;
         whole_cycles += i + 1 < chain->length
-                            ? CYCLES_PER_FAR_BYTE * (double)output_image_bytes(&plan->whole)
+                            ? CYCLES_PER_FAR_BYTE * (double)output_image_bytes(&whole.problem)
                             : 0;
     }
     return chain->band_rows < pooled_height(last) && banded_cycles(chain) < whole_cycles;

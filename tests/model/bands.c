@@ -114,12 +114,44 @@ static void an_image_with_another_reader_stays_whole(void **state) {
         1));
 }
 
+/* Winograd's rounding depends on where its tiles start, and so on where the bands do. */
+static void threads_do_not_change_an_inexact_chain(void **state) {
+    (void)state;
+    static const size_t thread_counts[] = {1, 2, 8};
+    size_t banded = 0;
+    for (size_t height = 30; height < 90; height += 11) {
+        struct text_model text =
+            text_model("input i 1x%zux30x8:~; Transpose i -> x perm=[0,3,1,2];"
+                       "Conv x 32x8x3x3:~ -> a pads=[1,1,1,1]; Conv a 16x32x1x1:~ -> b;"
+                       "Transpose b -> y perm=[0,2,3,1]; output y",
+                       height);
+        struct tensors got[COUNT_OF(thread_counts)];
+        for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
+            const convoy_dispatcher_options options = {
+                .threads = thread_counts[i], .kernel = "a=winograd_6x6_3x3_generic,im2col_generic"};
+            convoy_model *model;
+            assert_ok(load_text_model_with(&text, options, &model));
+            banded += i == 0 && convoy_model_layer(model, 0)->whole;
+            got[i] = run_model(model, &text.inputs);
+            assert_memory_equal(got[i].at[0].data, got[0].at[0].data,
+                                element_count(&got[i].at[0]) * sizeof(float));
+            convoy_model_destroy(model);
+        }
+        for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
+            release_outputs(&got[i]);
+        }
+        release_text_model(&text);
+    }
+    assert_true(banded > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_filter_stride_padding_and_batch),
         cmocka_unit_test(an_output_may_replace_what_the_chain_reads),
         cmocka_unit_test(chains_may_read_a_slice_take_a_gate_and_write_into_a_concat),
         cmocka_unit_test(an_image_with_another_reader_stays_whole),
+        cmocka_unit_test(threads_do_not_change_an_inexact_chain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
