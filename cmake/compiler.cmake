@@ -22,8 +22,9 @@ add_link_options(LINKER:--gc-sections,--as-needed)
 add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 
 # -O3 copies and unrolls loops on its own, which makes the library larger and only plain loops faster:
-# register tiles are unrolled by hand. So most objects of the dispatch library take one of these,
+# register tiles are unrolled by hand. So the dispatch library's objects each take one of these,
 # wherever the build would have used -O3.
+set(CONVOY_FOR_LOOPS "$<$<CONFIG:Release,>:-O3>")
 set(CONVOY_FOR_TILES "$<$<CONFIG:Release,>:-O2>")
 set(CONVOY_FOR_SIZE "$<$<CONFIG:Release,>:-Os>")
 

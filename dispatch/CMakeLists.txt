@@ -38,3 +38,7 @@ convoy_sources(dispatch
   tuning/tuner.c
   tuning/workload.c)
 add_subdirectory(compiled)
+
+# The checker spends its time in these.
+set_source_files_properties(check/case.c check/reference.c TARGET_DIRECTORY convoy_dispatch
+  PROPERTIES COMPILE_OPTIONS "${CONVOY_FOR_LOOPS}")

@@ -1,5 +1,5 @@
 convoy_sources(dispatch list.c)
-convoy_simd_sources(naive naive/naive.c SETS generic)
+convoy_simd_sources(naive naive/naive.c SETS generic AUTOVECTORIZED)
 convoy_simd_sources(conv
   direct/depthwise_strips.c
   direct/depthwise_tiles.c

@@ -1,13 +1,14 @@
 """What the study measures for each way of running the model."""
 
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from profilers import Cost, ProcessTime, Profile, Program, Snapshot, callgrind, massif, time_process
 
 REPEATS = 10
-KERNEL_ENTRY = "run"  # what every convolution kernel calls it
+KERNEL_ENTRY = re.compile(r"convoy_(naive|im2col|winograd|direct)_\w+")  # each is named after its kernel
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ def cost_of(profile: Profile, *names: str) -> Cost:
         inclusive=sum(cost.inclusive for cost in costs),
         calls=sum(cost.calls for cost in costs),
     )
+
+
+def cost_of_convolutions(profile: Profile) -> Cost:
+    return cost_of(profile, *(name for _, name in profile if KERNEL_ENTRY.fullmatch(name)))
 
 
 def peak(heap: list[Snapshot]) -> int:

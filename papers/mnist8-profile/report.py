@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mean
 
-from findings import KERNEL_ENTRY, REPEATS, Findings, cost_of, peak, total
+from findings import REPEATS, Findings, cost_of, cost_of_convolutions, peak, total
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from profilers import ProcessTime, Profile
@@ -30,7 +30,7 @@ def share_and_calls(instructions: int, calls: int, whole: int) -> str:
 
 def overview_row(found: Findings) -> list[str]:
     process = found.processes[0]
-    convolutions = cost_of(found.prediction, KERNEL_ENTRY)
+    convolutions = cost_of_convolutions(found.prediction)
     (_, name), cost = max(found.prediction.items(), key=lambda item: (item[1].calls, item[1].own))
     return [
         found.variant.name,

@@ -5,7 +5,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from findings import KERNEL_ENTRY, cost_of, total
+from findings import cost_of_convolutions, total
 from profilers import Cost, Program, Snapshot, callgrind, parse_callgrind, parse_massif
 
 MODEL = Path(__file__).parents[2] / "cli/builtin/mnist8.onnx"
@@ -67,7 +67,7 @@ class RealProfile(unittest.TestCase):
             variables = {"CONVOY_KERNEL": family, "CONVOY_ISA": "generic"}
             program = Program([os.environ["PREDICT"], str(MODEL)], variables)
             profile = callgrind(program, only_inside="convoy_model_run")
-            cost = cost_of(profile, KERNEL_ENTRY)
+            cost = cost_of_convolutions(profile)
             self.assertEqual(cost.calls, 2)
             self.assertTrue(0.8 < cost.inclusive / total(profile) < 1)
 
