@@ -35,6 +35,7 @@ static convoy_status make_request(const struct conv_setting *setting,
                                   struct conv_request *request) {
     TRY(convoy_make_request(shape, options, request));
     request->problem.prologue = setting->prologue;
+    request->problem.unrelated_pixels = setting->unrelated_pixels;
     return convoy_set_strides(
         request, setting->input_stride ? setting->input_stride : shape->channels,
         setting->output_stride ? setting->output_stride : shape->out_channels);

@@ -12,6 +12,7 @@ struct conv_setting {
      * mode prints "needs an exact kernel, because " and this text. Only forcing an inexact kernel
      * overrides that, with a warning. */
     const char *why_exact;
+    bool unrelated_pixels; /* as in conv_problem */
 };
 
 /* convoy_conv_create, in a setting. With strides or a prologue, only its `job` can run it. */

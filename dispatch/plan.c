@@ -176,6 +176,9 @@ const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv
     };
     struct conv_stages *stages = &plan->stages;
     stages->kernel_part.threads = 1;
+    if (kernel->pairs_pixels && request->problem.unrelated_pixels) {
+        return "it would mix the rows of a matrix product";
+    }
     const char *refusal = split_work(kernel, stages);
     if (refusal) {
         return refusal;

@@ -24,7 +24,9 @@ convoy_simd_sources(conv
   winograd/winograd.c)
 convoy_simd_sources(compact winograd/compact.c SETS avx512)
 
+convoy_simd_sources(pointwise pointwise/channel_scales.c SETS avx2 avx512)
 convoy_simd_sources(inner inner/inner.c inner/product.c inner/scaling.c SETS avx512)
+convoy_simd_sources(strassen strassen/operands.c strassen/product.c strassen/strassen.c SETS avx2)
 
 add_subdirectory(tensor)
 add_subdirectory(probe)

@@ -73,6 +73,8 @@ struct conv_kernel {
     double error_bound;
     /* Each output depends on its own window alone, and is exact on small whole numbers. */
     bool exact;
+    /* Pixels 2i and 2i + 1 of an image share their rounding errors, even under a 1x1 filter. */
+    bool pairs_pixels;
     const void *variant; /* tells apart the kernels that share their functions: a tile size, say */
 
     /* Null if the kernel can run the problem's shape, else why not. Never because of an extra. A

@@ -71,6 +71,7 @@ struct conv_problem {
     size_t pool_height, pool_width; /* 1 and 1 without a pool; at most the output's size */
     size_t threads;                 /* that will share the tasks */
     bool cold_output; /* the output and the residual are probably not in the second-level cache */
+    bool unrelated_pixels; /* they are a matrix's rows, which may be the samples of a batch */
     struct caches caches;
     struct core core;
 };

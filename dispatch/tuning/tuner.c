@@ -104,10 +104,14 @@ static convoy_status measure(const struct tuning *tuning) {
         convoy_release(candidates);
         TRY(status);
     }
+    struct conv_plan plan;
+    if (convoy_plan_conv(winner, layer->request, layer->dispatcher->isa, &plan)) {
+        return CONVOY_OK; /* it won for a convolution with this matrix product's shape */
+    }
     if (choice->candidate_count > 0 && !tuning->selection.kernel) {
         choice->origin = CHOSEN_BY_MEASURING;
     }
-    convoy_plan_conv(winner, layer->request, layer->dispatcher->isa, tuning->plan);
+    *tuning->plan = plan;
     return CONVOY_OK;
 }
 

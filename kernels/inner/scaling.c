@@ -1,105 +1,25 @@
 #include "kernels/inner/scaling.h"
 
-#include "kernels/simd/exponential.h"
+#include "kernels/pointwise/channel_scales.h"
+#include "kernels/pointwise/powers.h"
 
-#include <math.h>
+/* Weights. */
 
-/* The largest input of a pixel, and the largest weight of a channel, become 1 to 2 times this. */
-#define SCALED_SIZE 2.0F
-
-#define EXPONENT_BITS 0x7F800000U
-#define SIGN_BIT 0x80000000U
-
-ALWAYS_INLINE vec magnitude(vec value) {
-    return (vec)((vec_bits)value & ~SIGN_BIT);
-}
-
-/* Rounds a magnitude down to a power of two, within the range that `reciprocal` can take. */
-ALWAYS_INLINE vec power_below(vec size) {
-    return vec_clamp((vec)((vec_bits)size & EXPONENT_BITS), vec_broadcast(0x1p-125F),
-                     vec_broadcast(0x1p126F));
-}
-
-ALWAYS_INLINE vec reciprocal(vec power_of_two) {
-    return (vec)(0x7F000000U - (vec_bits)power_of_two);
-}
-
-/* Lane i takes lane i ^ distance. */
-ALWAYS_INLINE vec exchange(vec value, int32_t distance) {
-    int32_t lanes[LANES];
-    UNROLLED
-    for (int32_t lane = 0; lane < LANES; lane++) {
-        lanes[lane] = lane ^ distance;
-    }
-    return vec_shuffle(value, lanes);
-}
-
-/* Every lane gets the sum of itself and the lanes that are a multiple of `spacing` away. */
-ALWAYS_INLINE vec sum_across(vec value, int32_t spacing) {
-    UNROLLED
-    for (int round = 1; round <= __builtin_ctz(LANES) - __builtin_ctz((unsigned)spacing); round++) {
-        value += exchange(value, LANES >> round);
-    }
-    return value;
-}
-
-ALWAYS_INLINE vec largest_across(vec value) {
-    UNROLLED
-    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
-        value = vec_max(value, exchange(value, LANES >> round));
-    }
-    return value;
-}
-
-/* Weights. Each function works on one vector of output channels, whose rows are `step` apart. */
-
-/* Adds to each tap's entry of `sizes` how large its weights are, each beside its own channel's. */
-static void add_tap_sizes(const float *weights, size_t step, size_t taps, float *sizes) {
-    vec total = vec_zero();
-    for (size_t tap = 0; tap < taps; tap++) {
-        total += magnitude(vec_load(weights + tap * step));
-    }
-    const vec share = reciprocal(power_below(total));
-    for (size_t tap = 0; tap < taps; tap++) {
-        sizes[tap] += sum_across(magnitude(vec_load(weights + tap * step)) * share, 1)[0];
+/* Every other pair of taps gets a change of sign. That keeps the sum of x0 x1 small where all
+ * inputs are positive, as they are after a Relu. */
+static void alternate_signs(float *input_factors, size_t taps) {
+    for (size_t tap = 0; tap < taps; tap += 2 * (size_t)TAP_GROUP) {
+        input_factors[tap] = -input_factors[tap];
     }
 }
 
-/* An input channel with small weights probably has large values, and the other way round, so moving
- * its weights' size over to it evens out both. Every other pair also gets a change of sign. That
- * keeps the sum of x0 x1 small where all inputs are positive, as they are after a Relu. */
-static void choose_input_factors(float *sizes, size_t taps, size_t channels) {
-    const float usual = (float)channels / (float)taps;
-    for (size_t tap = 0; tap < taps; tap++) {
-        const float size = sizes[tap] / usual;
-        const float factor = size == 0        ? 0
-                             : isfinite(size) ? power_below(vec_broadcast(size))[0]
-                                              : 1;
-        sizes[tap] = tap % (2 * TAP_GROUP) == 0 ? -factor : factor;
-    }
-}
-
-static void scale_weights(float *weights, size_t step, size_t taps, const float *input_factors,
-                          float *corrections, float *scales) {
-    vec largest = vec_zero();
-    for (size_t tap = 0; tap < taps; tap++) {
-        const float undo = input_factors[tap] == 0 ? 0 : 1 / input_factors[tap];
-        const vec weight = vec_load(weights + tap * step) * undo;
-        largest = vec_max(largest, magnitude(weight));
-        vec_store(weights + tap * step, weight);
-    }
-    const vec scale = power_below(largest) * (1 / SCALED_SIZE);
+/* Minus the sum of w0 w1, for one vector of output channels whose rows are `step` apart. */
+static vec weight_correction(const float *weights, size_t step, size_t taps) {
     vec correction = vec_zero();
-    for (float *group = weights; group < weights + taps * step; group += TAP_GROUP * step) {
-        for (size_t tap = 0; tap < TAP_GROUP; tap++) {
-            vec_store(group + tap * step, vec_load(group + tap * step) * reciprocal(scale));
-        }
+    for (const float *group = weights; group < weights + taps * step; group += TAP_GROUP * step) {
         correction = vec_fma(-vec_load(group), vec_load(group + step), correction);
     }
-    vec_store(corrections, correction);
-    for (size_t lane = 0; lane < LANES; lane++) {
-        scales[lane] = largest[lane] == 0 ? 0 : scale[lane]; /* zeros give exactly the bias */
-    }
+    return correction;
 }
 
 void convoy_pack_scaled(const struct panel_layout *panels, const struct conv_filter *filter,
@@ -115,16 +35,18 @@ void convoy_pack_scaled(const struct panel_layout *panels, const struct conv_fil
         const size_t width = round_up(panel.channels, LANES);
         convoy_pack_panel(panel, filter, weights, all + panel.first_slot * taps);
         for (size_t lane = 0; lane < width; lane += LANES) {
-            add_tap_sizes(all + panel.first_slot * taps + lane, width, taps, factors);
+            convoy_add_tap_sizes(all + panel.first_slot * taps + lane, width, taps, factors);
         }
     }
-    choose_input_factors(factors, taps, filter->out_channels);
+    convoy_choose_input_factors(factors, taps, filter->out_channels);
+    alternate_signs(factors, taps);
     for (size_t index = 0; index < panels->count; index++) {
         const struct panel panel = panel_at(panels, index);
         const size_t width = round_up(panel.channels, LANES), first = panel.first_slot;
         for (size_t lane = 0; lane < width; lane += LANES) {
-            scale_weights(all + first * taps + lane, width, taps, factors,
-                          corrections + first + lane, scales + first + lane);
+            float *column = all + first * taps + lane;
+            convoy_scale_weights(column, width, taps, factors, scales + first + lane);
+            vec_store(corrections + first + lane, weight_correction(column, width, taps));
         }
     }
 }

@@ -201,7 +201,7 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
     const struct clamp clamp = weights->fusion.clamp;
     const convoy_conv_options options = {
         .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
-    const struct conv_views views = {.input = input, .out = out};
+    const struct conv_views views = {.input = input, .out = out, .unrelated_pixels = true};
     if (is_already_packed(weights->node)) {
         return convoy_emit_conv(planner, &shape, NULL, NULL, options, views);
     }

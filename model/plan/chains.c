@@ -83,7 +83,8 @@ static struct band_chain chain_from(const struct draft *draft) {
 static size_t assumed_threads(const struct band_chain *chain) {
     for (size_t i = 0; i < chain->length; i++) {
         const struct conv_plan *plan = &chain->layers[i]->step.layer.conv->plan;
-        if (plan->whole.shape.filter_height > 1 && !plan->kernel->exact) {
+        if (plan->kernel->pairs_pixels ||
+            (plan->whole.shape.filter_height > 1 && !plan->kernel->exact)) {
             return 1;
         }
     }

@@ -143,7 +143,7 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
     const size_t weight_bytes = weight_floats(shape) * sizeof(float);
     TRY(convoy_heap_charge(&plan->heap, weight_bytes));
     const struct conv_setting setting = {views.input_stride, views.output_stride, views.prologue,
-                                         planner->node->why_exact};
+                                         planner->node->why_exact, views.unrelated_pixels};
     TRY(create_conv(planner->node, shape, weights, bias, &options, &setting, owned));
     const struct view *const operands[STEP_OPERANDS] = {[CONV_INPUT] = views.input,
                                                         [CONV_RESIDUAL] = views.residual,

@@ -167,6 +167,7 @@ struct conv_views {
     const struct view *residual, *scales;
     size_t input_stride, output_stride; /* between pixels; zero for dense images */
     struct prologue prologue;
+    bool unrelated_pixels; /* as in conv_problem */
 };
 
 /* `shape` states its groups. Fills in the dispatcher and the name of `options`. */

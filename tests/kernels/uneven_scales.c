@@ -1,5 +1,7 @@
 /* In a trained network, channels and pixels differ in size by orders of magnitude. No pointwise
- * kernel may lose accuracy to that, though the inner-product ones add inputs to weights. */
+ * kernel may lose accuracy to that, though the inner-product ones add inputs to weights, and
+ * Strassen's adds channels to each other. It also adds the two pixels of a pair, so there the
+ * smaller pixel is only as accurate as the larger. */
 #include "core/random.h"
 #include "tests/kernels/support.h"
 
@@ -62,18 +64,27 @@ static bool ran(const struct conv_kernel *kernel) {
     return true;
 }
 
-/* Each output is judged by its own terms, not by the largest output. */
-static void expect_each_output_right(const char *kernel) {
+static double size_of_terms(size_t pixel, size_t out) {
+    double squares = 0;
+    for (size_t in = 0; in < INPUTS; in++) {
+        const double term = (double)input[pixel][in] * weights[out][in];
+        squares += term * term;
+    }
+    return sqrt(squares);
+}
+
+/* Each output is judged by its own terms, or its pair's, not by the largest output. */
+static void expect_each_output_right(const struct conv_kernel *kernel) {
     for (size_t pixel = 0; pixel < PIXELS; pixel++) {
+        const size_t partner = kernel->pairs_pixels && (pixel ^ 1) < PIXELS ? pixel ^ 1 : pixel;
         for (size_t out = 0; out < OUTPUTS; out++) {
-            double sum = 0, squares = 0;
+            double sum = 0;
             for (size_t in = 0; in < INPUTS; in++) {
-                const double term = (double)input[pixel][in] * weights[out][in];
-                sum += term;
-                squares += term * term;
+                sum += (double)input[pixel][in] * weights[out][in];
             }
-            if (!(fabs(output[pixel][out] - sum) <= DIRECT_ERROR_BOUND * sqrt(squares))) {
-                fail_msg("%s: pixel %zu, channel %zu is %.9g, not %.9g", kernel, pixel, out,
+            const double size = fmax(size_of_terms(pixel, out), size_of_terms(partner, out));
+            if (!(fabs(output[pixel][out] - sum) <= DIRECT_ERROR_BOUND * size)) {
+                fail_msg("%s: pixel %zu, channel %zu is %.9g, not %.9g", kernel->name, pixel, out,
                          output[pixel][out], sum);
             }
         }
@@ -91,7 +102,7 @@ static void scales_cost_no_accuracy(void **state) {
         size_t kernels = 0;
         for (size_t index = 0; index < convoy_kernel_count(); index++) {
             if (ran(convoy_kernel_at(index))) {
-                expect_each_output_right(convoy_kernel_at(index)->name);
+                expect_each_output_right(convoy_kernel_at(index));
                 kernels++;
             }
         }

@@ -1,6 +1,7 @@
 /* Which convolutions are kept on exact kernels, and the reason that verbose mode gives. */
 #include "tests/model/trial.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define CONV(in, out) "Conv " in " 16x16x3x3:~ -> " out " pads=[1,1,1,1]; "
@@ -151,10 +152,32 @@ static void counts_are_whole(void **state) {
     release_text_model(&text);
 }
 
+/* As a convolution, this shape would go to the Strassen kernel under AVX2. */
+static void a_nan_stays_in_its_row_of_a_matrix(void **state) {
+    (void)state;
+    enum {
+        SIZE = 256
+    };
+    struct text_model text = text_model("input x 256x256:~; MatMul x 256x256:~ -> y; output y");
+    ((float *)text.inputs.at[0].data)[0] = NAN;
+    convoy_model *model;
+    if (load_text_model(&text, "avx2", &model) != CONVOY_OK) {
+        assert_ok(load_text_model(&text, NULL, &model));
+    }
+    struct tensors outputs = run_model(model, &text.inputs);
+    for (size_t i = 0; i < element_count(&outputs.at[0]); i++) {
+        assert_int_equal(isnan(element_at(&outputs.at[0], i)) != 0, i < SIZE);
+    }
+    release_outputs(&outputs);
+    convoy_model_destroy(model);
+    release_text_model(&text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_graph_gets_its_reason),
         cmocka_unit_test(counts_are_whole),
+        cmocka_unit_test(a_nan_stays_in_its_row_of_a_matrix),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
