@@ -138,8 +138,10 @@ typedef void tiles_fn(const struct gemm *gemm, size_t first_pixel, size_t count,
 #define UP_TO_10(X, vectors) UP_TO_9(X, vectors) X(10, vectors)
 #if REGISTERS == 32
 #define FITTING_SIZES(X) UP_TO_10(X, 1) UP_TO_10(X, 2) UP_TO_9(X, 3) UP_TO_6(X, 4)
-#else
+#elif LANES > 4
 #define FITTING_SIZES(X) UP_TO_10(X, 1) UP_TO_6(X, 2) UP_TO_4(X, 3)
+#else
+#define FITTING_SIZES(X) UP_TO_10(X, 1) UP_TO_6(X, 2)
 #endif
 // clang-format on
 

@@ -65,7 +65,7 @@ ALWAYS_INLINE void run_tiles(struct tile tile, const struct inner_product *produ
     running->address = prefetch.address;
 }
 
-#define TILE_SIZES(X) UP_TO_10(X, 1) UP_TO_10(X, 2) UP_TO_7(X, 3) UP_TO_5(X, 4)
+#define TILE_SIZES(X) UP_TO_7(X, 1) UP_TO_7(X, 2) UP_TO_7(X, 3) UP_TO_5(X, 4)
 
 /* The product starts with its gemm. */
 #define TILE_FUNCTION(pixels, vectors)                                                             \

@@ -18,11 +18,9 @@ enum {
     TAP_GROUP = 4
 };
 
-/* A tile keeps two rows of weights, two inputs and two additions in registers beside its sums. */
-#define INNER_FITTING_PIXELS(vectors) ((REGISTERS - 4) / (vectors)-2)
-#define INNER_TILE_PIXELS(vectors)                                                                 \
-    (INNER_FITTING_PIXELS(vectors) < GEMM_MAX_PIXELS ? INNER_FITTING_PIXELS(vectors)               \
-                                                     : GEMM_MAX_PIXELS)
+/* A tile keeps two rows of weights, two inputs and two additions in registers beside its sums.
+ * Narrower tiles only finish a layer's last few channels, and are not worth more sizes. */
+#define INNER_TILE_PIXELS(vectors) ((vectors) == 4 ? 5 : 7)
 
 /* What turns a sum over scaled inputs and weights into the true one. */
 struct pixel_terms {
