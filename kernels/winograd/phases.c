@@ -28,6 +28,7 @@ struct phases_plan {
     struct packed_parts packed;
     struct cut down; /* into strips */
     size_t places, phase_taps;
+    bool fetches_output; /* in place of the weights, which stay in the cache */
     size_t chunk_columns, chunks;
     size_t planes, pixel_floats; /* of the input: pixel_floats are those within one plane */
     size_t run_step, value_step, product_step;     /* in the scratch, in floats */
@@ -77,6 +78,8 @@ static struct phases_plan make_plan(const struct conv_kernel *self,
         .places = place_count(axis_of(self)),
         .phase_taps = shape->filter_width * shape->channels,
         .chunks = choose_chunks(problem, place_count(axis_of(self))),
+        .fetches_output =
+            problem->cold_output && stays_near(problem, parts_of(axis_of(self), &filter).bytes),
         .planes = planar ? shape->channels : 1,
         .pixel_floats = planar ? 1 : shape->channels,
         .plan_bytes = sizeof plan,
@@ -138,6 +141,27 @@ static size_t taps_at(const struct phases_plan *plan, size_t place) {
     return (place == 0 && plan->problem.shape.filter_height % 2 ? 1 : PHASES) * plan->phase_taps;
 }
 
+static struct store chunk_store(const struct phases_plan *plan, const struct operands *operands,
+                                const struct chunk *chunk) {
+    const struct conv_problem *problem = &plan->problem;
+    const size_t row = chunk->image * problem->out_height + chunk->rows.first;
+    return store_at(problem_store(problem, operands),
+                    row * problem->out_width + chunk->first_column, 0);
+}
+
+/* Each place's product fetches one row of the chunk's output, and each panel its share of that. */
+static void fetch_output_row(const struct phases_plan *plan, const struct operands *operands,
+                             const struct chunk *chunk, struct panel panel, size_t row,
+                             struct gemm *gemm) {
+    const struct store store = chunk_store(plan, operands, chunk);
+    gemm->upcoming_bytes = 0;
+    if (row < chunk->rows.outputs && store.stride == plan->problem.shape.out_channels) {
+        gemm->upcoming = store.output + row * plan->problem.out_width * store.stride +
+                         panel.first_channel * chunk->columns;
+        gemm->upcoming_bytes = panel.channels * chunk->columns * sizeof(float);
+    }
+}
+
 static void multiply(const struct phases_plan *plan, const struct operands *operands,
                      const struct chunk *chunk, struct panel panel) {
     const size_t rows = PHASES * plan->phase_taps, width = round_up(panel.channels, LANES);
@@ -157,6 +181,9 @@ static void multiply(const struct phases_plan *plan, const struct operands *oper
         gemm.taps = taps_at(plan, place);
         gemm.weights = weights + place * rows * width;
         gemm.upcoming = gemm.weights + rows * width;
+        if (plan->fetches_output) {
+            fetch_output_row(plan, operands, chunk, panel, place, &gemm);
+        }
         gemm.store.output = chunk->products + place * plan->product_step + panel.first_slot;
         if (needed >> place & 1) {
             convoy_gemm(&gemm);
@@ -168,15 +195,13 @@ static void multiply(const struct phases_plan *plan, const struct operands *oper
 static void transform_outputs(const struct phases_plan *plan, const struct operands *operands,
                               const struct chunk *chunk) {
     const struct conv_problem *problem = &plan->problem;
-    const size_t row = chunk->image * problem->out_height + chunk->rows.first;
     struct output_tile tile = {
         .products = {.first = chunk->products,
                      .row_step = plan->panels.slots,
                      .column_step = plan->product_step,
                      .channels = problem->shape.out_channels},
         .bias = packed_part(operands, 0),
-        .store = store_at(problem_store(problem, operands),
-                          row * problem->out_width + chunk->first_column, 0),
+        .store = chunk_store(plan, operands, chunk),
         .row_step = problem->output_stride,
         .rows = chunk->columns,
         .columns = chunk->rows.outputs,
