@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from profilers import Cost, ProcessTime, Profile, Program, Snapshot, callgrind, massif, time_process
 
 REPEATS = 10
-KERNEL_ENTRY = re.compile(r"convoy_(naive|im2col|winograd|direct)_\w+")  # each is named after its kernel
+# Each kernel's entry point is named after it.
+KERNEL_ENTRY = re.compile(r"convoy_(naive|im2col|winograd|direct)_\w+")
 
 
 @dataclass(frozen=True)
