@@ -64,7 +64,9 @@ ALWAYS_INLINE void prefetch_later_output(struct tile tile, const struct gemm *ge
     enum {
         TILES_AHEAD = 2
     };
-    if (gemm->cold_output) {
+    /* Narrower vectors take long enough over a line to hide its store, but not a residual's load.
+     */
+    if (gemm->cold_output && (sizeof(vec) == CACHE_LINE || gemm->store.residual)) {
         const size_t at = (first_pixel + TILES_AHEAD * tile.pixels) * gemm->store.stride;
         prefetch_pixels(tile, gemm->store.output, at, gemm->store.stride);
         if (gemm->store.residual && gemm->store.residual != gemm->store.output) {
