@@ -170,7 +170,7 @@ static void pick_pool(uint64_t *state, const struct conv_problem *plain,
 }
 
 static void pick_activation(uint64_t *state, convoy_conv_options *options) {
-    size_t kinds = 0;
+    size_t kinds = 1;
     while (convoy_activation_facts((convoy_activation)(kinds + 1))) {
         kinds++;
     }
