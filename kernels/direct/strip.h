@@ -41,7 +41,7 @@ static inline size_t most_strip_columns(size_t taps, size_t stride) {
     if (REGISTERS == 32) {
         return stride == 1 ? MOST_STRIP_COLUMNS : 8;
     }
-    if (SIMD_ISA == ISA_GENERIC) {
+    if (LANES == 4) {
         return 4; /* without FMA, each product needs a register too */
     }
     return taps == 7 ? 7 : stride == 1 ? 10 : 8;

@@ -81,7 +81,7 @@ static void long_products(const float *row, const float *weights, size_t depth, 
 
 static void dense_block(const struct dense_params *p, const float *row, const float *block,
                         float *out, size_t width) {
-    if (width == 0) { /* every block has a column */
+    if (width == 0 || width > DENSE_MAX_WIDTH) { /* the planner cuts no other block */
         __builtin_unreachable();
     }
     float sums[DENSE_CHUNK];
