@@ -61,7 +61,7 @@ static void compare_with_fresh(const struct conv_kernel *kernel, const struct ch
     convoy_conv *original = create(kernel, &other, check), *shared;
     convoy_conv *fresh = create(kernel, &check->request, check);
     assert_int_equal(!original, !fresh); /* only the filter may decide that */
-    if (!fresh) {
+    if (!original || !fresh) {
         return;
     }
     assert_ok(convoy_conv_share(original, &check->request, &shared));
