@@ -9,7 +9,7 @@ add_custom_command(OUTPUT ${reader}.c ${reader}.h
 target_include_directories(convoy_model SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 convoy_sources(model ${reader}.c ${reader}.h
-  blueprint.c heap.c load.c model.c
+  blueprint.c heap.c load.c model.c outline.c refusals.c
   read/constant.c read/files.c read/protobuf.c read/tensor_proto.c read/wire.c
   graph/build.c graph/data.c graph/graph.c graph/inputs.c graph/shape.c graph/types.c
   passes/exact.c passes/fuse.c passes/gelu.c passes/hand_made.c passes/infer.c passes/near_zero.c

@@ -67,20 +67,25 @@ static convoy_status plan(struct graph *graph, convoy_model *model) {
     return describe_interface(graph, model);
 }
 
-static convoy_status build(struct graph *graph, convoy_model *model) {
+convoy_status convoy_read_graph(struct graph *graph, const ConvoyOnnx__Model **model) {
     struct files *files = &graph->files;
     if (files->path) {
         TRY(convoy_read_model_file(&graph->heap, files));
     }
+    TRY(convoy_unpack_model(&graph->heap, files->model.data, files->model.size, model));
+    return convoy_graph_build(graph, *model);
+}
+
+static convoy_status build(struct graph *graph, convoy_model *model) {
     const ConvoyOnnx__Model *proto = NULL;
-    TRY(convoy_unpack_model(&graph->heap, files->model.data, files->model.size, &proto));
-    TRY(convoy_graph_build(graph, proto));
+    TRY(convoy_read_graph(graph, &proto));
     TRY(plan(graph, model));
     return check_forced_names(&graph->heap, &model->plan, graph->options->dispatcher);
 }
 
 static convoy_status load(const char *path, const void *bytes, size_t size,
-                          const convoy_model_options *given, convoy_model **result) {
+                          const convoy_model_options *given, struct refusals *refusals,
+                          convoy_model **result) {
     convoy_model_options options;
     TRY(READ_OPTIONS(convoy_model_options, given, &options));
     convoy_dispatcher *own_dispatcher = NULL;
@@ -89,7 +94,8 @@ static convoy_status load(const char *path, const void *bytes, size_t size,
         options.dispatcher = own_dispatcher;
     }
     struct graph graph = {.files = {.path = path, .model = {bytes, size, false}},
-                          .options = &options};
+                          .options = &options,
+                          .refusals = refusals};
     convoy_model *model = convoy_allocate(1, sizeof *model);
     const convoy_status status = model ? build(&graph, model) : FAIL_OUT_OF_MEMORY();
     convoy_unmap_files(&graph.files);
@@ -113,14 +119,19 @@ static convoy_status begin(const void *source, const char *source_name, convoy_m
 
 convoy_status convoy_model_load(const char *path, const convoy_model_options *options,
                                 convoy_model **model) {
+    return convoy_model_load_or_refuse(path, options, NULL, model);
+}
+
+convoy_status convoy_model_load_or_refuse(const char *path, const convoy_model_options *options,
+                                          struct refusals *refusals, convoy_model **model) {
     TRY(begin(path, "path", model));
-    return load(path, NULL, 0, options, model);
+    return load(path, NULL, 0, options, refusals, model);
 }
 
 convoy_status convoy_model_load_memory(const void *bytes, size_t size,
                                        const convoy_model_options *options, convoy_model **model) {
     TRY(begin(size ? bytes : "", "bytes", model));
-    return load(NULL, bytes, size, options, model);
+    return load(NULL, bytes, size, options, NULL, model);
 }
 
 static bool has_shape_of(const convoy_tensor *given, const convoy_tensor *input) {

@@ -18,4 +18,10 @@ struct convoy_model {
 
 size_t convoy_tensor_bytes(const convoy_tensor *tensor);
 
+/* convoy_model_load, which also leaves the causes of a refusal in `refusals`, unless that is null.
+ * A model that is refused as a whole, for its size, has none. */
+struct refusals;
+convoy_status convoy_model_load_or_refuse(const char *path, const convoy_model_options *options,
+                                          struct refusals *refusals, convoy_model **model);
+
 #endif

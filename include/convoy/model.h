@@ -46,7 +46,7 @@ typedef struct convoy_model convoy_model;
 /* `options` may be null. The caller owns the model, which keeps no file open. The file is mapped
  * during the call, and must not shrink meanwhile. Thread-safe unless calls share a dispatcher.
  * CONVOY_IO_ERROR means an unreadable file, CONVOY_INVALID a damaged one
- * or inputs that don't fit it, and CONVOY_UNSUPPORTED lists every node that convoy cannot run.
+ * or inputs that don't fit it, and CONVOY_UNSUPPORTED lists, by cause, what convoy cannot run.
  * Those and CONVOY_OUT_OF_MEMORY leave `*model` null. */
 CONVOY_API convoy_status convoy_model_load(const char *path, const convoy_model_options *options,
                                            convoy_model **model);

@@ -147,6 +147,7 @@ struct graph {
     struct heap heap;
     struct files files;
     const convoy_model_options *options; /* with a dispatcher */
+    struct refusals *refusals;           /* null unless the caller wants them one by one */
     int64_t opset;
     bool reshapable; /* other inputs could give it other shapes */
 
@@ -165,6 +166,13 @@ struct graph {
 
 /* Links the nodes by their values' names, and schedules them. */
 convoy_status convoy_graph_build(struct graph *graph, const ConvoyOnnx__Model *model);
+
+/* The same from `graph->files`, which has either a path or the model's bytes. */
+convoy_status convoy_read_graph(struct graph *graph, const ConvoyOnnx__Model **model);
+
+/* A caller could not pass an input of a type that convoy lacks. If nothing reads it, the model
+ * simply does without it. */
+void convoy_drop_unused_foreign_inputs(struct graph *graph);
 
 /* Gives the inputs their types and shapes, and data to those that are needed while loading.
  * Finds out whether the graph is reshapable. */

@@ -186,9 +186,7 @@ static bool has_working_type(const struct input *input) {
     return input->declared && is_working_type(input->declared->elem_type);
 }
 
-/* A caller could not pass an input of a type that convoy lacks. If nothing reads it, the model
- * simply does without it. */
-static void drop_unused_foreign_inputs(struct graph *graph) {
+void convoy_drop_unused_foreign_inputs(struct graph *graph) {
     size_t kept = 0;
     for (size_t i = 0; i < graph->input_count; i++) {
         if (graph->inputs[i].value->readers || has_working_type(&graph->inputs[i])) {
@@ -224,7 +222,7 @@ convoy_status convoy_graph_bind_inputs(struct graph *graph) {
     if (given_count && !given) {
         return FAIL(CONVOY_INVALID, "input_count is %zu, but inputs is null", given_count);
     }
-    drop_unused_foreign_inputs(graph);
+    convoy_drop_unused_foreign_inputs(graph);
     TRY(match(graph, given, given_count));
     for (struct input *input = graph->inputs; input < graph->inputs + graph->input_count; input++) {
         input->given_index = input->given ? (size_t)(input->given - given) : 0;

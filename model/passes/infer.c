@@ -2,68 +2,26 @@
 #include "model/ops/op.h"
 #include "model/passes/passes.h"
 #include "model/read/constant.h"
-
-struct refusal {
-    const char *text;
-    struct refusal *next;
-};
-
-struct refusals {
-    struct refusal *first, *last;
-    size_t count;
-};
-
-/* Keeps the last error for the list if it is a refusal, and passes any other failure on. */
-static convoy_status collect(struct graph *graph, struct refusals *refusals, convoy_status status) {
-    if (status != CONVOY_UNSUPPORTED) {
-        return status;
-    }
-    const char *text = convoy_heap_print(&graph->heap, "\n  %s", convoy_last_error());
-    struct refusal *refusal = convoy_heap_allocate(&graph->heap, 1, sizeof *refusal);
-    if (!text || !refusal) {
-        return CONVOY_OUT_OF_MEMORY;
-    }
-    refusal->text = text;
-    *(refusals->last ? &refusals->last->next : &refusals->first) = refusal;
-    refusals->last = refusal;
-    refusals->count++;
-    return CONVOY_OK;
-}
-
-static convoy_status report(struct graph *graph, const struct refusals *refusals) {
-    size_t length = 0;
-    for (const struct refusal *refusal = refusals->first; refusal; refusal = refusal->next) {
-        length += strlen(refusal->text);
-    }
-    char *list = convoy_heap_allocate(&graph->heap, length + 1, 1), *end = list;
-    if (!list) {
-        return CONVOY_OUT_OF_MEMORY;
-    }
-    for (const struct refusal *refusal = refusals->first; refusal; refusal = refusal->next) {
-        end = stpcpy(end, refusal->text);
-    }
-    return FAIL(CONVOY_UNSUPPORTED, "the model has %zu unsupported part%s:%s", refusals->count,
-                refusals->count == 1 ? "" : "s", list);
-}
+#include "model/refusals.h"
 
 static convoy_status check_input_type(const struct input *input) {
     if (!input->value->readers) {
         return CONVOY_OK;
     }
     if (!input->declared) {
-        return FAIL(CONVOY_UNSUPPORTED, "input \"%s\": it is not a tensor", input->value->name);
+        return FAIL(CONVOY_UNSUPPORTED, "only tensors are supported, not sequences or maps");
     }
     if (!is_working_type(input->declared->elem_type)) {
-        return FAIL(CONVOY_UNSUPPORTED, "input \"%s\": it is %s, not float32, int32 or int64",
-                    input->value->name, convoy_type_name(input->declared->elem_type));
+        return FAIL(CONVOY_UNSUPPORTED, "it is %s, not float32, int32 or int64",
+                    convoy_type_name(input->declared->elem_type));
     }
     return CONVOY_OK;
 }
 
 static convoy_status check_output_type(const struct value *output) {
     if (output->known && output->foreign_type) {
-        return FAIL(CONVOY_UNSUPPORTED, "output \"%s\": it is %s, not float32, int32 or int64",
-                    output->name, convoy_type_name(output->foreign_type));
+        return FAIL(CONVOY_UNSUPPORTED, "it is %s, not float32, int32 or int64",
+                    convoy_type_name(output->foreign_type));
     }
     return CONVOY_OK;
 }
@@ -101,6 +59,12 @@ static bool takes_foreign_type(const struct node *node, const struct value *inpu
     return node->op->traits & READS_ANY_TYPE;
 }
 
+/* The other operands that must be known while loading are weights and settings. */
+static bool decides_shape(const struct node *node, const struct value *fixed) {
+    return onnx_type(fixed) == CONVOY_INT32 || onnx_type(fixed) == CONVOY_INT64 ||
+           is_op(node, "Resize") || is_op(node, "Upsample") || is_op(node, "Range");
+}
+
 static convoy_status check_operand(const struct node *node, size_t index) {
     const struct op *op = node->op;
     const struct value *input = node->inputs[index];
@@ -111,7 +75,8 @@ static convoy_status check_operand(const struct node *node, size_t index) {
     }
     if (in_set(op->fixed, index) && !input->data) {
         return FAIL(CONVOY_UNSUPPORTED,
-                    "its input \"%s\" is computed at run time, but must be known while loading",
+                    "%sits input \"%s\" is computed at run time, but must be known while loading",
+                    decides_shape(node, input) ? "data-dependent shapes are not supported: " : "",
                     input->name);
     }
     return CONVOY_OK;
@@ -203,21 +168,17 @@ static convoy_status read_initializer(struct graph *graph, struct value *value) 
             ? FAIL(CONVOY_UNSUPPORTED, "sparse tensors are not supported")
             : convoy_read_constant(&graph->heap, &graph->files, value->initializer, value);
     value->known = status == CONVOY_OK;
-    return value->known ? CONVOY_OK
-                        : FAIL(status, "initializer \"%s\": %s", value->name, convoy_last_error());
-}
-
-static convoy_status blamed(const struct node *node, convoy_status status) {
-    return status == CONVOY_OK ? CONVOY_OK : convoy_blame_node(node, status);
+    return status;
 }
 
 static convoy_status find_ops(struct graph *graph, struct refusals *refusals) {
     for (size_t i = 0; i < graph->input_count; i++) {
-        TRY(collect(graph, refusals, check_input_type(&graph->inputs[i])));
+        const struct input *input = &graph->inputs[i];
+        TRY(convoy_collect_value(refusals, "input", input->value->name, check_input_type(input)));
     }
     for (struct node *node = graph->first; node; node = node->next) {
         if (!node->op) {
-            TRY(collect(graph, refusals, blamed(node, convoy_find_op(node))));
+            TRY(convoy_collect_node(refusals, node, convoy_find_op(node)));
         }
     }
     for (const struct node *node = graph->last; node; node = node->previous) {
@@ -252,7 +213,8 @@ static void mark_varying(struct graph *graph) {
 static convoy_status infer_nodes(struct graph *graph, struct refusals *refusals) {
     for (struct value *value = graph->values; value < graph->values + graph->value_count; value++) {
         if (value->initializer && value->readers) {
-            TRY(collect(graph, refusals, read_initializer(graph, value)));
+            TRY(convoy_collect_value(refusals, "initializer", value->name,
+                                     read_initializer(graph, value)));
         }
     }
     TRY(convoy_graph_bind_inputs(graph));
@@ -262,19 +224,26 @@ static convoy_status infer_nodes(struct graph *graph, struct refusals *refusals)
     for (struct node *node = graph->first, *next; node; node = next) {
         next = node->next;
         if (node->op) {
-            TRY(collect(graph, refusals, blamed(node, convoy_infer_node(graph, node))));
+            TRY(convoy_collect_node(refusals, node, convoy_infer_node(graph, node)));
         }
     }
     for (size_t i = 0; i < graph->output_count; i++) {
-        TRY(collect(graph, refusals, check_output_type(graph->outputs[i])));
+        const struct value *output = graph->outputs[i];
+        TRY(convoy_collect_value(refusals, "output", output->name, check_output_type(output)));
     }
     return CONVOY_OK;
 }
 
 convoy_status convoy_infer(struct graph *graph) {
-    struct refusals refusals = {0};
-    TRY(find_ops(graph, &refusals));
-    const convoy_status status = infer_nodes(graph, &refusals);
-    /* Refusals come first: fixing the inputs would not help a model that cannot run. */
-    return refusals.count && status != CONVOY_OUT_OF_MEMORY ? report(graph, &refusals) : status;
+    struct refusals own = {0}, *refusals = graph->refusals ? graph->refusals : &own;
+    convoy_status status = find_ops(graph, refusals);
+    if (status == CONVOY_OK) {
+        status = infer_nodes(graph, refusals);
+        /* Refusals come first: fixing the inputs would not help a model that cannot run. */
+        if (refusals->part_count && status != CONVOY_OUT_OF_MEMORY) {
+            status = convoy_report_refusals(refusals);
+        }
+    }
+    convoy_heap_release(&own.heap);
+    return status;
 }

@@ -1,7 +1,10 @@
 /* Bad and unsupported models get a status and a message that names the cause. */
 #include "model/bounds.h"
+#include "model/refusals.h"
 #include "tests/model/trial.h"
 #include "tests/support/allocator.h"
+
+#include <stdio.h>
 
 #define X "input x 1x2x4x4:~; "
 #define Y "; output y"
@@ -130,6 +133,63 @@ static void one_message_lists_every_unsupported_node(void **state) {
     release_text_model(&text);
 }
 
+static void assert_refusal(const char *graph, const char *message) {
+    struct text_model text = text_model(X "%s" Y, graph);
+    convoy_model *model;
+    assert_int_equal(load_text_model(&text, NULL, &model), CONVOY_UNSUPPORTED);
+    assert_string_equal(strchr(convoy_last_error(), '\n') + 3, message);
+    release_text_model(&text);
+}
+
+static void parts_with_one_cause_share_a_line(void **state) {
+    (void)state;
+    assert_refusal("Wibble x -> a; Wobble a -> b; Wibble b -> y",
+                   "2 nodes, such as \"a\" (Wibble): unknown or unsupported operator\n"
+                   "  node \"b\" (Wobble): unknown or unsupported operator");
+    assert_refusal("Relu x -> v; Exp x -> w; Conv x v -> a; Conv x w -> b; Add a b -> y",
+                   "2 nodes, such as \"a\" (Conv): its input \"v\" is computed at run time, but "
+                   "must be known while loading");
+    assert_refusal("Relu x -> a one=1; Relu a -> b two=2; Relu b -> y one=1",
+                   "2 nodes, such as \"a\" (Relu): the attribute \"one\" is not supported\n"
+                   "  node \"b\" (Relu): the attribute \"two\" is not supported");
+    assert_refusal("sparse v 1:1; sparse w 1:1; Sum x v w -> y",
+                   "2 initializers, such as \"v\": sparse tensors are not supported");
+}
+
+static void kinds_of_model_are_named_plainly(void **state) {
+    (void)state;
+    assert_refusal("QuantizeLinear x :1 -> a; QLinearAdd a a -> b domain=com.microsoft;"
+                   "DequantizeLinear b :1 -> c; DequantizeLinear i8/1x2x1x1:1,2 :1 -> w;"
+                   "Conv c w -> y",
+                   "4 nodes, such as \"a\" (QuantizeLinear; also QLinearAdd, DequantizeLinear): "
+                   "quantisation is not supported; run the float model that this one was made "
+                   "from");
+    assert_refusal("LSTM x -> a; Loop a -> b; GRU b -> c; SplitToSequence c -> d;"
+                   "SequenceAt d -> e; NonZero e -> y",
+                   "2 nodes, such as \"a\" (LSTM; also GRU): recurrent layers are not supported\n"
+                   "  node \"b\" (Loop): loops are not supported\n"
+                   "  2 nodes, such as \"d\" (SplitToSequence; also SequenceAt): sequences are not "
+                   "supported\n"
+                   "  node \"y\" (NonZero): data-dependent shapes are not supported: the size of "
+                   "the result depends on the values");
+    assert_refusal("Cast x -> s to=7; Reshape x s -> y",
+                   "node \"y\" (Reshape): data-dependent shapes are not supported: its input \"s\" "
+                   "is computed at run time, but must be known while loading");
+}
+
+static void causes_past_the_limit_are_counted(void **state) {
+    (void)state;
+    char graph[2048], *end = graph;
+    for (int i = 0; i < MAX_CAUSES + 3; i++) {
+        end += sprintf(end, "Op%d v%d -> v%d;", i, i, i + 1);
+    }
+    struct text_model text = text_model("input v0 1:1; %s output v%d", graph, MAX_CAUSES + 3);
+    convoy_model *model;
+    assert_fails(load_text_model(&text, NULL, &model), CONVOY_UNSUPPORTED,
+                 "(Op63): unknown or unsupported operator\n  and 3 more, with other causes");
+    release_text_model(&text);
+}
+
 static void every_truncation_is_refused(void **state) {
     (void)state;
     struct text_model text = text_model(X "Conv x 1x2x3x3:~ -> y pads=[1,1,1,1]" Y);
@@ -169,6 +229,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WATCHED(each_case_names_its_cause),
         WATCHED(one_message_lists_every_unsupported_node),
+        WATCHED(parts_with_one_cause_share_a_line),
+        WATCHED(kinds_of_model_are_named_plainly),
+        WATCHED(causes_past_the_limit_are_counted),
         WATCHED(every_truncation_is_refused),
         WATCHED(too_many_nodes_or_bytes_are_refused_unread),
     };
