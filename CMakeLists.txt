@@ -25,10 +25,12 @@ include(cmake/compiler.cmake)
 include(cmake/exports.cmake)
 include(cmake/libraries.cmake)
 include(cmake/convoy-compile.cmake)
+include(cmake/convoy-plugin.cmake)
 
 # Each folder uses only those before it.
 add_subdirectory(core)
 add_subdirectory(kernels)
+add_subdirectory(kit)
 add_subdirectory(measure)
 add_subdirectory(dispatch)
 if(CONVOY_BUILD_MODEL)

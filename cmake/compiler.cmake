@@ -46,26 +46,7 @@ if(CONVOY_FUZZ)
   add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
-# The instruction sets of this build, and the flags that only their own objects get.
-set(CONVOY_ISAS generic)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  list(APPEND CONVOY_ISAS avx2 avx512)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  list(APPEND CONVOY_ISAS neon)
-endif()
-set(CONVOY_FLAGS_avx2 -mavx2 -mfma)
-set(CONVOY_FLAGS_avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma)
-
-# The same for the CPU features of kernels/isa.h.
-set(CONVOY_FLAGS_avx_vnni -mavxvnni)
-set(CONVOY_FLAGS_avx512_vnni -mavx512vnni)
-set(CONVOY_FLAGS_neon_dot -march=armv8.2-a+dotprod)
-
-# Each selects a header in kernels/simd/.
-foreach(isa IN LISTS CONVOY_ISAS)
-  string(TOUPPER SIMD_${isa} CONVOY_SIMD_${isa})
-endforeach()
-
+include(${CMAKE_CURRENT_LIST_DIR}/convoy-isas.cmake)
 if(CONVOY_EMULATE_AVX512)
   add_compile_definitions(CONVOY_EMULATE_AVX512 SIMD_ROLLED)
   set(CONVOY_SIMD_avx512 SIMD_AVX512_EMULATED)

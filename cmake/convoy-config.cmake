@@ -2,3 +2,4 @@
 # twins convoy::dispatch_shared and convoy::model_shared.
 include(${CMAKE_CURRENT_LIST_DIR}/convoy-targets.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/convoy-compile.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/convoy-plugin.cmake)

@@ -48,11 +48,21 @@ if(CONVOY_BUILD_COMMAND)
   install(FILES cli/convoy.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
+# The kit is source code. All of kernels/ goes with it, so that a plugin can start from any of ours.
+set(kit_dir ${CMAKE_INSTALL_DATADIR}/convoy/unstable)
+install(DIRECTORY kit kernels DESTINATION ${kit_dir} FILES_MATCHING PATTERN *.c PATTERN *.h)
+install(FILES core/job.h core/memory.h core/size.h DESTINATION ${kit_dir}/core)
+install(TARGETS convoy_kit EXPORT convoy INCLUDES DESTINATION ${kit_dir} ${CMAKE_INSTALL_INCLUDEDIR})
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_DATADIR BASE_DIRECTORY ${pkgconfig_dir}
+  OUTPUT_VARIABLE pkgconfig_to_data)
+configure_file(cmake/convoy-kit.pc.in convoy-kit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/convoy-kit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/convoy)
 install(EXPORT convoy NAMESPACE convoy:: FILE convoy-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(convoy-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/convoy-config.cmake cmake/convoy-compile.cmake
-  ${PROJECT_BINARY_DIR}/convoy-config-version.cmake DESTINATION ${package_dir})
+install(FILES cmake/convoy-config.cmake cmake/convoy-compile.cmake cmake/convoy-isas.cmake
+  cmake/convoy-plugin.cmake ${PROJECT_BINARY_DIR}/convoy-config-version.cmake DESTINATION ${package_dir})
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

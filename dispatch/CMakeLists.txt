@@ -21,6 +21,7 @@ convoy_sources(dispatch
   plan.c
   plugin.c
   plugin_file.c
+  plugin_row.c
   problem.c
   shape_text.c
   stages.c

@@ -1,12 +1,9 @@
-/* Fits a user's convoy_kernel to the contract of the built-in ones. A task is one image. */
-#include "convoy/kernel.h"
+/* Registering a user's kernel. */
 #include "core/error.h"
-#include "core/memory.h"
 #include "core/options.h"
-#include "core/size.h"
 #include "dispatch/cpu.h"
 #include "dispatch/kernel_list.h"
-#include "kernels/plain_packing.h"
+#include "dispatch/plugin_row.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -15,73 +12,11 @@ enum {
     NAME_BYTES = 64
 };
 
-/* A guess, which only decides whether a batch is worth several threads. */
-#define FLOPS_PER_CYCLE 8.0
-
 struct plugin {
     struct conv_kernel row;
     convoy_kernel user;
     char name[NAME_BYTES];
 };
-
-/* A user's packing may depend on the image's size. So the weights are kept plainly, and what the
- * user's kernel packs from them is part of each plan. */
-struct plugin_plan {
-    const convoy_kernel *user;
-    convoy_kernel_problem problem;
-    _Alignas(CACHE_LINE) char packed[];
-};
-
-static convoy_kernel_problem one_image(const struct conv_problem *problem) {
-    convoy_kernel_problem image = {problem->shape, problem->out_height, problem->out_width};
-    image.shape.batch = 1;
-    return image;
-}
-
-static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const convoy_kernel *user = self->variant;
-    const convoy_kernel_problem image = one_image(problem);
-    return user->refuses ? user->refuses(&image) : NULL;
-}
-
-static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {
-    (void)self;
-    (void)problem;
-    return 0;
-}
-
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const convoy_kernel *user = self->variant;
-    const convoy_kernel_problem image = one_image(problem);
-    return (struct conv_needs){
-        .plan_bytes = size_add(sizeof(struct plugin_plan), user->packed_bytes(&image)),
-        .scratch_bytes = user->scratch_bytes ? user->scratch_bytes(&image) : 0,
-        .tasks = problem->shape.batch,
-        .operations = nominal_flops(problem),
-        .cycles = (double)nominal_flops(problem) / FLOPS_PER_CYCLE,
-    };
-}
-
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *memory) {
-    struct plugin_plan *plan = memory;
-    const float *bias = packed;
-    plan->user = self->variant;
-    plan->problem = one_image(problem);
-    plan->user->pack(&plan->problem, bias + problem->shape.out_channels, bias, plan->packed);
-}
-
-static void run(const void *memory, const struct operands *operands, size_t first, size_t end) {
-    const struct plugin_plan *plan = memory;
-    const convoy_conv_shape *shape = &plan->problem.shape;
-    const size_t inputs = shape->height * shape->width * shape->channels;
-    const size_t outputs = plan->problem.out_height * plan->problem.out_width * shape->out_channels;
-    for (size_t image = first; image < end; image++) {
-        plan->user->run(&plan->problem, plan->packed,
-                        (const float *)operands->inputs[CONV_INPUT] + image * inputs,
-                        (float *)operands->output + image * outputs, operands->scratch);
-    }
-}
 
 /* Names appear unquoted in CONVOY_KERNEL, the tuning file and benchmark filters. */
 static convoy_status check_name(const char *name) {
@@ -93,12 +28,23 @@ static convoy_status check_name(const char *name) {
     return CONVOY_OK;
 }
 
+static convoy_status check_functions(const convoy_kernel *user) {
+    const bool runs = user->run || user->run_tasks;
+    if (!user->packed_bytes || !user->pack || !runs) {
+        return FAIL(CONVOY_INVALID, "its %s function is null",
+                    runs ? (user->pack ? "packed_bytes" : "pack") : "run");
+    }
+    if (user->run &&
+        (user->run_tasks || user->tasks || user->fuses || user->operations || user->cycles)) {
+        return FAIL(CONVOY_INVALID, "with run, it cannot have run_tasks, tasks, fuses, operations "
+                                    "or cycles");
+    }
+    return CONVOY_OK;
+}
+
 static convoy_status check_fields(const convoy_kernel *user, enum isa *isa) {
     TRY(check_name(user->name));
-    if (!user->packed_bytes || !user->pack || !user->run) {
-        return FAIL(CONVOY_INVALID, "its %s function is null",
-                    user->run ? (user->pack ? "packed_bytes" : "pack") : "run");
-    }
+    TRY(check_functions(user));
     if (!(user->error_bound >= 0 && user->error_bound <= WINOGRAD_ERROR_BOUND)) {
         return FAIL(CONVOY_INVALID, "its error bound is %g, but convoy promises at most %g",
                     user->error_bound, WINOGRAD_ERROR_BOUND);
@@ -108,11 +54,12 @@ static convoy_status check_fields(const convoy_kernel *user, enum isa *isa) {
 
 static bool is_registered(const convoy_kernel *user) {
     const struct conv_kernel *row = convoy_kernel_named(user->name);
-    if (!row || row->run != run) {
+    if (!row || row->family != FAMILY_PLUGIN) {
         return false;
     }
     const convoy_kernel *earlier = row->variant;
-    return earlier->run == user->run && earlier->pack == user->pack;
+    return earlier->run == user->run && earlier->run_tasks == user->run_tasks &&
+           earlier->pack == user->pack && earlier->context == user->context;
 }
 
 /* Static, because kernels outlive any allocator. The spare slot lets the list say it is full. */
@@ -122,21 +69,8 @@ static convoy_status add_plugin(const convoy_kernel *user, enum isa isa) {
     struct plugin *plugin = &plugins[count];
     memcpy(plugin->name, user->name, strlen(user->name) + 1);
     plugin->user = *user;
-    plugin->row = (struct conv_kernel){
-        .name = plugin->name,
-        .family = FAMILY_PLUGIN,
-        .isa = isa,
-        .error_bound = user->error_bound > 0 ? user->error_bound : DIRECT_ERROR_BOUND,
-        .exact = user->exact,
-        .variant = &plugin->user,
-        .refuses = refuses,
-        .extras = extras,
-        .packed_bytes = packed_bytes,
-        .pack = pack,
-        .needs = needs,
-        .plan = write_plan,
-        .run = run,
-    };
+    plugin->user.name = plugin->name;
+    plugin->row = convoy_plugin_row(&plugin->user, isa);
     TRY(convoy_kernel_list_add(&plugin->row));
     count++;
     return CONVOY_OK;

@@ -15,6 +15,7 @@
  * `run` is given the variant first. Each kernel gets an entry point of its own around that, so that
  * a compiled model links neither the other variants nor the code that packs and plans. */
 #define DEFINE_KERNEL(label, kernel_variant, ...)                                                  \
+    ANNOUNCE_KERNEL(label)                                                                         \
     void SIMD_NAME(convoy_##label)(const void *plan, const struct operands *operands,              \
                                    size_t first, size_t end) {                                     \
         run((kernel_variant), plan, operands, first, end);                                         \
@@ -32,6 +33,11 @@
         .run = SIMD_NAME(convoy_##label),                                                          \
         __VA_ARGS__,                                                                               \
     }
+
+/* In a plugin, kit/kit.h has defined this. A built-in kernel has a row in list.c instead. */
+#ifndef ANNOUNCE_KERNEL
+#define ANNOUNCE_KERNEL(label)
+#endif
 
 /* Plans and packed weights are made of parts, which are found by their offsets in bytes. This
  * reserves the next part, of `count` floats or 32-bit offsets, on a cache line of its own. */

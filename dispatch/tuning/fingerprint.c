@@ -29,7 +29,7 @@ uint32_t convoy_builtin_fingerprint(void) {
 static bool holds_a_plugin(uintptr_t start, size_t bytes) {
     for (size_t i = convoy_builtin_kernel_count; i < convoy_kernel_count(); i++) {
         const convoy_kernel *user = convoy_kernel_at(i)->variant;
-        if ((uintptr_t)user->run - start < bytes) {
+        if ((user->run ? (uintptr_t)user->run : (uintptr_t)user->run_tasks) - start < bytes) {
             return true;
         }
     }

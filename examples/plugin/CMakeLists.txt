@@ -5,7 +5,10 @@ if(NOT TARGET convoy::dispatch)
   find_package(convoy REQUIRED)
 endif()
 
-# A plugin needs convoy's headers, and none of its libraries.
+# On the kit: one source, compiled for every instruction set.
+convoy_add_plugin(tile SOURCES tile.c)
+
+# Without the kit, a plugin needs convoy's public headers. Neither links to convoy's libraries.
 add_library(pixelwise MODULE pixelwise.c)
 target_include_directories(pixelwise PRIVATE
   $<TARGET_PROPERTY:convoy::dispatch,INTERFACE_INCLUDE_DIRECTORIES>)
