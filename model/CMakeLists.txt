@@ -19,6 +19,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/integer.c ops/op.c ops/pad.c ops/pool.c ops/reduce.c ops/reshape.c ops/resize.c ops/slice.c
   ops/concat.c ops/window.c ops/matmul.c ops/conv_transpose/layer.c ops/conv_transpose/phases.c
   ops/conv_transpose/scatter.c
+  ops/range.c ops/tile.c
   plan/arena.c plan/bands.c
   plan/chains.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c

@@ -93,10 +93,9 @@ struct tensor_needs SIMD_NAME(convoy_integer_binary_needs)(const void *params) {
 }
 
 static int64_t reduce_line(const struct integer_reduce_params *p, const void *from, size_t first) {
-    const int64_t lowest = p->wide ? INT64_MIN : INT32_MIN;
-    int64_t result = p->maximum ? lowest : 0;
+    int64_t result = p->start;
     for (size_t i = 0; i < p->axis.size; i++) {
-        result = combine(p->maximum ? BINARY_MAX : BINARY_ADD, result,
+        result = combine(p->op, result,
                          load_integer(from, (ptrdiff_t)(first + i * p->axis.inner), p->wide));
     }
     return p->mean ? combine(BINARY_DIV, result, (int64_t)p->axis.size) : result;

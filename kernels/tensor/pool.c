@@ -4,10 +4,10 @@
 #include "kernels/tensor/window.h"
 
 ALWAYS_INLINE void pool(struct pool_params p, const struct operands *operands, size_t first,
-                        size_t end, bool maximum) {
+                        size_t end, enum merge_op op) {
     const size_t in_stride = p.channels + p.input_gap, out_stride = p.channels + p.output_gap;
     const size_t row_floats = p.x.size * in_stride;
-    const bool count_padding = !maximum && p.count_padding;
+    const bool count_padding = op == MERGE_SUM && p.count_padding;
     for (size_t task = first; task < end; task++) {
         float *to = (float *)operands->output + task * p.x.out_size * out_stride;
         const struct span y = span_at(&p.y, task % p.y.out_size, count_padding);
@@ -17,20 +17,20 @@ ALWAYS_INLINE void pool(struct pool_params p, const struct operands *operands, s
             const struct span x = span_at(&p.x, out_x, count_padding);
             const struct patch patch = {y.taps, p.y.dilation * row_floats, x.taps,
                                         p.x.dilation * in_stride};
-            merge_patch(row + x.first * in_stride, patch, to + out_x * out_stride, p.channels,
-                        maximum, (float)size_max(y.counted * x.counted, 1));
+            merge_patch(row + x.first * in_stride, patch, to + out_x * out_stride, p.channels, op,
+                        (float)size_max(y.counted * x.counted, 1));
         }
     }
 }
 
 void SIMD_NAME(convoy_max_pool)(const void *params, const struct operands *operands, size_t first,
                                 size_t end) {
-    pool(*(const struct pool_params *)params, operands, first, end, true);
+    pool(*(const struct pool_params *)params, operands, first, end, MERGE_MAX);
 }
 
 void SIMD_NAME(convoy_average_pool)(const void *params, const struct operands *operands,
                                     size_t first, size_t end) {
-    pool(*(const struct pool_params *)params, operands, first, end, false);
+    pool(*(const struct pool_params *)params, operands, first, end, MERGE_SUM);
 }
 
 struct tensor_needs SIMD_NAME(convoy_max_pool_needs)(const void *params) {

@@ -1,4 +1,4 @@
-/* Sums, means and maxima along one axis. */
+/* Sums, means, extremes and products along one axis. */
 #include "kernels/tensor/along.h"
 #include "kernels/tensor/merge.h"
 #include "kernels/tensor/vec_math.h"
@@ -9,15 +9,19 @@ enum {
 
 /* In a short row, most of the work is adding up one vector's lanes. Several rows can share that.
  * Past the last row, that row is repeated. */
-static void sum_short_rows(const float *from, size_t rows, size_t size, float divisor, float *to) {
+ALWAYS_INLINE void sum_short_rows(const float *from, size_t rows, size_t size, enum merge_op op,
+                                  float divisor, float *to) {
     for (size_t first = 0; first < rows; first += STRIP_VECTORS) {
         vec sums[LANES];
         UNROLLED
         for (size_t i = 0; i < STRIP_VECTORS; i++) {
             const float *row = from + size_min(first + i, rows - 1) * size;
             sums[i] = vec_load_first(row + size - size % LANES, size % LANES);
+            if (op == MERGE_SQUARES) {
+                sums[i] *= sums[i];
+            }
             for (size_t k = 0; k + LANES <= size; k += LANES) {
-                sums[i] += vec_load(row + k);
+                sums[i] = merge(sums[i], vec_load(row + k), op);
             }
         }
         vec_store_first(to + first, vec_sum_each(sums, STRIP_VECTORS) / divisor,
@@ -29,13 +33,11 @@ static void reduce_range(const struct reduce_params *p, const float *from, float
                          size_t count) {
     const size_t size = p->axis.size, inner = p->axis.inner;
     if (inner == 1) {
-        *to = p->maximum ? convoy_row_maximum(from, size) : convoy_row_sum(from, size) / p->divisor;
+        *to = convoy_merge_row(from, size, p->op) / p->divisor;
     } else if (count == inner) {
-        convoy_merge_pixels(from, size, to, inner, p->maximum, p->divisor);
-    } else if (p->maximum) {
-        merge_patch(from, line_patch(size, inner), to, count, true, 1);
+        convoy_merge_pixels(from, size, to, inner, p->op, p->divisor);
     } else {
-        merge_patch(from, line_patch(size, inner), to, count, false, p->divisor);
+        convoy_merge_patch(from, line_patch(size, inner), to, count, p->op, p->divisor);
     }
 }
 
@@ -44,9 +46,13 @@ void SIMD_NAME(convoy_reduce)(const void *params, const struct operands *operand
     const struct reduce_params *p = params;
     const float *from = operands->inputs[0];
     float *to = operands->output;
-    if (p->axis.inner == 1 && !p->maximum && p->axis.size <= SHORT_ROW) {
-        sum_short_rows(from + first * p->axis.size, end - first, p->axis.size, p->divisor,
-                       to + first);
+    if (p->axis.inner == 1 && is_sum(p->op) && p->axis.size <= SHORT_ROW) {
+        from += first * p->axis.size;
+        if (p->op == MERGE_SUM) {
+            sum_short_rows(from, end - first, p->axis.size, MERGE_SUM, p->divisor, to + first);
+        } else {
+            sum_short_rows(from, end - first, p->axis.size, MERGE_SQUARES, 1, to + first);
+        }
         return;
     }
     for (size_t task = first; task < end; task++) {

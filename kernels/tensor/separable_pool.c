@@ -83,7 +83,7 @@ static void count_columns(const struct pool_params *p, const struct segment *seg
 
 /* Writes the parts of the scratch that all the segment's rows share. */
 static struct segment begin_segment(const struct pool_params *p, size_t index, float *scratch,
-                                    bool maximum) {
+                                    enum merge_op op) {
     const struct window *x = &p->x;
     const size_t first_output = index * segment_outputs(p);
     const size_t outputs = size_min(segment_outputs(p), x->out_size - first_output);
@@ -93,10 +93,10 @@ static struct segment begin_segment(const struct pool_params *p, size_t index, f
     const size_t columns = size_min(pixels - padding, x->size - first_column);
     const struct segment segment = {
         first_output, outputs, first_column, columns, padding, scratch, scratch + line_floats(p)};
-    fill(scratch, padding * p->channels, neutral_value(maximum));
+    fill(scratch, padding * p->channels, neutral_value(op));
     fill(scratch + (padding + columns) * p->channels,
-         (pixels - padding - columns) * p->channels + LANES, neutral_value(maximum));
-    if (!maximum) {
+         (pixels - padding - columns) * p->channels + LANES, neutral_value(op));
+    if (op == MERGE_SUM) {
         count_columns(p, &segment);
     }
     return segment;
@@ -105,7 +105,7 @@ static struct segment begin_segment(const struct pool_params *p, size_t index, f
 /* Each vector is stored whole, and the next overwrites its unused lanes. */
 ALWAYS_INLINE void merge_and_pack(const float *from, size_t from_step, struct patch taps,
                                   const int32_t *lanes, float *to, size_t to_step, size_t room,
-                                  size_t vectors, bool maximum) {
+                                  size_t vectors, enum merge_op op) {
     vec merged[STRIP_VECTORS];
     UNROLLED
     for (size_t i = 0; i < vectors; i++) {
@@ -115,7 +115,7 @@ ALWAYS_INLINE void merge_and_pack(const float *from, size_t from_step, struct pa
         UNROLLED
         for (size_t i = 0; i < vectors; i++) {
             merged[i] =
-                merge(merged[i], vec_load(from + i * from_step + tap * taps.column_step), maximum);
+                merge(merged[i], vec_load(from + i * from_step + tap * taps.column_step), op);
         }
     }
     UNROLLED
@@ -126,37 +126,37 @@ ALWAYS_INLINE void merge_and_pack(const float *from, size_t from_step, struct pa
 
 ALWAYS_INLINE void slide_packed(const struct pool_params *p, struct packing packing,
                                 const float *line, struct patch taps, float *to, size_t floats,
-                                bool maximum) {
+                                enum merge_op op) {
     const size_t to_step = packing.pixels * p->channels, from_step = to_step * p->x.stride;
     size_t done = 0;
     for (; done + (STRIP_VECTORS - 1) * to_step + LANES <= floats;
          done += STRIP_VECTORS * to_step) {
         merge_and_pack(line, from_step, taps, packing.lanes, to + done, to_step, LANES,
-                       STRIP_VECTORS, maximum);
+                       STRIP_VECTORS, op);
         line += STRIP_VECTORS * from_step;
     }
     for (; done < floats; done += to_step, line += from_step) {
         merge_and_pack(line, from_step, taps, packing.lanes, to + done, to_step, floats - done, 1,
-                       maximum);
+                       op);
     }
 }
 
 /* The second pass. */
 ALWAYS_INLINE void slide(const struct pool_params *p, const struct packing *packing,
-                         const struct segment *segment, float *to, bool maximum) {
+                         const struct segment *segment, float *to, enum merge_op op) {
     const size_t channels = p->channels, floats = segment->outputs * channels;
     const struct patch taps = line_patch(p->x.taps, p->x.dilation * channels);
     if (packing->pixels > 0) {
-        slide_packed(p, *packing, segment->line, taps, to, floats, maximum);
+        slide_packed(p, *packing, segment->line, taps, to, floats, op);
         return;
     }
     const size_t run = p->x.stride == 1 ? floats : channels; /* adjacent in the line too */
     for (size_t done = 0; done < floats; done += run) {
         const float *from = segment->line + done * p->x.stride;
         if (run == channels && p->x.dilation == 1 && p->x.taps >= STRIP_FLOATS) {
-            convoy_merge_pixels(from, p->x.taps, to + done, channels, maximum, 1);
+            convoy_merge_pixels(from, p->x.taps, to + done, channels, op, 1);
         } else {
-            merge_patch(from, taps, to + done, run, maximum, 1);
+            merge_patch(from, taps, to + done, run, op, 1);
         }
     }
 }
@@ -175,12 +175,12 @@ static void divide(float *sums, const float *counts, float rows, size_t floats) 
 }
 
 ALWAYS_INLINE void pool(struct pool_params p, const struct operands *operands, size_t first,
-                        size_t end, bool maximum) {
+                        size_t end, enum merge_op op) {
     const size_t channels = p.channels, row_floats = p.x.size * channels;
     const size_t rows = p.batch * p.y.out_size;
     const struct packing packing = packing_of(&p);
     for (size_t task = first; task < end;) {
-        const struct segment segment = begin_segment(&p, task / rows, operands->scratch, maximum);
+        const struct segment segment = begin_segment(&p, task / rows, operands->scratch, op);
         for (size_t row = task % rows; row < rows && task < end; row++, task++) {
             const struct span y = span_at(&p.y, row % p.y.out_size, p.count_padding);
             const float *from = (const float *)operands->inputs[0] +
@@ -189,10 +189,10 @@ ALWAYS_INLINE void pool(struct pool_params p, const struct operands *operands, s
                 (float *)operands->output + (row * p.x.out_size + segment.first_output) * channels;
             merge_patch(from + segment.first_column * channels,
                         line_patch(y.taps, p.y.dilation * row_floats),
-                        segment.line + segment.padding * channels, segment.columns * channels,
-                        maximum, 1);
-            slide(&p, &packing, &segment, to, maximum);
-            if (!maximum) {
+                        segment.line + segment.padding * channels, segment.columns * channels, op,
+                        1);
+            slide(&p, &packing, &segment, to, op);
+            if (op == MERGE_SUM) {
                 divide(to, segment.counts, (float)size_max(y.counted, 1),
                        segment.outputs * channels);
             }
@@ -202,12 +202,12 @@ ALWAYS_INLINE void pool(struct pool_params p, const struct operands *operands, s
 
 void SIMD_NAME(convoy_separable_max_pool)(const void *params, const struct operands *operands,
                                           size_t first, size_t end) {
-    pool(*(const struct pool_params *)params, operands, first, end, true);
+    pool(*(const struct pool_params *)params, operands, first, end, MERGE_MAX);
 }
 
 void SIMD_NAME(convoy_separable_average_pool)(const void *params, const struct operands *operands,
                                               size_t first, size_t end) {
-    pool(*(const struct pool_params *)params, operands, first, end, false);
+    pool(*(const struct pool_params *)params, operands, first, end, MERGE_SUM);
 }
 
 /* The vectors that the second pass merges for one segment. */
@@ -222,7 +222,7 @@ static double slid_vectors(const struct pool_params *p, size_t outputs) {
     return (double)(outputs * (1 + divide_up(p->channels, LANES)));
 }
 
-static struct tensor_needs needs(const struct pool_params *p, bool maximum) {
+static struct tensor_needs needs(const struct pool_params *p, enum merge_op op) {
     enum {
         MOST_LINE_FLOATS = 1 << 22, /* beyond that, the direct kernel does without scratch */
         ROW_CYCLES = 60
@@ -233,18 +233,18 @@ static struct tensor_needs needs(const struct pool_params *p, bool maximum) {
         return (struct tensor_needs){.tasks = tasks, .cycles = INFINITY};
     }
     const double down = (double)(size_min(p->y.taps, p->y.size) + 1) * (double)line / LANES;
-    const double along = (double)(p->x.taps + (maximum ? 1 : 2)) * slid_vectors(p, outputs);
+    const double along = (double)(p->x.taps + (op == MERGE_MAX ? 1 : 2)) * slid_vectors(p, outputs);
     return (struct tensor_needs){
         .tasks = tasks,
-        .scratch_bytes = (line + (maximum ? 0 : outputs * p->channels)) * sizeof(float),
+        .scratch_bytes = (line + (op == MERGE_MAX ? 0 : outputs * p->channels)) * sizeof(float),
         .cycles = (double)tasks * (ROW_CYCLES + down + along) + pool_fetch_cycles(p),
     };
 }
 
 struct tensor_needs SIMD_NAME(convoy_separable_max_pool_needs)(const void *params) {
-    return needs(params, true);
+    return needs(params, MERGE_MAX);
 }
 
 struct tensor_needs SIMD_NAME(convoy_separable_average_pool_needs)(const void *params) {
-    return needs(params, false);
+    return needs(params, MERGE_SUM);
 }

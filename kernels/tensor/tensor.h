@@ -189,20 +189,29 @@ struct along {
     size_t outer, size, inner;
 };
 
+enum merge_op {
+    MERGE_SUM,
+    MERGE_MAX,
+    MERGE_MIN,
+    MERGE_PRODUCT,
+    MERGE_SQUARES /* their sum */
+};
+
 struct reduce_params {
     struct along axis;
-    bool maximum;
-    char unused[3];
+    enum merge_op op;
     float divisor; /* of a sum: 1, or for a mean the number of values */
 };
 DECLARE_TENSOR_KERNEL(reduce)
 
-/* A sum wraps, and a mean is rounded towards zero. */
+/* Sums and products wrap, and a mean is rounded towards zero. */
 struct integer_reduce_params {
     struct along axis;
-    bool maximum, mean;
+    enum binary_op op; /* that combines two values */
+    bool mean;
     bool wide; /* int64 rather than int32 */
-    char unused[sizeof(size_t) - 3];
+    char unused[2];
+    int64_t start; /* the result for no values */
 };
 DECLARE_TENSOR_KERNEL(integer_reduce)
 

@@ -10,7 +10,7 @@ static const struct op *const families[] = {
     convoy_conv_ops,           convoy_activation_ops, convoy_arithmetic_ops, convoy_pool_ops,
     convoy_dense_ops,          convoy_reshape_ops,    convoy_slice_ops,      convoy_concat_ops,
     convoy_constant_ops,       convoy_reduce_ops,     convoy_pad_ops,        convoy_resize_ops,
-    convoy_conv_transpose_ops,
+    convoy_conv_transpose_ops, convoy_range_ops,      convoy_tile_ops,
 };
 
 const struct op *convoy_op_at(size_t index) {

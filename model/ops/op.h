@@ -71,6 +71,7 @@ extern const struct op convoy_activation_ops[], convoy_arithmetic_ops[], convoy_
     convoy_constant_ops[], convoy_conv_ops[], convoy_conv_transpose_ops[], convoy_dense_ops[],
     convoy_pad_ops[], convoy_pool_ops[], convoy_reduce_ops[], convoy_reshape_ops[],
     convoy_resize_ops[], convoy_slice_ops[];
+extern const struct op convoy_range_ops[], convoy_tile_ops[];
 
 /* Walks all the tables. Null past the end. */
 const struct op *convoy_op_at(size_t index);

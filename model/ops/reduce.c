@@ -1,10 +1,12 @@
 /* Operators that combine all the values along some axes: reductions, global pools and softmax. */
 #include "model/ops/op.h"
+#include "model/passes/rewrite.h"
 
-enum reduction {
-    REDUCE_SUM,
-    REDUCE_MEAN,
-    REDUCE_MAX
+#include <float.h>
+
+/* An operator's variant is a merge_op, or this. */
+enum {
+    REDUCE_MEAN = -1
 };
 
 static bool is_global_pool(const struct node *node) {
@@ -62,13 +64,31 @@ static struct order gather_axes(const struct value *value, const bool *chosen,
     return order;
 }
 
+static struct integer_reduce_params integer_params(const struct node *node, struct along axis) {
+    const bool wide = node->inputs[0]->type == CONVOY_INT64;
+    struct integer_reduce_params params = {
+        .axis = axis, .op = BINARY_ADD, .mean = node->op->variant == REDUCE_MEAN, .wide = wide};
+    if (node->op->variant == MERGE_MAX) {
+        params.op = BINARY_MAX;
+        params.start = wide ? INT64_MIN : INT32_MIN;
+    } else if (node->op->variant == MERGE_MIN) {
+        params.op = BINARY_MIN;
+        params.start = wide ? INT64_MAX : INT32_MAX;
+    } else if (node->op->variant == MERGE_PRODUCT) {
+        params.op = BINARY_MUL;
+        params.start = 1;
+    }
+    return params;
+}
+
 static convoy_status lower_reduce(struct planner *planner, struct node *node) {
     struct value *input = node->inputs[0];
     struct axes axes;
     TRY(reduced_axes(node, &axes));
-    struct reduce_params params = {.maximum = node->op->variant == REDUCE_MAX};
+    const bool mean = node->op->variant == REDUCE_MEAN;
+    struct reduce_params params = {.op = mean ? MERGE_SUM : (enum merge_op)node->op->variant};
     const struct order order = gather_axes(input, axes.has, &params.axis);
-    params.divisor = node->op->variant == REDUCE_MEAN ? (float)params.axis.size : 1;
+    params.divisor = mean ? (float)params.axis.size : 1;
     struct shape kept = input->shape;
     for (size_t axis = 0; axis < kept.rank; axis++) {
         kept.dims[axis] = axes.has[axis] ? 1 : kept.dims[axis];
@@ -79,10 +99,7 @@ static convoy_status lower_reduce(struct planner *planner, struct node *node) {
     TRY(convoy_new_view(planner, input->type, &kept, order, out));
     node->outputs[0]->exclusive = true;
     if (input->type != CONVOY_FLOAT32) {
-        const struct integer_reduce_params integers = {.axis = params.axis,
-                                                       .maximum = params.maximum,
-                                                       .mean = node->op->variant == REDUCE_MEAN,
-                                                       .wide = input->type == CONVOY_INT64};
+        const struct integer_reduce_params integers = integer_params(node, params.axis);
         return convoy_emit(planner, (struct call){.kernel = KERNEL(integer_reduce),
                                                   PARAMS(integers),
                                                   .a = &view,
@@ -94,6 +111,78 @@ static convoy_status lower_reduce(struct planner *planner, struct node *node) {
                                               .a = &view,
                                               .out = out,
                                               .operations = shape_count(&input->shape)});
+}
+
+/* The reductions that ONNX defines through others. */
+
+/* Reduces `*value` over the node's axes. Unless `keep_axes` is set, it gets the node's shape. */
+static convoy_status add_reduction(struct graph *graph, struct node *node, const char *op,
+                                   bool keep_axes, struct value **value) {
+    struct axes axes;
+    TRY(reduced_axes(node, &axes));
+    int64_t list[MAX_RANK];
+    for (size_t i = 0; i < axes.count; i++) {
+        list[i] = (int64_t)axes.at[i];
+    }
+    const int64_t keepdims = keep_axes || convoy_int_attribute(node, "keepdims", 1);
+    return convoy_add_node(graph, node,
+                           NODE(op, {*value},
+                                .attributes = {INTS_ATTRIBUTE("axes", list, axes.count),
+                                               INT_ATTRIBUTE("keepdims", keepdims),
+                                               INT_ATTRIBUTE("noop_with_empty_axes", 1)}),
+                           value);
+}
+
+static convoy_status replace_by_sum(struct graph *graph, struct node *node,
+                                    const struct new_node *terms) {
+    struct value *value;
+    TRY(convoy_add_node(graph, node, terms, &value));
+    TRY(add_reduction(graph, node, "ReduceSum", false, &value));
+    return convoy_replace_node(graph, node, NODE("Identity", {value}));
+}
+
+static convoy_status expand_sum_square(struct graph *graph, struct node *node) {
+    struct value *x = node->inputs[0];
+    return x->type == CONVOY_FLOAT32 ? CONVOY_OK : replace_by_sum(graph, node, NODE("Mul", {x, x}));
+}
+
+static convoy_status expand_l1(struct graph *graph, struct node *node) {
+    return replace_by_sum(graph, node, NODE("Abs", {node->inputs[0]}));
+}
+
+static convoy_status expand_l2(struct graph *graph, struct node *node) {
+    struct value *value = node->inputs[0], *half;
+    TRY(add_reduction(graph, node, "ReduceSumSquare", false, &value));
+    if (value->type == CONVOY_FLOAT32) {
+        return convoy_replace_node(graph, node, NODE("Sqrt", {value}));
+    }
+    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, 0.5, &half));
+    return convoy_replace_node(graph, node, NODE("Pow", {value, half}));
+}
+
+static convoy_status expand_log_sum(struct graph *graph, struct node *node) {
+    struct value *value = node->inputs[0];
+    TRY(add_reduction(graph, node, "ReduceSum", false, &value));
+    return convoy_replace_node(graph, node, NODE("Log", {value}));
+}
+
+/* The maximum is taken out first, so that no exponential overflows. It is made finite, because
+ * Inf - Inf would be NaN. */
+static convoy_status expand_log_sum_exp(struct graph *graph, struct node *node) {
+    struct value *shift = node->inputs[0], *value;
+    TRY(add_reduction(graph, node, "ReduceMax", true, &shift));
+    TRY(convoy_add_node(
+        graph, node,
+        NODE("Clip", {shift},
+             .attributes = {FLOAT_ATTRIBUTE("min", -FLT_MAX), FLOAT_ATTRIBUTE("max", FLT_MAX)}),
+        &shift));
+    TRY(convoy_add_node(graph, node, NODE("Sub", {node->inputs[0], shift}), &value));
+    TRY(convoy_add_node(graph, node, NODE("Exp", {value}), &value));
+    TRY(add_reduction(graph, node, "ReduceLogSum", false, &value));
+    if (shift->shape.rank != value->shape.rank) {
+        TRY(add_reduction(graph, node, "ReduceMax", false, &shift));
+    }
+    return convoy_replace_node(graph, node, NODE("Add", {value, shift}));
 }
 
 /* Before opset 13, a softmax spans every axis from the given one on. */
@@ -134,9 +223,9 @@ static convoy_status lower_softmax(struct planner *planner, struct node *node) {
                                .operations = OPERATIONS_PER_VALUE * shape_count(&input->shape)});
 }
 
-#define REDUCE(name, reduction)                                                                    \
-    OP(name, infer_reduce, lower_reduce, 1, 2, "axes:I keepdims:i noop_with_empty_axes:i",         \
-       .fixed = OPERAND(1), .variant = (reduction))
+#define REDUCE(name, lower, ...)                                                                   \
+    OP(name, infer_reduce, lower, 1, 2, "axes:I keepdims:i noop_with_empty_axes:i",                \
+       .fixed = OPERAND(1), __VA_ARGS__)
 #define GLOBAL_POOL(name, reduction)                                                               \
     OP(name, infer_reduce, lower_reduce, 1, 1, "", .floats = OPERAND(0), .variant = (reduction))
 #define SOFTMAX(name, logarithm)                                                                   \
@@ -144,11 +233,18 @@ static convoy_status lower_softmax(struct planner *planner, struct node *node) {
        .variant = (logarithm))
 
 const struct op convoy_reduce_ops[] = {
-    REDUCE("ReduceMean", REDUCE_MEAN),
-    REDUCE("ReduceSum", REDUCE_SUM),
-    REDUCE("ReduceMax", REDUCE_MAX),
+    REDUCE("ReduceMean", lower_reduce, .variant = REDUCE_MEAN),
+    REDUCE("ReduceSum", lower_reduce, .variant = MERGE_SUM),
+    REDUCE("ReduceMax", lower_reduce, .variant = MERGE_MAX),
+    REDUCE("ReduceMin", lower_reduce, .variant = MERGE_MIN),
+    REDUCE("ReduceProd", lower_reduce, .variant = MERGE_PRODUCT),
+    REDUCE("ReduceSumSquare", lower_reduce, .variant = MERGE_SQUARES, .expand = expand_sum_square),
+    REDUCE("ReduceL1", NULL, .expand = expand_l1),
+    REDUCE("ReduceL2", NULL, .expand = expand_l2),
+    REDUCE("ReduceLogSum", NULL, .floats = OPERAND(0), .expand = expand_log_sum),
+    REDUCE("ReduceLogSumExp", NULL, .floats = OPERAND(0), .expand = expand_log_sum_exp),
     GLOBAL_POOL("GlobalAveragePool", REDUCE_MEAN),
-    GLOBAL_POOL("GlobalMaxPool", REDUCE_MAX),
+    GLOBAL_POOL("GlobalMaxPool", MERGE_MAX),
     SOFTMAX("Softmax", false),
     SOFTMAX("LogSoftmax", true),
     {0},

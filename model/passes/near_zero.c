@@ -105,8 +105,8 @@ static bool is_one_of(const struct node *node, const char *const *names) {
 #define IS_ONE_OF(node, ...) is_one_of(node, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool is_reduction(const struct node *node) {
-    return IS_ONE_OF(node, "ReduceSum", "ReduceMean", "ReduceMax", "GlobalAveragePool",
-                     "GlobalMaxPool");
+    return IS_ONE_OF(node, "ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceSumSquare",
+                     "GlobalAveragePool", "GlobalMaxPool");
 }
 
 /* A single constant that is added is an epsilon, not a bias. */
@@ -159,7 +159,7 @@ static struct near_zero result_of(const struct node *node) {
         return (struct near_zero){.least = -1, .power = 1};
     }
     if (is_reduction(node)) {
-        return reduced(node, x);
+        return reduced(node, is_op(node, "ReduceSumSquare") ? raised(x, 2) : x);
     }
     if (IS_ONE_OF(node, "Pad", "AveragePool")) {
         x.least = fminf(x.least, 0);

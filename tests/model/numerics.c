@@ -235,20 +235,21 @@ static void reductions(void **state) {
     for (size_t round = 0; round < rounds(); round++) {
         const size_t inner = round % 3 ? random_size(2, round % 3 == 1 ? 12 : 200) : 1;
         const size_t size = random_size(1, inner > 1 ? 300 : round % 4 ? 60 : 5000);
-        const bool maximum = round % 2;
+        static const char *const kinds[] = {"Max", "Min", "Mean", "SumSquare"};
+        const size_t kind = random_size(0, 3);
         struct problem p;
         pose(&p, "input x 2x%zux%zu:~; Reduce%s x i64/1:1 -> y; output y 2x1x%zu:", size, inner,
-             maximum ? "Max" : "Mean", inner);
+             kinds[kind], inner);
         for (size_t i = 0; i < 2 * inner; i++) {
-            double largest = -INFINITY;
-            struct sum sum = {0};
+            struct sum results[] = {{-INFINITY, 0}, {INFINITY, 0}, {0, 0}, {0, 0}};
             for (size_t j = 0; j < size; j++) {
                 const double value = input(&p, 0, (i / inner * size + j) * inner + i % inner);
-                largest = fmax(largest, value);
-                add(&sum, value);
+                results[0].value = fmax(results[0].value, value);
+                results[1].value = fmin(results[1].value, value);
+                add(&results[2], value / (double)size);
+                add(&results[3], value * value);
             }
-            expect_sum(&p, i, maximum ? (struct sum){largest, 0} : sum,
-                       maximum ? 1 : 1 / (double)size);
+            expect_sum(&p, i, results[kind], 1);
         }
         check(&p);
     }

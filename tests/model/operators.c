@@ -159,6 +159,21 @@ static const char *const cases[] = {
     "input x 2x2x2:#; ReduceSum x i64/2:0,2 -> y; output y 1x2x1:14,22",
     "input x 2x0:; ReduceSum x i64/1:1 -> y; output y 2x1:0,0",
     ON_2X3 "ReduceMax x i64/1:1 -> y; output y 2x1:3,6",
+    ON_2X3 "ReduceMin x i64/1:1 -> a; ReduceProd x i64/1:0 -> b; ReduceSumSquare x -> c;"
+           "output a 2x1:1,4; output b 1x3:4,10,18; output c 1x1:91",
+    "opset 13; input x 2x2:3,-4,-5,12; ReduceL1 x -> a axes=[1]; ReduceL2 x -> b axes=[-1] "
+    "keepdims=0;"
+    "output a 2x1:7,17; output b 2:5,13",
+    "input x i32/2x2:3,-4,-5,11; ReduceL1 x -> a; ReduceL2 x i64/1:1 -> b; ReduceMin x -> c;"
+    "ReduceProd x -> d; output a i32/1x1:23; output b i32/2x1:5,12; output c i32/1x1:-5;"
+    "output d i32/1x1:660",
+    "input x 2:1,1.7182818; ReduceLogSum x -> y; output y 1:1",
+    "input x 3x2:1000,1000,-inf,-inf,inf,0; ReduceLogSumExp x i64/1:1 -> y keepdims=0;"
+    "output y 3:1000.6931,-inf,inf",
+    "input x 2:-3,2; ReduceSumSquare x -> a noop_with_empty_axes=1;"
+    "ReduceL2 x i64/0: -> b noop_with_empty_axes=1; output a 2:9,4; output b 2:3,2",
+    "input x 0:; ReduceMin x -> a; ReduceProd x -> b; ReduceL2 x -> c; ReduceLogSumExp x -> d;"
+    "output a 1:inf; output b 1:1; output c 1:0; output d 1:-inf",
 
     /* Shapes. */
     "input x 2x3x2:#; Reshape x i64/3:0,-1,1 -> y; output y 2x6x1:#",
@@ -173,6 +188,11 @@ static const char *const cases[] = {
     "input x i64/2x1x2:#; Transpose x -> y perm=[2,0,1]; output y i64/2x2x1:1,3,2,4",
     ON_2X3 "Identity x -> a; Dropout a :0.5 bool/:0 -> y mask; output y 2x3:#; output x 2x3:#",
     "input x 2x1:#; Expand x i64/3:1,1,2 -> y; output y 1x2x2:1,1,2,2",
+    "input x 2x1x2:#; Tile x i64/3:1,2,2 -> y; output y 2x2x4:1,2,1,2,1,2,1,2,3,4,3,4,3,4,3,4",
+    "input x i64/1x1x1x1x1x2x2x2:#; Tile x i64/8:1,1,2,2,2,2,2,2 -> a;"
+    "Slice a i64/6:1,1,1,3,1,0 i64/6:2,2,2,4,3,4 i64/6:2,3,4,5,6,7 -> y;"
+    "output y i64/1x1x1x1x1x1x2x4:7,8,7,8,5,6,5,6",
+    "input x 2:#; Tile x i64/1:0 -> y; output y 0:",
     "input x 1x8x1x1:#; DepthToSpace x -> y blocksize=2; output y 1x2x2x2:1,3,5,7,2,4,6,8",
     "input x 1x8x1x1:#; DepthToSpace x -> y blocksize=2 mode=CRD; output y 1x2x2x2:#",
     "input x 1x2x2x2:#; SpaceToDepth x -> y blocksize=2; output y 1x8x1x1:1,5,2,6,3,7,4,8",
@@ -229,6 +249,8 @@ static const char *const cases[] = {
     "output a i32/2:4,5; output b :1.5; output c i64/2:1,2",
     "ConstantOfShape i64/2:1,2 -> a; ConstantOfShape i64/1:2 -> b value=i64/1:7;"
     "output a 1x2:0,0; output b i64/2:7,7",
+    "Range :1 :2.1 :.5 -> a; Range i32/:10 i32/:4 i32/:-3 -> b; Range i64/:3 i64/:1 i64/:1 -> c;"
+    "output a 3:1,1.5,2; output b i32/2:10,7; output c i64/0:",
     "input x 2x3x4:~; Shape x -> a; Shape x -> b start=1 end=-1; Size x -> c;"
     "output a i64/3:2,3,4; output b i64/1:3; output c i64/:24",
     "input x 4:-1.9,2.9,nan,1e30; Cast x -> y to=7; output y i64/4:-1,2,0,9223372036854775807",

@@ -47,6 +47,9 @@ static const struct {
     {CONVOY_INVALID, "does not split", X "Split x i64/2:3,-1 -> y z axis=1" Y},
     {CONVOY_INVALID, "step is 0", X "Slice x i64/1:0 i64/1:1 - i64/1:0 -> y" Y},
     {CONVOY_INVALID, "index 2 is out of range", X "Gather x i64/:2 -> y axis=1" Y},
+    {CONVOY_INVALID, "2 repeats for 4 axes", X "Tile x i64/2:1,1 -> y" Y},
+    {CONVOY_INVALID, "never reaches 1", "Range :0 :1 :0 -> y" Y},
+    {CONVOY_UNSUPPORTED, "too large", "Range :0 :1e30 :1 -> y" Y},
     {CONVOY_INVALID, "crops more", X "Pad x i64/2:-2,0 - i64/1:0 -> y" Y},
     {CONVOY_INVALID, "scale of -1", X "Resize x - 4:1,1,1,-1 -> y" Y},
 
