@@ -249,6 +249,7 @@ static void reductions(void **state) {
                 add(&results[2], value / (double)size);
                 add(&results[3], value * value);
             }
+            results[3].size *= 4; /* squares never cancel, so every partial sum is large */
             expect_sum(&p, i, results[kind], 1);
         }
         check(&p);
