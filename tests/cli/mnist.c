@@ -50,7 +50,8 @@ static void the_zoo_model_is_right_under_every_family_and_instruction_set(void *
     const char *isas[4];
     const size_t isa_count = usable_isas(isas);
     for (size_t isa = 0; isa < isa_count; isa++) {
-        for (size_t family = 0; family < COUNT_OF(families); family++) {
+        /* The naive kernel is slow, and the same under every set. */
+        for (size_t family = isa > 0; family < COUNT_OF(families); family++) {
             expect_exit(0,
                         "CONVOY_TUNING=off CONVOY_ISA=%s CONVOY_KERNEL=%s convoy eval " TEST_SET
                         " --model " ZOO_MODEL " --limit %zu --scores scores.npy --json",

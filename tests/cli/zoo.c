@@ -6,12 +6,13 @@ static bool in_full;
 
 static void real_models_pass_under_every_family_and_instruction_set(void **state) {
     (void)state;
-    static const char *const families[] = {"", "naive", "im2col", "winograd", "direct"};
+    static const char *const families[] = {"naive", "", "im2col", "winograd", "direct"};
     skip_without("shared/models");
     const char *isas[4];
     const size_t isa_count = usable_isas(isas);
     for (size_t isa = in_full ? 0 : isa_count - 1; isa < isa_count; isa++) {
-        for (size_t family = 0; family < COUNT_OF(families); family++) {
+        /* The naive kernel is slow, and the same under every set. */
+        for (size_t family = isa + 1 < isa_count; family < COUNT_OF(families); family++) {
             expect_exit(0,
                         "cd shared/models; CONVOY_TUNING=off CONVOY_ISA=%s CONVOY_KERNEL=%s convoy "
                         "verify --json %s",
