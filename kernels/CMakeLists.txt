@@ -23,6 +23,7 @@ convoy_simd_sources(conv
   winograd/tiling.c
   winograd/winograd.c)
 convoy_simd_sources(compact winograd/compact.c SETS avx512)
+convoy_simd_sources(dot direct/dot.c SETS avx2 avx512)
 
 convoy_simd_sources(pointwise pointwise/channel_scales.c SETS avx2 avx512)
 convoy_simd_sources(inner inner/inner.c inner/product.c inner/scaling.c SETS avx512)

@@ -30,9 +30,10 @@
 /* Each set has the tile sizes that suit its registers. */
 #define TILES_generic(ROW) ROW(direct_6x8_generic)
 #define TILES_avx2(ROW) ROW(direct_6x16_avx2) ROW(direct_4x24_avx2) ROW(direct_paired_avx2) \
+    ROW(direct_dot_avx2) \
     ROW(winograd_strassen_6x16_avx2)
 #define TILES_avx512(ROW) ROW(direct_6x64_avx512) ROW(direct_9x48_avx512) ROW(direct_10x32_avx512) \
-    ROW(direct_paired_avx512) \
+    ROW(direct_paired_avx512) ROW(direct_dot_avx512) \
     ROW(winograd_4x4_3x3_compact_avx512) ROW(winograd_inner_5x64_avx512) ROW(winograd_inner_7x48_avx512)
 #define TILES_neon(ROW) ROW(direct_6x16_neon) ROW(direct_10x8_neon)
 

@@ -3,7 +3,8 @@
  * The output is cut into bands of rows. A layer with padding first copies a band's input into
  * scratch with its zeros, so that no tile meets a border and tiles run on from row to row. A
  * pointwise layer has nothing to copy, and is a plain GEMM. */
-#include "kernels/direct/pairs.h"
+#include "kernels/direct/dot.h"
+#include "kernels/direct/spans.h"
 #include "kernels/gemm/upcoming.h"
 #include "kernels/padding.h"
 #include "kernels/prologue/load.h"
@@ -11,7 +12,7 @@
 
 struct variant {
     size_t vectors;
-    bool paired;
+    size_t span; /* see spans.h */
 };
 
 struct tiled_plan {
@@ -19,7 +20,7 @@ struct tiled_plan {
     struct panel_layout panels;
     struct packed_parts packed;
     size_t rows, columns; /* of the output, after the pool */
-    size_t taps;          /* or pairs of them */
+    size_t span, taps;    /* each of these taps is `span` neighbouring inputs */
     size_t band_rows, bands;
     bool copies;                                /* each band's input */
     bool planar;                                /* what the tiles read is NCHW */
@@ -28,19 +29,23 @@ struct tiled_plan {
     size_t pixel_offsets, tap_offsets, plan_bytes; /* the tables that follow this struct */
 };
 
+/* A constant in the sets with four lanes, which have no dot.c to link. */
+#define TAKES_DOT_PRODUCTS(span) (LANES > 4 && (span) == LANES)
+
 static struct panel_layout panels_of(const struct variant *variant,
                                      const struct conv_filter *filter) {
-    return lay_out_panels(filter, variant->vectors, variant->paired);
-}
-
-static size_t panel_rows(const struct variant *variant, const struct conv_filter *filter) {
-    return variant->paired ? tap_pairs(filter) : filter_depth(filter);
+    struct panel_layout panels = lay_out_panels(filter, variant->vectors, variant->span == 2);
+    if (TAKES_DOT_PRODUCTS(variant->span)) {
+        panels.group_slots = panels.group_channels * LANES;
+        panels.slots = filter->groups * panels.group_slots;
+    }
+    return panels;
 }
 
 static struct packed_parts parts_of(const struct variant *variant,
                                     const struct conv_filter *filter) {
     const struct panel_layout panels = panels_of(variant, filter);
-    return panel_parts(&panels, panel_rows(variant, filter));
+    return panel_parts(&panels, span_count(filter, variant->span));
 }
 
 /* After stack_rows. */
@@ -120,11 +125,11 @@ static void lay_out_input(struct tiled_plan *plan) {
     const convoy_conv_shape *shape = &problem->shape;
     const struct conv_filter filter = filter_of(shape);
     const bool nchw = problem->input_layout == CONVOY_NCHW;
-    const bool splits_pairs =
-        nchw || (problem->input_stride != shape->channels && pairs_span_pixels(&filter));
+    const bool splits_spans = nchw || (problem->input_stride != shape->channels &&
+                                       spans_cross_pixels(&filter, plan->span));
     plan->copies = has_padding(shape) || problem->prologue.kind != PROLOGUE_NONE ||
-                   (plan->panels.paired && splits_pairs);
-    plan->planar = nchw && !plan->panels.paired;
+                   (plan->span > 1 && splits_spans);
+    plan->planar = nchw && plan->span == 1;
     plan->copied_rows = band_input_rows(problem, plan->band_rows);
     plan->copied_columns = input_span(plan->columns * problem->pool_width, shape->stride_x,
                                       shape->filter_width, shape->dilation_x);
@@ -144,7 +149,8 @@ static struct tiled_plan make_plan(const struct variant *variant,
         .problem = *given,
         .panels = panels_of(variant, &filter),
         .packed = parts_of(variant, &filter),
-        .taps = panel_rows(variant, &filter),
+        .span = variant->span,
+        .taps = span_count(&filter, variant->span),
         .plan_bytes = sizeof plan,
     };
     stack_rows(&plan.problem);
@@ -239,7 +245,11 @@ static void run_panel(const struct tiled_plan *plan, const struct operands *oper
         for (size_t x = 0; x < problem->pool_width; x++) {
             gemm.input = input + y * shape->stride_y * plan->row_step +
                          x * shape->stride_x * plan->column_step;
-            convoy_gemm(&gemm);
+            if (TAKES_DOT_PRODUCTS(plan->span)) {
+                convoy_dot_products(&gemm);
+            } else {
+                convoy_gemm(&gemm);
+            }
             gemm.keep_larger = true;
             gemm.upcoming_bytes = 0;
             gemm.cold_output = false;
@@ -298,11 +308,12 @@ static size_t packed_bytes(const struct conv_kernel *self, const struct conv_fil
 
 static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
                  const void *weights, const void *bias, void *packed) {
-    const struct panel_layout panels = panels_of(self->variant, filter);
-    float *to = writable_part_at(packed, parts_of(self->variant, filter).weights);
+    const struct variant *variant = self->variant;
+    const struct panel_layout panels = panels_of(variant, filter);
+    float *to = writable_part_at(packed, parts_of(variant, filter).weights);
     convoy_pack_bias(&panels, bias, packed);
-    if (panels.paired) {
-        pack_pairs(&panels, filter, weights, to);
+    if (variant->span > 1) {
+        pack_spans(&panels, filter, variant->span, weights, to);
     } else {
         convoy_pack_panels(&panels, filter, weights, to);
     }
@@ -334,7 +345,7 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     }
     uint32_t *offsets = writable_part_at(plan, plan->tap_offsets);
     for (size_t row = 0; row < plan->taps; row++) {
-        const size_t tap = plan->panels.paired ? first_tap_of_pair(&filter, row) : row;
+        const size_t tap = plan->span > 1 ? first_tap_of_span(&filter, plan->span, row) : row;
         offsets[row] = tap_offset(plan, &filter, (uint32_t)tap);
     }
 }
@@ -348,10 +359,13 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const size_t window = problem->pool_height * problem->pool_width;
     const size_t pixels = shape->batch * plan.rows * plan.columns;
     const size_t band_pixels = plan.band_rows * plan.columns;
+    const double product_cycles =
+        TAKES_DOT_PRODUCTS(plan.span)
+            ? (double)shape->groups *
+                  convoy_dot_cycles(plan.panels.group_channels, band_pixels, plan.taps)
+            : convoy_gemm_cycles(&plan.panels, band_pixels, plan.taps);
     const double band_cycles =
-        streaming_cycles(problem,
-                         (double)window * convoy_gemm_cycles(&plan.panels, band_pixels, plan.taps),
-                         plan.packed.bytes) +
+        streaming_cycles(problem, (double)window * product_cycles, plan.packed.bytes) +
         (double)copied / 12 +
         (plan.copies && !is_pointwise(&plan.problem) ? 20.0 * (double)plan.copied_rows : 0);
     return (struct conv_needs){
@@ -366,12 +380,17 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     const struct conv_filter filter = filter_of(&problem->shape);
     const struct variant *variant = self->variant;
-    if (variant->paired && run_length(&filter) < 2) {
-        return "no two taps are neighbours in memory";
-    }
-    if (variant->paired &&
-        gemm_vectors(filter.out_channels / filter.groups, true) > variant->vectors) {
+    const size_t outputs = filter.out_channels / filter.groups;
+    const bool dots = TAKES_DOT_PRODUCTS(variant->span);
+    if (dots ? outputs > DOT_MAX_CHANNELS
+             : variant->span == 2 && gemm_vectors(outputs, true) > variant->vectors) {
         return "it is for few output channels";
+    }
+    if (run_length(&filter) < variant->span) {
+        return "too few taps are neighbours in memory";
+    }
+    if (dots && span_count(&filter, LANES) > LONGEST_SUM) {
+        return "rounding over so many taps would pass the error bound";
     }
     return NULL;
 }
@@ -395,10 +414,11 @@ static unsigned extras(const struct conv_kernel *self, const struct conv_problem
     _Static_assert((channels) % LANES == 0 && (channels) / LANES <= GEMM_MAX_VECTORS &&            \
                        (pixels) == GEMM_TILE_PIXELS((channels) / LANES),                           \
                    "gemm.c has no tile of " #pixels " pixels and " #channels " channels");         \
-    DIRECT_KERNEL(direct_##pixels##x##channels, .vectors = (channels) / LANES)
+    DIRECT_KERNEL(direct_##pixels##x##channels, .vectors = (channels) / LANES, .span = 1)
 
 #if LANES > 4
-DIRECT_KERNEL(direct_paired, .vectors = GEMM_MAX_VECTORS, .paired = true);
+DIRECT_KERNEL(direct_paired, .vectors = GEMM_MAX_VECTORS, .span = 2);
+DIRECT_KERNEL(direct_dot, .vectors = 1, .span = LANES);
 #endif
 
 #if LANES == 16

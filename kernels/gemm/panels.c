@@ -56,16 +56,18 @@ static double panel_cycles(size_t channels, bool paired, size_t pixels, size_t t
     enum {
         FMA_LATENCY = 4,
         CALL_CYCLES = 40,
-        TILE_CYCLES = 10
+        TILE_CYCLES = 10,
+        PARTIAL_STORE_CYCLES = 8
     };
     const size_t vectors = gemm_vectors(channels, paired);
     const double tiles = (double)divide_up(pixels, gemm_tile_pixels(vectors));
     const double sums = (double)(pixels * vectors);
     const double loads = (double)pixels + tiles * (double)(vectors + 3);
     const double per_tap = fmax(fmax(sums * CYCLES_PER_FMA, loads / 2), tiles * FMA_LATENCY);
+    const bool stores_slowly = !HAS_MASKED_MOVES && channels % LANES != 0;
     /* Loads are never quite free, which settles ties for the tile that needs fewer. */
     return (per_tap + loads / 32) * (double)taps + (paired ? 2 : 1) * sums + tiles * TILE_CYCLES +
-           CALL_CYCLES;
+           (stores_slowly ? PARTIAL_STORE_CYCLES * (double)pixels : 0) + CALL_CYCLES;
 }
 
 double convoy_gemm_cycles(const struct panel_layout *layout, size_t pixels, size_t taps) {
