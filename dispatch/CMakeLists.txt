@@ -41,5 +41,11 @@ convoy_sources(dispatch
 add_subdirectory(compiled)
 
 # The checker spends its time in these.
-set_source_files_properties(check/case.c check/reference.c TARGET_DIRECTORY convoy_dispatch
+set_source_files_properties(check/reference.c TARGET_DIRECTORY convoy_dispatch
   PROPERTIES COMPILE_OPTIONS "${CONVOY_FOR_LOOPS}")
+set_source_files_properties(check/case.c TARGET_DIRECTORY convoy_dispatch
+  PROPERTIES COMPILE_OPTIONS "${CONVOY_FOR_TILES}")
+
+# Only the command and the tests draw cases. Hidden, this code drops out of the shared library.
+set_source_files_properties(check/layer_shape.c check/random_request.c check/search.c
+  TARGET_DIRECTORY convoy_dispatch PROPERTIES COMPILE_OPTIONS -fvisibility=hidden)

@@ -40,7 +40,8 @@
 #define KERNELS(ROW) ROW(naive_generic) FOR_EACH_ISA(EVERY_SET, ROW)
 // clang-format on
 
-#define DECLARATION(name) extern const struct conv_kernel convoy_kernel_##name;
+#define DECLARATION(name)                                                                          \
+    extern __attribute__((visibility("hidden"))) const struct conv_kernel convoy_kernel_##name;
 #define ADDRESS(name) &convoy_kernel_##name,
 
 KERNELS(DECLARATION)

@@ -5,6 +5,13 @@
 #define LANES 4
 #define HAS_MASKED_MOVES 0
 
+/* SSE2 has no move for one lane, so there these are too long to repeat in every unrolled loop. */
+#if defined(SIMD_NEON)
+#define PARTIAL_MOVE ALWAYS_INLINE
+#else
+#define PARTIAL_MOVE static __attribute__((noinline, unused))
+#endif
+
 ALWAYS_INLINE vec vec_load(const float *from) {
     vec value;
     memcpy(&value, from, sizeof value);
@@ -15,7 +22,7 @@ ALWAYS_INLINE void vec_store(float *to, vec value) {
     memcpy(to, &value, sizeof value);
 }
 
-ALWAYS_INLINE vec vec_load_into(const float *from, size_t lane, size_t count) {
+PARTIAL_MOVE vec vec_load_into(const float *from, size_t lane, size_t count) {
     vec value = {0};
     UNROLLED
     for (size_t i = 0; i < LANES; i++) {
@@ -30,7 +37,7 @@ ALWAYS_INLINE vec vec_load_first(const float *from, size_t count) {
     return vec_load_into(from, 0, count);
 }
 
-ALWAYS_INLINE void vec_store_first(float *to, vec value, size_t count) {
+PARTIAL_MOVE void vec_store_first(float *to, vec value, size_t count) {
     UNROLLED
     for (size_t lane = 0; lane < LANES; lane++) {
         if (lane < count) {

@@ -20,6 +20,18 @@ ALWAYS_INLINE vec vec_in_register(vec value) {
     return value;
 }
 
+#if defined(__SSE__) /* compilers make four instructions of the portable forms */
+
+ALWAYS_INLINE vec vec_max(vec a, vec b) {
+    return __builtin_ia32_maxps(a, b);
+}
+
+ALWAYS_INLINE vec vec_min(vec a, vec b) {
+    return __builtin_ia32_minps(a, b);
+}
+
+#else
+
 ALWAYS_INLINE vec select_lanes(lane_mask take_a, vec a, vec b) {
     return (vec)((take_a & (lane_mask)a) | (~take_a & (lane_mask)b));
 }
@@ -31,5 +43,7 @@ ALWAYS_INLINE vec vec_max(vec a, vec b) {
 ALWAYS_INLINE vec vec_min(vec a, vec b) {
     return select_lanes(a < b, a, b);
 }
+
+#endif
 
 #endif

@@ -180,14 +180,21 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
      FIELD(output_across, kernel, dropped)},
 
 #define FORMS_1(X, kernel, ...) X(kernel, 0, __VA_ARGS__)
+#if defined(SIMD_GENERIC) /* a fallback does without the shortened forms */
+#define FORMS_2 FORMS_1
+#define FORMS_3 FORMS_1
+#define FORM_COUNT(count) 1
+#else
 #define FORMS_2(X, kernel, ...) FORMS_1(X, kernel, __VA_ARGS__) X(kernel, 1, __VA_ARGS__)
 #define FORMS_3(X, kernel, ...) FORMS_2(X, kernel, __VA_ARGS__) X(kernel, 2, __VA_ARGS__)
+#define FORM_COUNT(count) count
+#endif
 
 // clang-format off
 #define DEFINE_TRANSFORMS(kind, kernel, outputs, taps, stride, count) \
     FORMS_##count(kind##_PASSES, kernel, outputs, taps, stride) \
     const struct tile_transforms TILE_TRANSFORMS(kernel) = \
-        {count, {FORMS_##count(kind##_ENTRY, kernel, outputs, taps, stride)}};
+        {FORM_COUNT(count), {FORMS_##count(kind##_ENTRY, kernel, outputs, taps, stride)}};
 // clang-format on
 #define DEFINE_FOR_TILES(...) DEFINE_TRANSFORMS(TILE, __VA_ARGS__)
 #define DEFINE_FOR_PHASES(...) DEFINE_TRANSFORMS(PHASE, __VA_ARGS__)
@@ -195,5 +202,7 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
 TILE_FORMS(DEFINE_FOR_TILES)
 PHASE_FORMS(DEFINE_FOR_PHASES)
 
+#if LANES == 16
 const struct tile_transforms TILE_TRANSFORMS(winograd_4x4_3x3_compact) = {
     2, {TILE_ENTRY(winograd_6x6_3x3, 1, 6, 3, 1) TILE_ENTRY(winograd_6x6_3x3, 2, 6, 3, 1)}};
+#endif

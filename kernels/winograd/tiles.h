@@ -75,12 +75,13 @@ struct tile_transforms {
 
 #define TILE_TRANSFORMS(kernel) SIMD_NAME(convoy_transforms_of_##kernel)
 #define DECLARE_TILE_TRANSFORMS(kernel, ...)                                                       \
-    extern const struct tile_transforms TILE_TRANSFORMS(kernel);
+    extern __attribute__((visibility("hidden")))                                                   \
+    const struct tile_transforms TILE_TRANSFORMS(kernel);
 TILE_FORMS(DECLARE_TILE_TRANSFORMS)
 PHASE_FORMS(DECLARE_TILE_TRANSFORMS)
 
 /* For compact.c: F(4, 3) as F(6, 3) is shortened to it, on the points 0, 1, -1, 2, -2 and infinity.
  */
-extern const struct tile_transforms TILE_TRANSFORMS(winograd_4x4_3x3_compact);
+DECLARE_TILE_TRANSFORMS(winograd_4x4_3x3_compact, )
 
 #endif
