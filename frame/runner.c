@@ -62,9 +62,7 @@ static void fill_inputs(struct runner *runner, const convoy_tensor *given, size_
         if (!runner->missing_input) {
             runner->missing_input = input->name;
         }
-        if (input->type == CONVOY_FLOAT32) {
-            fill_random(runner->inputs[i], tensor_elements(input), (uint32_t)i);
-        }
+        fill_random_tensor(input, runner->inputs[i], (uint32_t)i);
     }
 }
 

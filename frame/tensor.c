@@ -3,10 +3,11 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
+#include "model/graph/types.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +21,7 @@ size_t tensor_elements(const convoy_tensor *tensor) {
 }
 
 size_t tensor_bytes(const convoy_tensor *tensor) {
-    return size_mul(tensor_elements(tensor),
-                    tensor->type == CONVOY_INT64 ? sizeof(int64_t) : sizeof(float));
+    return size_mul(tensor_elements(tensor), type_bytes(tensor->type));
 }
 
 convoy_tensor *allocate_tensor(const convoy_tensor *like, void **data) {
@@ -41,10 +41,7 @@ convoy_tensor *allocate_tensor(const convoy_tensor *like, void **data) {
 }
 
 const char *tensor_type_name(convoy_type type) {
-    if (type == CONVOY_FLOAT32) {
-        return "float32";
-    }
-    return type == CONVOY_INT32 ? "int32" : "int64";
+    return convoy_type_name(type);
 }
 
 const char *format_dims(const convoy_tensor *tensor, char text[DIMS_TEXT_BYTES]) {
@@ -85,11 +82,19 @@ convoy_status parse_dims(const char *text, size_t dims[MAX_TENSOR_RANK], size_t 
     return FAIL(CONVOY_INVALID, "'%s' is not a shape such as 1x3x160x192", text);
 }
 
+static uint32_t first_state(uint32_t seed) {
+    return seed * 2654435761U;
+}
+
+static float next_random(uint32_t *state) {
+    *state = *state * 1664525U + 1013904223U;
+    return (float)(*state >> 8) * 0x1p-23F - 1;
+}
+
 void fill_random(float *values, size_t count, uint32_t seed) {
-    uint32_t state = seed * 2654435761U;
+    uint32_t state = first_state(seed);
     for (size_t i = 0; i < count; i++) {
-        state = state * 1664525U + 1013904223U;
-        values[i] = (float)(state >> 8) * 0x1p-23F - 1;
+        values[i] = next_random(&state);
     }
 }
 
@@ -110,15 +115,42 @@ const convoy_tensor *find_named(const convoy_tensor *tensors, size_t count, cons
     return NULL;
 }
 
-double tensor_value(const convoy_tensor *tensor, const void *data, size_t index) {
-    if (tensor->type == CONVOY_FLOAT32) {
-        return ((const float *)data)[index];
-    }
-    return tensor->type == CONVOY_INT32 ? ((const int32_t *)data)[index]
-                                        : (double)((const int64_t *)data)[index];
+/* A long double is exact for every type. */
+static long double element_at(convoy_type type, const void *data, size_t index) {
+    return type == CONVOY_FLOAT16 ? float_of_half(((const uint16_t *)data)[index])
+                                  : convoy_element((int)type, data, index);
 }
 
-convoy_status convert_integers(convoy_tensor **tensor, convoy_type type) {
+static void set_element(convoy_type type, void *data, size_t index, long double value) {
+    if (type == CONVOY_FLOAT16) {
+        ((uint16_t *)data)[index] = half_of_float((float)value);
+    } else if (type == CONVOY_FLOAT32) {
+        ((float *)data)[index] = (float)value;
+    } else {
+        convoy_set_element((int)type, value, data, index);
+    }
+}
+
+double tensor_value(const convoy_tensor *tensor, const void *data, size_t index) {
+    return (double)element_at(tensor->type, data, index);
+}
+
+void fill_random_tensor(const convoy_tensor *tensor, void *data, uint32_t seed) {
+    const size_t count = tensor_elements(tensor);
+    uint32_t state = first_state(seed);
+    for (size_t i = 0; i < count; i++) {
+        const float value = next_random(&state);
+        if (is_float_type(tensor->type)) {
+            set_element(tensor->type, data, i, value);
+        } else if (is_byte_type(tensor->type)) {
+            ((uint8_t *)data)[i] = (uint8_t)(state >> (tensor->type == CONVOY_BOOL ? 31 : 24));
+        } else {
+            set_element(tensor->type, data, i, 0);
+        }
+    }
+}
+
+convoy_status convert_tensor(convoy_tensor **tensor, convoy_type type) {
     const convoy_tensor *from = *tensor;
     void *data;
     convoy_tensor *to = allocate_tensor(
@@ -128,17 +160,13 @@ convoy_status convert_integers(convoy_tensor **tensor, convoy_type type) {
     }
     const size_t count = tensor_elements(from);
     for (size_t i = 0; i < count; i++) {
-        const int64_t value = from->type == CONVOY_INT32 ? ((const int32_t *)from->data)[i]
-                                                         : ((const int64_t *)from->data)[i];
-        if (type == CONVOY_FLOAT32) {
-            ((float *)data)[i] = (float)value;
-        } else if (type == CONVOY_INT64) {
-            ((int64_t *)data)[i] = value;
-        } else if (value >= INT32_MIN && value <= INT32_MAX) {
-            ((int32_t *)data)[i] = (int32_t)value;
-        } else {
+        const long double value = element_at(from->type, from->data, i);
+        set_element(type, data, i, value);
+        const long double stored = element_at(type, data, i);
+        if (is_float_type(type) ? isinf(stored) && !isinf(value) : stored != value) {
             convoy_release(to);
-            return FAIL(CONVOY_INVALID, "element %zu, %" PRId64 ", does not fit int32", i, value);
+            return FAIL(CONVOY_INVALID, "element %zu, %.19Lg, does not fit %s", i, value,
+                        tensor_type_name(type));
         }
     }
     convoy_release(*tensor);

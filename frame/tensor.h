@@ -2,7 +2,7 @@
 #ifndef CONVOY_FRAME_TENSOR_H
 #define CONVOY_FRAME_TENSOR_H
 
-#include "convoy/model.h"
+#include "core/types.h"
 
 enum {
     MAX_TENSOR_RANK = 8,
@@ -37,8 +37,12 @@ const convoy_tensor *find_named(const convoy_tensor *tensors, size_t count, cons
 /* One element of `data`, which has the tensor's type. */
 double tensor_value(const convoy_tensor *tensor, const void *data, size_t index);
 
-/* Replaces a tensor of integers, from convoy_allocate, by a nameless one of `type`. Fails, changing
- * nothing, if a value does not fit an integer type. Floats are rounded. */
-convoy_status convert_integers(convoy_tensor **tensor, convoy_type type);
+/* Repeatable values for an input: floats from -1 to 1, and any value of an 8-bit type. Wider
+ * integers are zero, which is always a valid index. */
+void fill_random_tensor(const convoy_tensor *tensor, void *data, uint32_t seed);
+
+/* Replaces a tensor from convoy_allocate by a nameless one of `type`. Floats are rounded. Fails,
+ * changing nothing, if a value is too large for a float type, or is not one of an integer type's. */
+convoy_status convert_tensor(convoy_tensor **tensor, convoy_type type);
 
 #endif

@@ -20,6 +20,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/concat.c ops/window.c ops/matmul.c ops/conv_transpose/layer.c ops/conv_transpose/phases.c
   ops/conv_transpose/scatter.c
   ops/range.c ops/tile.c
+  ops/cast.c ops/logic.c
   plan/arena.c plan/bands.c
   plan/chains.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c

@@ -35,6 +35,7 @@ static struct value *copy_value(const struct copier *copier, const struct value 
             (*copy)->known = true;
             (*copy)->type = value->type;
             (*copy)->foreign_type = value->foreign_type;
+            (*copy)->half = value->half;
             (*copy)->shape = value->shape;
             (*copy)->data = value->data;
             (*copy)->home = value->home;

@@ -11,7 +11,7 @@
 static convoy_status describe(struct heap *heap, const struct value *value, convoy_tensor *tensor) {
     *tensor = (convoy_tensor){
         .name = convoy_heap_copy_text(heap, value->name),
-        .type = value->type,
+        .type = outside_type(value),
         .rank = value->shape.rank,
         .dims = convoy_heap_copy(heap, value->shape.dims, value->shape.rank * sizeof(size_t)),
     };
@@ -32,7 +32,8 @@ static convoy_status describe_interface(const struct graph *graph, convoy_model 
         const struct value *value = graph->inputs[i].value;
         TRY(describe(heap, value, &model->inputs[i]));
         if (value->data && value_bytes(value)) {
-            model->inputs[i].data = convoy_heap_copy(heap, value->data, value_bytes(value));
+            model->inputs[i].data = convoy_heap_copy(heap, graph->inputs[i].given->data,
+                                                     convoy_tensor_bytes(&model->inputs[i]));
             TRY(model->inputs[i].data ? CONVOY_OK : CONVOY_OUT_OF_MEMORY);
         }
     }

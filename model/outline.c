@@ -134,7 +134,7 @@ static convoy_status describe(struct graph *graph, convoy_outline *outline) {
     const ConvoyOnnx__Model *proto = NULL;
     TRY(convoy_read_graph(graph, &proto));
     TRY(convoy_prune(graph));
-    convoy_drop_unused_foreign_inputs(graph);
+    convoy_drop_unused_inputs(graph);
     outline->opset = graph->opset;
     count_weights(graph, outline);
     TRY(count_operators(graph, outline));

@@ -18,30 +18,18 @@ bool is_npy(struct bytes file) {
     return starts_with(file, NPY_MAGIC);
 }
 
-static double half_value(uint64_t bits) {
-    const int exponent = (int)(bits >> 10 & 31);
-    const double fraction = (double)(bits & 1023);
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31) {
-        size = fraction == 0 ? INFINITY : NAN;
-    }
-    return bits >> 15 ? -size : size;
-}
-
 static double float_value(uint64_t bits, size_t item_bytes) {
-    if (item_bytes == sizeof(float)) {
-        float value;
-        memcpy(&value, &(uint32_t){(uint32_t)bits}, sizeof value);
-        return value;
-    }
     double value;
     memcpy(&value, &bits, sizeof value);
-    return item_bytes == sizeof(double) ? value : half_value(bits);
+    return item_bytes == sizeof(float) ? float_of_bits((uint32_t)bits) : value;
 }
 
 static convoy_type decoded_type(const struct npy_header *header) {
     if (header->kind == 'f') {
-        return CONVOY_FLOAT32;
+        return header->item_bytes == 2 ? CONVOY_FLOAT16 : CONVOY_FLOAT32;
+    }
+    if (header->item_bytes == 1) {
+        return header->kind == 'b' ? CONVOY_BOOL : header->kind == 'i' ? CONVOY_INT8 : CONVOY_UINT8;
     }
     const bool fits = header->item_bytes < 4 || (header->item_bytes == 4 && header->kind == 'i');
     return fits ? CONVOY_INT32 : CONVOY_INT64;
@@ -49,6 +37,14 @@ static convoy_type decoded_type(const struct npy_header *header) {
 
 static convoy_status store_item(const struct npy_header *header, uint64_t bits, void *data,
                                 size_t index) {
+    if (header->item_bytes == 1) {
+        ((uint8_t *)data)[index] = header->kind == 'b' ? bits != 0 : (uint8_t)bits;
+        return CONVOY_OK;
+    }
+    if (decoded_type(header) == CONVOY_FLOAT16) {
+        ((uint16_t *)data)[index] = (uint16_t)bits;
+        return CONVOY_OK;
+    }
     if (header->kind == 'f') {
         const double value = float_value(bits, header->item_bytes);
         ((float *)data)[index] = (float)value;
@@ -126,16 +122,23 @@ convoy_status decode_npy(struct bytes file, convoy_tensor **tensor) {
     return status;
 }
 
+static char kind_of(convoy_type type) {
+    if (is_float_type(type)) {
+        return 'f';
+    }
+    return type == CONVOY_BOOL ? 'b' : type == CONVOY_UINT8 ? 'u' : 'i';
+}
+
 static void write_header(FILE *stream, const convoy_tensor *tensor) {
     char shape[DIMS_TEXT_BYTES] = "", text[2 * DIMS_TEXT_BYTES];
     size_t used = 0;
     for (size_t axis = 0; axis < tensor->rank && used < sizeof shape; axis++) {
         used += (size_t)snprintf(shape + used, sizeof shape - used, "%zu,", tensor->dims[axis]);
     }
+    const char order = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<';
     const size_t length = (size_t)snprintf(
-        text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (%s), }",
-        __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<',
-        tensor->type == CONVOY_FLOAT32 ? 'f' : 'i', tensor->type == CONVOY_INT64 ? 8 : 4, shape);
+        text, sizeof text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%s), }",
+        is_byte_type(tensor->type) ? '|' : order, kind_of(tensor->type), type_bytes(tensor->type), shape);
     const size_t preamble = strlen(NPY_MAGIC) + 4;
     const int padded = (int)(round_up(preamble + length + 1, HEADER_ALIGNMENT) - preamble);
     fprintf(stream, NPY_MAGIC "%c%c%c%c%-*s\n", 1, 0, padded & 255, padded >> 8, padded - 1, text);

@@ -9,8 +9,8 @@
 
 bool is_npy(struct bytes file);
 
-/* Reads versions 1 to 3, in either byte order and either axis order. Floats become float32 and
- * whole numbers int32 or int64, with their values unchanged. Free with convoy_release. */
+/* Reads versions 1 to 3, in either byte order and either axis order. A type that convoy lacks
+ * becomes float32, int32 or int64. Free with convoy_release. */
 convoy_status decode_npy(struct bytes file, convoy_tensor **tensor);
 
 /* The stream's owner checks for write errors. */

@@ -63,7 +63,8 @@ static convoy_status load_inputs(const struct arguments *arguments, struct given
 
 /* The loader reports one input of the wrong type at a time. False after any other failure. */
 static bool find_mistyped_input(const struct given *given, size_t *index, convoy_type *wanted) {
-    static const convoy_type types[] = {CONVOY_FLOAT32, CONVOY_INT32, CONVOY_INT64};
+    static const convoy_type types[] = {CONVOY_FLOAT32, CONVOY_FLOAT16, CONVOY_INT64, CONVOY_INT32,
+ CONVOY_INT8, CONVOY_UINT8, CONVOY_BOOL};
     for (*index = 0; *index < given->count; ++*index) {
         for (size_t i = 0; i < COUNT_OF(types); i++) {
             char words[96];
@@ -79,8 +80,8 @@ static bool find_mistyped_input(const struct given *given, size_t *index, convoy
     return false;
 }
 
-/* People save pixels and indices in whichever integer type is at hand, so each integer input is
- * converted to the type that the model takes there. */
+/* People save pixels and indices in whichever type is at hand, so each input is converted to the
+ * type that the model takes there. Only floats never become integers. */
 static convoy_status open_converting(const struct arguments *arguments,
                                      convoy_dispatcher *dispatcher, struct given *given,
                                      struct runner *runner) {
@@ -91,11 +92,11 @@ static convoy_status open_converting(const struct arguments *arguments,
         convoy_type wanted;
         if (status != CONVOY_INVALID || conversions == given->count ||
             !find_mistyped_input(given, &index, &wanted) ||
-            given->inputs[index].type == CONVOY_FLOAT32) {
+            (is_float_type(given->inputs[index].type) && !is_float_type(wanted))) {
             return status;
         }
         TRY(blame(option_value_at(arguments, "input", index),
-                  convert_integers(&given->files[index], wanted)));
+                  convert_tensor(&given->files[index], wanted)));
         const char *name = given->inputs[index].name;
         given->inputs[index] = *given->files[index];
         given->inputs[index].name = name;

@@ -14,6 +14,7 @@
 
 #define ABSOLUTE_TOLERANCE 1e-5
 #define RELATIVE_TOLERANCE 1e-4 /* of the tensor's largest expected magnitude */
+#define FLOAT16_TOLERANCE 0x1p-10 /* more of the same: one unit in a float16's last place */
 
 struct tensors {
     size_t count;
@@ -85,7 +86,8 @@ static double tolerance_for(const convoy_tensor *expected) {
         const double size = fabs(tensor_value(expected, expected->data, i));
         largest = isfinite(size) && size > largest ? size : largest;
     }
-    return ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * largest;
+    const double rounding = expected->type == CONVOY_FLOAT16 ? FLOAT16_TOLERANCE : 0;
+    return ABSOLUTE_TOLERANCE + (RELATIVE_TOLERANCE + rounding) * largest;
 }
 
 /* NaN matches only NaN, an infinity only itself, and a whole number only its equal. */
@@ -100,7 +102,7 @@ static double difference_at(const convoy_tensor *expected, const void *actual, s
     if (got == wanted || (isnan(got) && isnan(wanted))) {
         return 0;
     }
-    return expected->type == CONVOY_FLOAT32 && !isnan(got - wanted) ? fabs(got - wanted) : INFINITY;
+    return is_float_type(expected->type) && !isnan(got - wanted) ? fabs(got - wanted) : INFINITY;
 }
 
 static convoy_status compare(const convoy_tensor *output, const void *actual,

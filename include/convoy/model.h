@@ -13,11 +13,15 @@
 extern "C" {
 #endif
 
-/* The numbers are ONNX's. */
+/* The numbers are ONNX's. Later releases may add types. */
 typedef enum convoy_type {
     CONVOY_FLOAT32 = 1,
     CONVOY_INT32 = 6,
-    CONVOY_INT64 = 7
+    CONVOY_INT64 = 7,
+    CONVOY_UINT8 = 2,
+    CONVOY_INT8 = 3,
+    CONVOY_BOOL = 9,    /* one byte: 0 or 1. In an input, any other value counts as 1 */
+    CONVOY_FLOAT16 = 10 /* the bits of an IEEE 754 binary16, in a uint16_t */
 } convoy_type;
 
 /* A dense row-major tensor. */

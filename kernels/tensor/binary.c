@@ -4,6 +4,11 @@
 #include "kernels/tensor/cursor.h"
 #include "kernels/tensor/vec_math.h"
 
+static vec floored_remainder(vec a, vec b) {
+    const vec rest = SLEEF_FMOD(a, b);
+    return vec_copy_sign(vec_choose((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest), b);
+}
+
 ALWAYS_INLINE vec combine(enum binary_op op, vec a, vec b) {
     switch (op) {
     case BINARY_ADD:
@@ -22,10 +27,13 @@ ALWAYS_INLINE vec combine(enum binary_op op, vec a, vec b) {
         return SLEEF_POW(a, b);
     case BINARY_PRELU:
         return vec_fma(vec_negative_part(a), b, vec_positive_part(a));
-    case BINARY_REAL_POW: /* integers only */
-        break;
+    case BINARY_MOD:
+        return floored_remainder(a, b);
+    case BINARY_FMOD:
+        return SLEEF_FMOD(a, b);
+    default: /* other kernels have the rest */
+        return a;
     }
-    return a;
 }
 
 static vec load_scattered(const float *from, ptrdiff_t stride, size_t count) {
@@ -129,7 +137,8 @@ void SIMD_NAME(convoy_binary)(const void *params, const struct operands *operand
 
 struct tensor_needs SIMD_NAME(convoy_binary_needs)(const void *params) {
     const struct binary_params *p = params;
-    const double each = p->op == BINARY_POW ? 4 * FUNCTION_CYCLES : 1.5 * MOVE_CYCLES;
+    const bool slow = p->op == BINARY_POW || p->op == BINARY_MOD || p->op == BINARY_FMOD;
+    const double each = slow ? 4 * FUNCTION_CYCLES : 1.5 * MOVE_CYCLES;
     return (struct tensor_needs){.tasks = split_walk(&p->walk).tasks,
                                  .cycles = walk_count(&p->walk) * each};
 }

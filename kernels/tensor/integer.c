@@ -1,8 +1,6 @@
-/* Integer arithmetic and casts. Models use them on shapes and indices, so plain loops will do. */
-#include "kernels/simd/simd.h"
-#include "kernels/tensor/cursor.h"
+/* Arithmetic on integers and bools. It is done in 64 bits, and narrower results then wrap. */
+#include "kernels/tensor/pieces.h"
 
-#include <math.h>
 #include <sleef.h>
 
 static int64_t load_integer(const void *from, ptrdiff_t index, bool wide) {
@@ -17,17 +15,6 @@ static void store_integer(void *to, ptrdiff_t index, bool wide, int64_t value) {
     }
 }
 
-static int64_t truncated(double value) {
-    if (fabs(value) < 0x1p63) {
-        return (int64_t)value;
-    }
-    if (isnan(value)) {
-        return 0;
-    }
-    return value < 0 ? INT64_MIN : INT64_MAX;
-}
-
-/* A task is one element. */
 /* A negative power is a fraction, which is rounded towards zero. */
 static int64_t power(int64_t base, int64_t exponent) {
     if (exponent < 0 && base != 1 && base != -1) {
@@ -46,7 +33,12 @@ static int64_t real_power(int64_t base, float exponent) {
                                     : truncated(Sleef_powd1_u10purec((double)base, exponent));
 }
 
-static int64_t combine(enum binary_op op, int64_t a, int64_t b) {
+static int64_t remainder_of(int64_t a, int64_t b, bool floored) {
+    const int64_t rest = b == 0 || b == -1 ? 0 : a % b;
+    return floored && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+ALWAYS_INLINE int64_t combine(enum binary_op op, int64_t a, int64_t b) {
     switch (op) {
     case BINARY_ADD:
         return (int64_t)((uint64_t)a + (uint64_t)b);
@@ -65,25 +57,92 @@ static int64_t combine(enum binary_op op, int64_t a, int64_t b) {
         return power(a, b);
     case BINARY_PRELU:
         return a < 0 ? (int64_t)((uint64_t)a * (uint64_t)b) : a;
+    case BINARY_MOD:
+    case BINARY_FMOD:
+        return remainder_of(a, b, op == BINARY_MOD);
+    case BINARY_AND:
+        return a & b;
+    case BINARY_OR:
+        return a | b;
+    case BINARY_XOR:
+        return a ^ b;
+    case BINARY_SHIFT_LEFT:
+        return (uint64_t)b < 64 ? (int64_t)((uint64_t)a << b) : 0;
+    case BINARY_SHIFT_RIGHT:
+        return a >> ((uint64_t)b < 64 ? b : 63);
+    case BINARY_EQUAL:
+        return a == b;
+    case BINARY_LESS:
+        return a < b;
+    case BINARY_LESS_OR_EQUAL:
+        return a <= b;
     default:
         return a < b ? a : b;
     }
 }
 
+ALWAYS_INLINE void combine_each(enum binary_op op, int64_t *restrict a, const int64_t *restrict b,
+                                size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        a[i] = combine(op, a[i], b[i]);
+    }
+}
+
+#define OWN_LOOP(op)                                                                               \
+    case op:                                                                                       \
+        combine_each(op, a, b, count);                                                             \
+        break
+
+/* The operations that have vector instructions get a loop each. The results replace `a`. */
+static void combine_all(enum binary_op op, int64_t *restrict a, const int64_t *restrict b,
+                        size_t count) {
+    switch (op) {
+        OWN_LOOP(BINARY_ADD);
+        OWN_LOOP(BINARY_SUB);
+        OWN_LOOP(BINARY_MUL);
+        OWN_LOOP(BINARY_MAX);
+        OWN_LOOP(BINARY_MIN);
+        OWN_LOOP(BINARY_AND);
+        OWN_LOOP(BINARY_OR);
+        OWN_LOOP(BINARY_XOR);
+        OWN_LOOP(BINARY_EQUAL);
+        OWN_LOOP(BINARY_LESS);
+        OWN_LOOP(BINARY_LESS_OR_EQUAL);
+    default:
+        combine_each(op, a, b, count);
+    }
+}
+
+static void widen(const struct operands *operands, const struct piece *piece,
+                  enum walk_operand input, convoy_type type, int64_t *to) {
+    union piece_room room;
+    const void *from = dense_piece(operands, piece, input, type_bytes(type), &room);
+    SIMD_NAME(convoy_convert)(type, from, CONVOY_INT64, to, piece->count);
+}
+
+static void combine_piece(const void *params, const struct operands *operands,
+                          const struct piece *piece) {
+    const struct binary_params *p = params;
+    union piece_room a, b;
+    widen(operands, piece, A, p->type, a.wide);
+    if (p->op == BINARY_REAL_POW) {
+        const float *exponents = dense_piece(operands, piece, B, sizeof *exponents, &b);
+        for (size_t i = 0; i < piece->count; i++) {
+            a.wide[i] = real_power(a.wide[i], exponents[i]);
+        }
+    } else {
+        widen(operands, piece, B, p->type, b.wide);
+        combine_all(p->op, a.wide, b.wide, piece->count);
+    }
+    const convoy_type type = is_comparison(p->op) ? CONVOY_BOOL : p->type;
+    void *out = output_piece(operands, piece, type_bytes(type));
+    SIMD_NAME(convoy_convert)(CONVOY_INT64, a.wide, type, out, piece->count);
+}
+
 void SIMD_NAME(convoy_integer_binary)(const void *params, const struct operands *operands,
                                       size_t first, size_t end) {
     const struct binary_params *p = params;
-    const void *a = operands->inputs[0], *b = operands->inputs[1];
-    void *out = operands->output;
-    struct walk walk = p->walk;
-    struct cursor at = narrow_walk(&walk, first, end);
-    do {
-        const int64_t left = load_integer(a, at.offsets[A], p->wide);
-        store_integer(out, at.offsets[OUT], p->wide,
-                      p->op == BINARY_REAL_POW
-                          ? real_power(left, ((const float *)b)[at.offsets[B]])
-                          : combine(p->op, left, load_integer(b, at.offsets[B], p->wide)));
-    } while (advance(&at, &walk, walk.rank));
+    for_each_piece(p->walk, first, end, combine_piece, params, operands);
 }
 
 struct tensor_needs SIMD_NAME(convoy_integer_binary_needs)(const void *params) {
@@ -117,26 +176,4 @@ struct tensor_needs SIMD_NAME(convoy_integer_reduce_needs)(const void *params) {
     const size_t results = axis.outer * axis.inner;
     return (struct tensor_needs){.tasks = results,
                                  .cycles = (double)(results * axis.size) * SCALAR_CYCLES};
-}
-
-void SIMD_NAME(convoy_cast)(const void *params, const struct operands *operands, size_t first,
-                            size_t end) {
-    const void *a = operands->inputs[0];
-    void *out = operands->output;
-    const struct cast_params p = *(const struct cast_params *)params;
-    for (ptrdiff_t i = (ptrdiff_t)first; i < (ptrdiff_t)end; i++) {
-        const int64_t value = p.from == ELEMENT_FLOAT32
-                                  ? truncated(((const float *)a)[i])
-                                  : load_integer(a, i, p.from == ELEMENT_INT64);
-        if (p.to == ELEMENT_FLOAT32) {
-            ((float *)out)[i] = (float)value;
-        } else {
-            store_integer(out, i, p.to == ELEMENT_INT64, value);
-        }
-    }
-}
-
-struct tensor_needs SIMD_NAME(convoy_cast_needs)(const void *params) {
-    const struct cast_params *p = params;
-    return (struct tensor_needs){.tasks = p->count, .cycles = (double)p->count * SCALAR_CYCLES};
 }

@@ -6,6 +6,7 @@
 #define CONVOY_KERNELS_TENSOR_TENSOR_H
 
 #include "core/job.h"
+#include "core/types.h"
 #include "kernels/kernel.h"
 
 #include <stdbool.h>
@@ -110,6 +111,9 @@ struct copy_params {
     size_t element_bytes; /* 1, 2, 4 or 8 */
 };
 DECLARE_TENSOR_KERNEL(copy)
+/* Copies from the first input where the third, a bool, is true, and elsewhere from the second. The
+ * output is dense, and the third input is laid out like it. */
+DECLARE_TENSOR_KERNEL(where)
 
 /* Two NHWC images of `channels` each become one dense image with the channels a0 b0 a1 b1 ... */
 struct interleave_params {
@@ -136,24 +140,46 @@ enum binary_op {
     BINARY_MIN,
     BINARY_POW,
     BINARY_PRELU,
-    BINARY_REAL_POW /* an integer to the power of a float */
+    BINARY_MOD,  /* with the sign of the divisor */
+    BINARY_FMOD, /* with the sign of the dividend */
+    /* For integers and bools only. */
+    BINARY_REAL_POW, /* to the power of a float */
+    BINARY_AND,
+    BINARY_OR,
+    BINARY_XOR,
+    BINARY_SHIFT_LEFT,
+    BINARY_SHIFT_RIGHT,
+    /* The comparisons, which give bools. */
+    BINARY_EQUAL,
+    BINARY_LESS,
+    BINARY_LESS_OR_EQUAL
 };
 
-/* The output is dense along the walk's last axis; for integers, along all. */
+static inline bool is_comparison(enum binary_op op) {
+    return op >= BINARY_EQUAL;
+}
+
+/* The output is dense along the walk's last axis. */
 struct binary_params {
     struct walk walk;
     enum binary_op op;
     struct clamp clamp; /* floats only */
-    bool wide;          /* integers only: int64 rather than int32 */
-    char unused[3];
+    convoy_type type;   /* of the first input */
 };
 DECLARE_TENSOR_KERNEL(binary)
+/* The comparisons of floats. */
+DECLARE_TENSOR_KERNEL(compare)
 /* Wraps on overflow, and gives 0 for a division by zero. */
 DECLARE_TENSOR_KERNEL(integer_binary)
 
 enum unary_op {
     UNARY_CLAMP, /* from alpha to beta */
-    UNARY_ELU,
+    UNARY_ELU, /* times beta */
+    UNARY_CELU,
+    UNARY_MISH,
+    UNARY_SOFTSIGN,
+    UNARY_THRESHOLD, /* zero up to alpha */
+    UNARY_SHRINK,    /* zero within alpha of zero, and elsewhere nearer to it by beta */
     UNARY_SIGMOID,
     UNARY_SWISH,
     UNARY_TANH,
@@ -167,6 +193,19 @@ enum unary_op {
     UNARY_ABS,
     UNARY_FLOOR,
     UNARY_CEIL,
+    UNARY_ROUND, /* a tie goes to the even number */
+    UNARY_SIGN,
+    UNARY_SIN,
+    UNARY_COS,
+    UNARY_TAN,
+    UNARY_ASIN,
+    UNARY_ACOS,
+    UNARY_ATAN,
+    UNARY_SINH,
+    UNARY_COSH,
+    UNARY_ASINH,
+    UNARY_ACOSH,
+    UNARY_ATANH,
     UNARY_ACTIVATION /* any of those that a convolution can apply */
 };
 
@@ -177,10 +216,13 @@ struct unary_params {
 };
 DECLARE_TENSOR_KERNEL(unary)
 
-/* A float that no int64 can hold becomes the nearest one that can, and NaN becomes 0. */
+/* A float that no int64 can hold becomes the nearest one that can, and NaN becomes 0. Narrower
+ * integers then wrap. */
 struct cast_params {
     size_t count;
-    enum element_type from, to;
+    convoy_type from, to;
+    bool as_half; /* a float32 result is rounded to float16's precision */
+    char unused[sizeof(size_t) - 1];
 };
 DECLARE_TENSOR_KERNEL(cast)
 

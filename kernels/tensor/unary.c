@@ -3,12 +3,37 @@
 #include "kernels/tensor/tensor.h"
 #include "kernels/tensor/vec_math.h"
 
+#include <math.h>
+
+/* tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2). From x = 20 on, that is 1. */
+static vec mish(vec x) {
+    const vec e = vec_exp(vec_min(vec_broadcast(20), x)), n = e * (e + 2);
+    return x * (n / (n + 2));
+}
+
+/* SLEEF's asinh and acosh overflow where x * x does. Long before, both are log(2 |x|). */
+static vec beyond_squares(vec x, vec size, vec otherwise) {
+    return vec_choose(size > 0x1p32F, vec_copy_sign(vec_log(size) + (float)M_LN2, x), otherwise);
+}
+
 ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
     switch (op) {
     case UNARY_CLAMP:
         return vec_clamp(x, alpha, beta);
     case UNARY_ELU:
-        return vec_fma(SLEEF_OF(expm1, u10, vec_negative_part(x)), alpha, vec_positive_part(x));
+        return beta *
+               vec_fma(SLEEF_OF(expm1, u10, vec_negative_part(x)), alpha, vec_positive_part(x));
+    case UNARY_CELU:
+        return vec_fma(SLEEF_OF(expm1, u10, vec_negative_part(x) / alpha), alpha,
+                       vec_positive_part(x));
+    case UNARY_MISH:
+        return mish(x);
+    case UNARY_SOFTSIGN:
+        return x / (1 + vec_abs(x));
+    case UNARY_THRESHOLD:
+        return vec_choose(x <= alpha, vec_zero(), x);
+    case UNARY_SHRINK:
+        return vec_choose(x < -alpha, x + beta, vec_choose(x <= alpha, vec_zero(), x - beta));
     case UNARY_SIGMOID:
         return 1 / (1 + vec_exp(-x));
     case UNARY_SWISH:
@@ -30,11 +55,37 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
     case UNARY_NEG:
         return -x;
     case UNARY_ABS:
-        return vec_positive_part(x) - vec_negative_part(x);
+        return vec_abs(x);
     case UNARY_FLOOR:
         return SLEEF_OF(floor, , x);
     case UNARY_CEIL:
         return SLEEF_OF(ceil, , x);
+    case UNARY_ROUND:
+        return SLEEF_OF(rint, , x);
+    case UNARY_SIGN:
+        return vec_choose(vec_abs(x) > 0, vec_copy_sign(vec_broadcast(1), x), x);
+    case UNARY_SIN:
+        return SLEEF_OF(sin, u35, x);
+    case UNARY_COS:
+        return SLEEF_OF(cos, u35, x);
+    case UNARY_TAN:
+        return SLEEF_OF(tan, u35, x);
+    case UNARY_ASIN:
+        return SLEEF_OF(asin, u35, x);
+    case UNARY_ACOS:
+        return SLEEF_OF(acos, u35, x);
+    case UNARY_ATAN:
+        return SLEEF_OF(atan, u35, x);
+    case UNARY_SINH:
+        return SLEEF_OF(sinh, u10, x);
+    case UNARY_COSH:
+        return SLEEF_OF(cosh, u10, x);
+    case UNARY_ATANH:
+        return SLEEF_OF(atanh, u10, x);
+    case UNARY_ASINH:
+        return beyond_squares(x, vec_abs(x), SLEEF_OF(asinh, u10, x));
+    case UNARY_ACOSH:
+        return beyond_squares(x, x, SLEEF_OF(acosh, u10, x));
     case UNARY_ACTIVATION: /* only copied here */
         break;
     }
@@ -85,7 +136,8 @@ void SIMD_NAME(convoy_unary)(const void *params, const struct operands *operands
 }
 
 static bool is_cheap(enum unary_op op) {
-    return op == UNARY_CLAMP || op == UNARY_ACTIVATION || op == UNARY_NEG || op == UNARY_ABS;
+    return op == UNARY_CLAMP || op == UNARY_ACTIVATION || op == UNARY_NEG || op == UNARY_ABS ||
+           op == UNARY_SIGN || op == UNARY_THRESHOLD || op == UNARY_SHRINK;
 }
 
 struct tensor_needs SIMD_NAME(convoy_unary_needs)(const void *params) {

@@ -21,10 +21,28 @@
 #ifdef SLEEF
 #define SLEEF_OF(name, accuracy, x) SLEEF(name, accuracy)(x)
 #define SLEEF_POW(x, y) SLEEF(pow, u10)(x, y)
+#define SLEEF_FMOD(x, y) SLEEF(fmod, )(x, y)
 #else
 #define SLEEF_OF(name, accuracy, x) BY_LANE(lane, Sleef_##name##f1_##accuracy##purec((x)[lane]))
 #define SLEEF_POW(x, y) BY_LANE(lane, Sleef_powf1_u10purec((x)[lane], (y)[lane]))
+#define SLEEF_FMOD(x, y) BY_LANE(lane, Sleef_fmodf1_purec((x)[lane], (y)[lane]))
 #endif
+
+/* The bits of a vector's lanes. Comparing two vectors gives all ones in the lanes where it holds.
+ */
+typedef int32_t vec_mask __attribute__((vector_size(sizeof(vec))));
+
+ALWAYS_INLINE vec vec_choose(vec_mask condition, vec a, vec b) {
+    return (vec)((condition & (vec_mask)a) | (~condition & (vec_mask)b));
+}
+
+ALWAYS_INLINE vec vec_abs(vec x) {
+    return (vec)((vec_mask)x & INT32_MAX);
+}
+
+ALWAYS_INLINE vec vec_copy_sign(vec size, vec sign) {
+    return (vec)((vec_mask)vec_abs(size) | ((vec_mask)sign & INT32_MIN));
+}
 
 ALWAYS_INLINE vec vec_exp(vec x) {
     return SLEEF_OF(exp, u10, x);

@@ -18,6 +18,22 @@ void convoy_move_data(struct graph *graph, struct value *value, void *room, enum
     value->home = home;
 }
 
+convoy_status convoy_widen_halves(struct heap *heap, const void *halves, struct value *value) {
+    const size_t count = shape_count(&value->shape);
+    float *floats = convoy_heap_allocate(heap, count, sizeof *floats);
+    if (!floats) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint16_t half;
+        memcpy(&half, (const char *)halves + i * sizeof half, sizeof half);
+        floats[i] = float_of_half(half);
+    }
+    value->data = floats;
+    value->home = HOME_OWN_BLOCK;
+    return CONVOY_OK;
+}
+
 convoy_status convoy_align_data(struct graph *graph, struct value *value) {
     if (!value || (uintptr_t)value->data % type_bytes(value->type) == 0 ||
         value->data == RELEASED_DATA || !value_bytes(value)) {

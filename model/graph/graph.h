@@ -59,6 +59,7 @@ struct value {
     bool known; /* whether the type and the shape are; false below a node that was refused */
     convoy_type type;
     int foreign_type; /* ONNX's number, if the constant is held as another type: see types.h */
+    bool half;        /* the model calls this float32 a float16 */
     struct shape shape;
     const void *data; /* a constant's elements, row-major; null if it is computed at run time */
     enum home home;
@@ -82,9 +83,21 @@ static inline size_t value_bytes(const struct value *value) {
     return shape_count(&value->shape) * type_bytes(value->type);
 }
 
-/* The type that the model gives the value, by ONNX's number. */
+/* The value's type by ONNX's number, with float32 for float16. */
 static inline int onnx_type(const struct value *value) {
     return value->foreign_type ? value->foreign_type : (int)value->type;
+}
+
+/* Takes any of ONNX's types. */
+static inline void set_type(struct value *value, int type) {
+    value->type = convoy_holding_type(type);
+    value->foreign_type = is_tensor_type(type) ? 0 : type;
+    value->half = type == CONVOY_FLOAT16;
+}
+
+/* The type of the caller's buffer, for an input or output of the graph. */
+static inline convoy_type outside_type(const struct value *value) {
+    return value->half ? CONVOY_FLOAT16 : value->type;
 }
 
 /* Null unless one node reads the value, once, and it is not an output of the graph. */
@@ -170,9 +183,8 @@ convoy_status convoy_graph_build(struct graph *graph, const ConvoyOnnx__Model *m
 /* The same from `graph->files`, which has either a path or the model's bytes. */
 convoy_status convoy_read_graph(struct graph *graph, const ConvoyOnnx__Model **model);
 
-/* A caller could not pass an input of a type that convoy lacks. If nothing reads it, the model
- * simply does without it. */
-void convoy_drop_unused_foreign_inputs(struct graph *graph);
+/* Removes the inputs that nothing reads and that callers need not pass. */
+void convoy_drop_unused_inputs(struct graph *graph);
 
 /* Gives the inputs their types and shapes, and data to those that are needed while loading.
  * Finds out whether the graph is reshapable. */
@@ -211,6 +223,9 @@ bool convoy_is_read(const struct node *node);
 
 /* Elements in a file may be unaligned. This copies them if so. Accepts null and any value. */
 convoy_status convoy_align_data(struct graph *graph, struct value *value);
+
+/* Gives a value the float32 form of its elements, from float16s at any alignment. */
+convoy_status convoy_widen_halves(struct heap *heap, const void *halves, struct value *value);
 
 /* Copies the elements to `room`, and releases their old memory. */
 void convoy_move_data(struct graph *graph, struct value *value, void *room, enum home home);

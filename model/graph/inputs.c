@@ -86,9 +86,9 @@ static convoy_status match(struct graph *graph, const convoy_tensor *given, size
 static convoy_status take_given_shape(const struct input *input) {
     const convoy_tensor *given = input->given;
     struct shape *shape = &input->value->shape;
-    if (given->data && given->type != input->value->type) {
+    if (given->data && given->type != outside_type(input->value)) {
         return FAIL(CONVOY_INVALID, "the model takes %s, not %s (given tensor %zu)",
-                    convoy_type_name(input->value->type), convoy_type_name(given->type),
+                    convoy_type_name(outside_type(input->value)), convoy_type_name(given->type),
                     input->given_index + 1);
     }
     if (given->rank && !given->dims) {
@@ -148,11 +148,11 @@ static convoy_status take_declared_shape(const struct input *input,
     return CONVOY_OK;
 }
 
-/* Floats are fixed only where they are themselves a weight or a setting: fixing a picture because
- * something is computed from it would surprise. */
+/* Floats and 8-bit integers are fixed only where they are themselves a weight or a setting: fixing
+ * a picture because something is computed from it would surprise. */
 static bool is_needed_now(const struct value *value) {
     return value->demand == DEMAND_DIRECT ||
-           (value->demand == DEMAND_INDIRECT && value->type != CONVOY_FLOAT32);
+           (value->demand == DEMAND_INDIRECT && (is_index_type(value->type) || value->type == CONVOY_BOOL));
 }
 
 static bool is_open(const struct input *input) {
@@ -164,9 +164,9 @@ static bool is_open(const struct input *input) {
     return open;
 }
 
-static convoy_status bind(const struct input *input, const struct input *const *given) {
+static convoy_status bind(struct heap *heap, const struct input *input, const struct input *const *given) {
     struct value *value = input->value;
-    value->type = (convoy_type)input->declared->elem_type;
+    set_type(value, input->declared->elem_type);
     TRY(input->given ? take_given_shape(input) : take_declared_shape(input, given));
     TRY(convoy_check_size(&value->shape, value->type));
     value->known = true;
@@ -178,34 +178,54 @@ static convoy_status bind(const struct input *input, const struct input *const *
                                         "given when the model is loaded");
         }
         value->data = input->given->data;
+        return value->half ? convoy_widen_halves(heap, value->data, value) : CONVOY_OK;
     }
     return CONVOY_OK;
 }
 
-static bool has_working_type(const struct input *input) {
-    return input->declared && is_working_type(input->declared->elem_type);
+static bool has_tensor_type(const struct input *input) {
+    return input->declared && is_tensor_type(input->declared->elem_type);
 }
 
-void convoy_drop_unused_foreign_inputs(struct graph *graph) {
+static bool is_given(const struct graph *graph, const struct input *input) {
+    const convoy_model_options *options = graph->options;
+    bool given = options->input_count == graph->input_count;
+    for (size_t i = 0; i < options->input_count; i++) {
+        given |= strcmp(text_of(options->inputs[i].name), input->value->name) == 0;
+    }
+    return given;
+}
+
+/* A model does without an input that nothing reads, unless the first release would have kept it or
+ * the caller gives it. Programs written for that release pass no buffer for the others. */
+static bool is_kept(const struct graph *graph, const struct input *input) {
+    if (input->value->readers || !has_tensor_type(input)) {
+        return input->value->readers > 0;
+    }
+    const convoy_type type = (convoy_type)input->declared->elem_type;
+    return type == CONVOY_FLOAT32 || is_index_type(type) || is_given(graph, input);
+}
+
+void convoy_drop_unused_inputs(struct graph *graph) {
     size_t kept = 0;
     for (size_t i = 0; i < graph->input_count; i++) {
-        if (graph->inputs[i].value->readers || has_working_type(&graph->inputs[i])) {
+        if (is_kept(graph, &graph->inputs[i])) {
             graph->inputs[kept++] = graph->inputs[i];
         }
     }
     graph->input_count = kept;
 }
 
-/* Any other input of such a type stays unknown; it is reported with the refused nodes. */
+/* An input of a type that convoy lacks stays unknown; it is reported with the refused nodes. */
 static convoy_status bind_each(struct graph *graph, bool with_given, const struct input **given) {
     size_t bound = 0;
     for (size_t i = 0; i < graph->input_count; i++) {
         const struct input *input = &graph->inputs[i];
-        if (!has_working_type(input) || (input->given != NULL) != with_given) {
+        if (!has_tensor_type(input) || (input->given != NULL) != with_given) {
             continue;
         }
         graph->reshapable |= is_open(input);
-        const convoy_status status = bind(input, given);
+        const convoy_status status = bind(&graph->heap, input, given);
         if (status != CONVOY_OK) {
             return FAIL(status, "input \"%s\": %s", input->value->name, convoy_last_error());
         }
@@ -222,7 +242,9 @@ convoy_status convoy_graph_bind_inputs(struct graph *graph) {
     if (given_count && !given) {
         return FAIL(CONVOY_INVALID, "input_count is %zu, but inputs is null", given_count);
     }
-    convoy_drop_unused_foreign_inputs(graph);
+    if (!graph->reshapable) { /* a reshape has the first model's inputs */
+        convoy_drop_unused_inputs(graph);
+    }
     TRY(match(graph, given, given_count));
     for (struct input *input = graph->inputs; input < graph->inputs + graph->input_count; input++) {
         input->given_index = input->given ? (size_t)(input->given - given) : 0;

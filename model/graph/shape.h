@@ -4,6 +4,7 @@
 
 #include "convoy/model.h"
 #include "core/size.h"
+#include "core/types.h"
 #include "model/bounds.h"
 
 #include <stdbool.h>
@@ -13,10 +14,6 @@ struct shape {
     size_t rank;
     size_t dims[MAX_RANK];
 };
-
-static inline size_t type_bytes(convoy_type type) {
-    return type == CONVOY_INT64 ? 8 : 4;
-}
 
 /* The product of the dimensions from `first` up to `end`. */
 static inline size_t dims_product(const struct shape *shape, size_t first, size_t end) {

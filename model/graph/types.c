@@ -73,6 +73,9 @@ size_t convoy_type_bits(int64_t type) {
 
 convoy_type convoy_holding_type(int type) {
     const struct format *format = format_of(type);
+    if (is_tensor_type(type) && type != CONVOY_FLOAT16) {
+        return (convoy_type)type;
+    }
     if (format->bits == 64 || type == ONNX_UINT32) {
         return CONVOY_INT64;
     }
@@ -106,6 +109,8 @@ void convoy_decode_element(int type, uint64_t bits, void *elements, size_t index
         ((float *)elements)[index] = decode_float(format, (uint32_t)bits);
     } else if (held == CONVOY_INT64) {
         ((uint64_t *)elements)[index] = bits;
+    } else if (is_byte_type(held)) {
+        ((uint8_t *)elements)[index] = held == CONVOY_BOOL ? bits != 0 : (uint8_t)bits;
     } else {
         const uint64_t sign = format->encoding == SIGNED ? (uint64_t)1 << (format->bits - 1) : 0;
         ((int32_t *)elements)[index] = (int32_t)((bits ^ sign) - sign);
@@ -119,6 +124,13 @@ long double convoy_element(int type, const void *elements, size_t index) {
     }
     if (held == CONVOY_INT32) {
         return ((const int32_t *)elements)[index];
+    }
+    if (held == CONVOY_INT8) {
+        return ((const int8_t *)elements)[index];
+    }
+    if (is_byte_type(held)) {
+        const uint8_t byte = ((const uint8_t *)elements)[index];
+        return held == CONVOY_BOOL ? byte != 0 : byte;
     }
     union {
         double real;
@@ -164,8 +176,8 @@ void convoy_set_element(int type, long double number, void *elements, size_t ind
                sizeof(double));
     } else if (format->encoding == IEEE) {
         ((float *)elements)[index] = round_to(format, number);
-    } else if (type == ONNX_BOOL) {
-        ((int32_t *)elements)[index] = number != 0;
+    } else if (type == CONVOY_BOOL) {
+        ((uint8_t *)elements)[index] = number != 0;
     } else {
         convoy_decode_element(type, integer_bits(number, type == ONNX_UINT64), elements, index);
     }

@@ -1,29 +1,24 @@
-/* ONNX's element types. Runs compute only in the working types, the convoy_types. A constant of
- * any other numeric type, a foreign one, is held in a working type that keeps its exact value:
+/* ONNX's element types. Runs compute only in the working types: float32, int32, int64, uint8, int8
+ * and bool. A float16 is a float32 everywhere but in the caller's buffers. A constant of any other
+ * numeric type, a foreign one, is held in a working type that keeps its exact value:
  *
- *     floats of up to 16 bits          float32
- *     integers of up to 16 bits, bool  int32
- *     uint32                           int64
- *     uint64, float64                  the bits of an int64 */
+ *     floats of up to 16 bits    float32
+ *     integers of up to 16 bits  int32
+ *     uint32                     int64
+ *     uint64, float64            the bits of an int64 */
 #ifndef CONVOY_MODEL_GRAPH_TYPES_H
 #define CONVOY_MODEL_GRAPH_TYPES_H
 
-#include "convoy/model.h"
-
-#include <stdbool.h>
+#include "core/types.h"
 
 enum onnx_type {
-    ONNX_BOOL = 9,
-    ONNX_FLOAT16 = 10,
     ONNX_FLOAT64 = 11,
     ONNX_UINT32 = 12,
     ONNX_UINT64 = 13,
     ONNX_BFLOAT16 = 16
 };
 
-static inline bool is_working_type(int64_t type) {
-    return type == CONVOY_FLOAT32 || type == CONVOY_INT32 || type == CONVOY_INT64;
-}
+#define TENSOR_TYPE_NAMES "float32, float16, int64, int32, int8, uint8 or bool"
 
 /* "float16", for any of ONNX's element types. */
 const char *convoy_type_name(int64_t type);

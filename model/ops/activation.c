@@ -25,10 +25,14 @@ static struct unary_params params_of(const struct node *node) {
         params.activation.alpha = clip_limit(node, "min", 1, defaults.alpha);
         params.activation.beta = clip_limit(node, "max", 2, defaults.beta);
     } else {
+        const char *alpha = params.op == UNARY_SHRINK ? "lambd" : "alpha";
+        const char *beta = params.op == UNARY_SHRINK ? "bias"
+                           : params.op == UNARY_ELU  ? "gamma"
+                                                     : "beta";
         params.activation = (struct activation){
             gelu_form(node) > 0 ? CONVOY_ACTIVATION_GELU_TANH : defaults.kind,
-            convoy_float_attribute(node, "alpha", defaults.alpha),
-            convoy_float_attribute(node, "beta", defaults.beta),
+            convoy_float_attribute(node, alpha, defaults.alpha),
+            convoy_float_attribute(node, beta, defaults.beta),
         };
     }
     return params;
@@ -109,10 +113,10 @@ bool convoy_is_rising(const struct node *node) {
  * zero. */
 const struct op convoy_activation_ops[] = {
     ANY_TYPE("Relu", "", UNARY_CLAMP, .activation = {.alpha = 0, .beta = INFINITY},
-             .expand = convoy_expand_integers),
+             .traits = TAKES_BYTES, .expand = convoy_expand_integers),
     OP("Clip", infer_clip, lower, 1, 3, "min:f max:f", .fixed = OPERANDS_FROM(1),
        .variant = UNARY_CLAMP, .activation = {.alpha = -INFINITY, .beta = INFINITY},
-       .expand = convoy_expand_integers),
+       .traits = TAKES_BYTES, .expand = convoy_expand_integers),
     UNARY("LeakyRelu", "alpha:f", FUSED(LEAKY_RELU, .alpha = 0.01f)),
     UNARY("HardSigmoid", "alpha:f beta:f", FUSED(HARD_SIGMOID, .alpha = 0.2f, .beta = 0.5f)),
     UNARY("HardSwish", "", FUSED(HARD_SWISH, .alpha = 1.0f / 6, .beta = 0.5f)),
@@ -120,7 +124,15 @@ const struct op convoy_activation_ops[] = {
     UNARY("Swish", "alpha:f", UNARY_SWISH, .activation.kind = CONVOY_ACTIVATION_SWISH,
           .expand = expand_swish),
     UNARY("Gelu", "approximate:s", FUSED(GELU, ), .refuses = refuses_gelu),
-    UNARY("Elu", "alpha:f", UNARY_ELU, .activation = {.alpha = 1}),
+    UNARY("Elu", "alpha:f", UNARY_ELU, .activation = {.alpha = 1, .beta = 1}),
+    UNARY("Selu", "alpha:f gamma:f", UNARY_ELU,
+          .activation = {.alpha = 1.67326319f, .beta = 1.05070102f}),
+    UNARY("Celu", "alpha:f", UNARY_CELU, .activation = {.alpha = 1}),
+    UNARY("Mish", "", UNARY_MISH),
+    UNARY("Softsign", "", UNARY_SOFTSIGN),
+    UNARY("ThresholdedRelu", "alpha:f", UNARY_THRESHOLD, .activation = {.alpha = 1},
+          .traits = JUMPS),
+    UNARY("Shrink", "lambd:f bias:f", UNARY_SHRINK, .activation = {.alpha = 0.5f}, .traits = JUMPS),
     UNARY("Tanh", "", UNARY_TANH),
     UNARY("Softplus", "", UNARY_SOFTPLUS),
     UNARY("Exp", "", UNARY_EXP),
@@ -128,9 +140,23 @@ const struct op convoy_activation_ops[] = {
     UNARY("Erf", "", UNARY_ERF),
     UNARY("Sqrt", "", UNARY_SQRT),
     UNARY("Reciprocal", "", UNARY_RECIPROCAL),
-    ANY_TYPE("Neg", "", UNARY_NEG, .expand = convoy_expand_integers),
-    ANY_TYPE("Abs", "", UNARY_ABS, .expand = convoy_expand_integers),
+    ANY_TYPE("Neg", "", UNARY_NEG, .traits = TAKES_BYTES, .expand = convoy_expand_integers),
+    ANY_TYPE("Abs", "", UNARY_ABS, .traits = TAKES_BYTES, .expand = convoy_expand_integers),
     UNARY("Floor", "", UNARY_FLOOR, .traits = JUMPS),
     UNARY("Ceil", "", UNARY_CEIL, .traits = JUMPS),
+    UNARY("Round", "", UNARY_ROUND, .traits = JUMPS),
+    ANY_TYPE("Sign", "", UNARY_SIGN, .traits = TAKES_BYTES | JUMPS,
+             .expand = convoy_expand_integers),
+    UNARY("Sin", "", UNARY_SIN),
+    UNARY("Cos", "", UNARY_COS),
+    UNARY("Tan", "", UNARY_TAN),
+    UNARY("Asin", "", UNARY_ASIN),
+    UNARY("Acos", "", UNARY_ACOS),
+    UNARY("Atan", "", UNARY_ATAN),
+    UNARY("Sinh", "", UNARY_SINH),
+    UNARY("Cosh", "", UNARY_COSH),
+    UNARY("Asinh", "", UNARY_ASINH),
+    UNARY("Acosh", "", UNARY_ACOSH),
+    UNARY("Atanh", "", UNARY_ATANH),
     {0},
 };

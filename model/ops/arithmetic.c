@@ -4,29 +4,32 @@
 
 static convoy_status infer(struct graph *graph, struct node *node) {
     (void)graph;
-    struct value *output = node->outputs[0];
+    if (node->inputs[0]->type == CONVOY_BOOL) {
+        return FAIL(CONVOY_INVALID, "its input \"%s\" is bool, not a number",
+                    node->inputs[0]->name);
+    }
     if (node->op->variant != BINARY_POW) {
         TRY(convoy_check_same_types(node));
     }
-    for (size_t i = 0; i < node->input_count; i++) {
-        TRY(convoy_broadcast(&output->shape, &node->inputs[i]->shape, &output->shape));
-    }
-    return CONVOY_OK;
+    return convoy_infer_broadcast(node);
 }
 
 /* The result lies in memory like the operand that has the most to lose by being read otherwise. */
 static convoy_status result_view(struct planner *planner, const struct value *a,
-                                 const struct value *b, const struct shape *shape,
-                                 struct view *out) {
+                                 const struct value *b, convoy_type type,
+                                 const struct shape *shape, struct view *out) {
     const bool a_leads = same_shape(&a->shape, shape) && !(a->data && same_shape(&b->shape, shape));
     const struct value *leader = a_leads ? a : b;
-    return same_shape(&leader->shape, shape) && leader->type == a->type
-               ? convoy_elementwise_view(planner, leader, shape, convoy_natural_order(leader), out)
-               : convoy_new_view(planner, a->type, shape, convoy_row_major(), out);
+    if (!same_shape(&leader->shape, shape)) {
+        return convoy_new_view(planner, type, shape, convoy_row_major(), out);
+    }
+    const struct order order = convoy_natural_order(leader);
+    return leader->type == type ? convoy_elementwise_view(planner, leader, shape, order, out)
+                                : convoy_new_view(planner, type, shape, order, out);
 }
 
 /* The kernel can read a whole tensor against its grain or in short rows, but a copy is faster. */
-static convoy_status operand_view(struct planner *planner, struct value *value,
+convoy_status convoy_operand_view(struct planner *planner, struct value *value,
                                   const struct view *out, struct view *view) {
     enum {
         WORTH_A_STEP = 256,
@@ -46,15 +49,16 @@ static convoy_status operand_view(struct planner *planner, struct value *value,
 static convoy_status emit_binary(struct planner *planner, enum binary_op op, struct value *a,
                                  struct value *b, struct clamp clamp, const struct view *out) {
     struct view left, right;
-    TRY(operand_view(planner, a, out, &left));
-    TRY(operand_view(planner, b, out, &right));
+    TRY(convoy_operand_view(planner, a, out, &left));
+    TRY(convoy_operand_view(planner, b, out, &right));
     const struct binary_params params = {.walk = convoy_walk(out, &left, &right),
                                          .op = op,
                                          .clamp = clamp,
-                                         .wide = a->type == CONVOY_INT64};
+                                         .type = a->type};
+    const struct tensor_kernel *for_floats = is_comparison(op) ? KERNEL(compare) : KERNEL(binary);
     return convoy_emit(
         planner, (struct call){
-                     .kernel = a->type == CONVOY_FLOAT32 ? KERNEL(binary) : KERNEL(integer_binary),
+                     .kernel = a->type == CONVOY_FLOAT32 ? for_floats : KERNEL(integer_binary),
                      PARAMS(params),
                      .a = &left,
                      .b = &right,
@@ -67,7 +71,7 @@ convoy_status convoy_plan_binary(struct planner *planner, enum binary_op op, str
                                  struct value *b, struct clamp clamp, struct view *out) {
     struct shape shape;
     TRY(convoy_broadcast(&a->shape, &b->shape, &shape));
-    TRY(result_view(planner, a, b, &shape, out));
+    TRY(result_view(planner, a, b, is_comparison(op) ? CONVOY_BOOL : a->type, &shape, out));
     return emit_binary(planner, op, a, b, clamp, out);
 }
 
@@ -93,7 +97,8 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     const struct fusion fusion = fusion_of(node);
     struct view *out = &fusion.result->view;
     struct value *left = node->inputs[0], partial;
-    const enum binary_op op = (enum binary_op)node->op->variant;
+    const enum binary_op op =
+        convoy_int_attribute(node, "fmod", 0) ? BINARY_FMOD : (enum binary_op)node->op->variant;
     if (can_fill_slot(node, fusion.result)) {
         TRY(convoy_fill_slot(planner, fusion.result));
         return emit_binary(planner, op, left, node->inputs[1], fusion.clamp, out);
@@ -111,9 +116,9 @@ static convoy_status lower(struct planner *planner, struct node *node) {
 
 static convoy_status infer_pow(struct graph *graph, struct node *node) {
     const struct value *base = node->inputs[0];
-    if (base->foreign_type) {
+    if (base->foreign_type || is_byte_type(base->type)) {
         return FAIL(CONVOY_UNSUPPORTED, "its input \"%s\" is %s, which is not supported here",
-                    base->name, convoy_type_name(base->foreign_type));
+                    base->name, convoy_type_name(onnx_type(base)));
     }
     return infer(graph, node);
 }
@@ -126,9 +131,7 @@ static convoy_status expand_pow(struct graph *graph, struct node *node) {
     if (onnx_type(exponent) == type) {
         return CONVOY_OK;
     }
-    TRY(convoy_add_node(graph, node,
-                        NODE("Cast", {exponent}, .attributes = {INT_ATTRIBUTE("to", type)}),
-                        &exponent));
+    TRY(convoy_add_cast(graph, node, type, &exponent));
     return convoy_replace_node(graph, node, NODE("Pow", {base, exponent}));
 }
 
@@ -141,6 +144,15 @@ static convoy_status lower_pow(struct planner *planner, struct node *node) {
     }
     return convoy_plan_binary(planner, base->type == exponent->type ? BINARY_POW : BINARY_REAL_POW,
                               base, exponent, NO_CLAMP, out);
+}
+
+static convoy_status expand_mean(struct graph *graph, struct node *node) {
+    struct value *sum = node->inputs[0], *count;
+    for (size_t i = 1; i < node->input_count; i++) {
+        TRY(convoy_add_node(graph, node, NODE("Add", {sum, node->inputs[i]}), &sum));
+    }
+    TRY(convoy_add_scalar(graph, sum->type, (double)node->input_count, &count));
+    return convoy_replace_node(graph, node, NODE("Div", {sum, count}));
 }
 
 static const char *refuses_prelu(const struct node *node) {
@@ -318,7 +330,7 @@ struct affine convoy_affine_at(const struct node *node, const struct value *inpu
 }
 
 #define ARITHMETIC(name, min_inputs, max_inputs, op, traits_)                                      \
-    OP(name, infer, lower, min_inputs, max_inputs, "", .variant = (op), .traits = (traits_),       \
+    OP(name, infer, lower, min_inputs, max_inputs, "", .variant = (op), .traits = TAKES_BYTES | (traits_), \
        .absorbs = absorbs)
 
 const struct op convoy_arithmetic_ops[] = {
@@ -329,6 +341,8 @@ const struct op convoy_arithmetic_ops[] = {
     ARITHMETIC("Sum", 1, VARIADIC, BINARY_ADD, COMMUTES),
     ARITHMETIC("Max", 1, VARIADIC, BINARY_MAX, COMMUTES),
     ARITHMETIC("Min", 1, VARIADIC, BINARY_MIN, COMMUTES),
+    OP("Mean", infer, NULL, 1, VARIADIC, "", .floats = ALL_OPERANDS, .expand = expand_mean),
+    OP("Mod", infer, lower, 2, 2, "fmod:i", .variant = BINARY_MOD, .traits = TAKES_BYTES | JUMPS),
     OP("Pow", infer_pow, lower_pow, 2, 2, "", .variant = BINARY_POW, .traits = READS_ANY_TYPE,
        .expand = expand_pow),
     OP("PRelu", infer, lower, 2, 2, "", .variant = BINARY_PRELU, .refuses = refuses_prelu),

@@ -1,4 +1,4 @@
-/* Operators that make constants, and Cast. */
+/* Operators that make constants. */
 #include "model/read/constant.h"
 
 #include "model/ops/op.h"
@@ -46,6 +46,7 @@ static convoy_status infer_filled(struct graph *graph, struct node *node) {
     }
     output->type = fill.type;
     output->foreign_type = fill.foreign_type;
+    output->half = fill.half;
     TRY(convoy_read_dims(node, 0, &output->shape));
     TRY(convoy_check_size(&output->shape, output->type));
     const size_t bytes = value_bytes(output), element = type_bytes(fill.type);
@@ -90,76 +91,6 @@ static convoy_status infer_size(struct graph *graph, struct node *node) {
     return give_integers(graph, node->outputs[0], &count);
 }
 
-#define ONLY_WORKING_CASTS "only casts to float32, int32 and int64 are supported"
-
-static const char *refuses_cast(const struct node *node) {
-    return convoy_can_convert_to(convoy_int_attribute(node, "to", CONVOY_FLOAT32))
-               ? NULL
-               : ONLY_WORKING_CASTS;
-}
-
-static convoy_status convert_constant(struct graph *graph, const struct value *input,
-                                      struct value *output) {
-    TRY(convoy_check_size(&output->shape, output->type));
-    void *elements = convoy_heap_allocate(&graph->heap, value_bytes(output), 1);
-    const size_t count = shape_count(&output->shape);
-    for (size_t i = 0; elements && i < count; i++) {
-        convoy_set_element(onnx_type(output), convoy_element(onnx_type(input), input->data, i),
-                           elements, i);
-    }
-    output->data = elements;
-    output->home = HOME_OWN_BLOCK;
-    return elements ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
-}
-
-static convoy_status infer_cast(struct graph *graph, struct node *node) {
-    const struct value *input = node->inputs[0];
-    struct value *output = node->outputs[0];
-    if (!convoy_attribute(node, "to")) {
-        return FAIL(CONVOY_INVALID, "it has no attribute \"to\"");
-    }
-    if (input->foreign_type && !input->data) {
-        return FAIL(CONVOY_UNSUPPORTED, "a cast from %s is not supported",
-                    convoy_type_name(input->foreign_type));
-    }
-    const int type = (int)convoy_int_attribute(node, "to", 0);
-    output->type = convoy_holding_type(type);
-    output->foreign_type = is_working_type(type) ? 0 : type;
-    output->shape = input->shape;
-    /* The kernel knows only the working types, and would misread a float64's or a uint64's bits. */
-    if (output->foreign_type || convoy_type_bits(input->foreign_type) == 64) {
-        return input->data ? convert_constant(graph, input, output)
-                           : FAIL(CONVOY_UNSUPPORTED, ONLY_WORKING_CASTS);
-    }
-    if (output->type == input->type) {
-        convoy_share_data(output, node->inputs[0]);
-    }
-    return CONVOY_OK;
-}
-
-static enum element_type element_type(convoy_type type) {
-    if (type == CONVOY_FLOAT32) {
-        return ELEMENT_FLOAT32;
-    }
-    return type == CONVOY_INT32 ? ELEMENT_INT32 : ELEMENT_INT64;
-}
-
-static convoy_status lower_cast(struct planner *planner, struct node *node) {
-    struct value *value = node->inputs[0];
-    const convoy_type type = node->outputs[0]->type;
-    struct view *out = &node->outputs[0]->view;
-    if (type == value->type) {
-        return convoy_stored_view(planner, value, out);
-    }
-    struct view view;
-    TRY(convoy_packed_view(planner, value, &view));
-    TRY(convoy_new_view(planner, type, &view.shape, convoy_memory_order(&view), out));
-    const struct cast_params params = {shape_count(&value->shape), element_type(value->type),
-                                       element_type(type)};
-    return convoy_emit(
-        planner, (struct call){.kernel = KERNEL(cast), PARAMS(params), .a = &view, .out = out});
-}
-
 const struct op convoy_constant_ops[] = {
     OP("Constant", infer_constant, NULL, 0, 0,
        "value:t value_float:f value_floats:F value_int:i value_ints:I"),
@@ -167,7 +98,5 @@ const struct op convoy_constant_ops[] = {
     OP("Shape", infer_shape, NULL, 1, 1, "start:i end:i",
        .traits = READS_ANY_TYPE | READS_ONLY_SHAPE),
     OP("Size", infer_size, NULL, 1, 1, "", .traits = READS_ANY_TYPE | READS_ONLY_SHAPE),
-    OP("Cast", infer_cast, lower_cast, 1, 1, "to:i saturate:i round_mode:s",
-       .traits = READS_ANY_TYPE, .refuses = refuses_cast),
     {0},
 };

@@ -1,4 +1,4 @@
-/* Operators on int32 and int64 that have no kernel of their own. Models use them on shapes, so
+/* Operators on integers that have no kernel of their own. Models mostly use them on shapes, so
  * each is simply rewritten through the integer operators that do. */
 #include "model/ops/op.h"
 #include "model/passes/rewrite.h"
@@ -9,8 +9,18 @@ static convoy_status with_zero(struct graph *graph, struct node *node, const cha
     return convoy_replace_node(graph, node, NODE(op, {zero, x}));
 }
 
+static convoy_status expand_sign(struct graph *graph, struct node *node) {
+    struct value *x = node->inputs[0], *low, *high;
+    TRY(convoy_add_scalar(graph, x->type, x->type == CONVOY_UINT8 ? 0 : -1, &low));
+    TRY(convoy_add_scalar(graph, x->type, 1, &high));
+    return convoy_replace_node(graph, node, NODE("Clip", {x, low, high}));
+}
+
 static convoy_status expand_abs(struct graph *graph, struct node *node) {
     struct value *x = node->inputs[0], *negated;
+    if (x->type == CONVOY_UINT8) {
+        return convoy_replace_node(graph, node, NODE("Identity", {x}));
+    }
     TRY(convoy_add_node(graph, node, NODE("Neg", {x}), &negated));
     return convoy_replace_node(graph, node, NODE("Max", {x, negated}));
 }
@@ -107,8 +117,8 @@ convoy_status convoy_expand_integers(struct graph *graph, struct node *node) {
     if (is_op(node, "Neg") || is_op(node, "Relu")) {
         return with_zero(graph, node, is_op(node, "Neg") ? "Sub" : "Max");
     }
-    if (is_op(node, "Abs")) {
-        return expand_abs(graph, node);
+    if (is_op(node, "Abs") || is_op(node, "Sign")) {
+        return (is_op(node, "Abs") ? expand_abs : expand_sign)(graph, node);
     }
     if (is_op(node, "Clip")) {
         return expand_clip(graph, node);

@@ -11,6 +11,7 @@ static const struct op *const families[] = {
     convoy_dense_ops,          convoy_reshape_ops,    convoy_slice_ops,      convoy_concat_ops,
     convoy_constant_ops,       convoy_reduce_ops,     convoy_pad_ops,        convoy_resize_ops,
     convoy_conv_transpose_ops, convoy_range_ops,      convoy_tile_ops,
+    convoy_cast_ops, convoy_logic_ops,
 };
 
 const struct op *convoy_op_at(size_t index) {
@@ -169,7 +170,7 @@ convoy_status convoy_read_ints(const struct node *node, const char *name, size_t
     if (ints->given || !value) {
         return CONVOY_OK;
     }
-    if (value->type == CONVOY_FLOAT32 || value->foreign_type) {
+    if (!is_index_type(value->type) || value->foreign_type) {
         return FAIL(CONVOY_INVALID, "its %s must be integers", name);
     }
     *ints = (struct ints){.given = true,
@@ -222,6 +223,14 @@ convoy_status convoy_check_same_types(const struct node *node) {
             return FAIL(CONVOY_INVALID, "it mixes %s with %s", convoy_type_name(type),
                         convoy_type_name(onnx_type(node->inputs[i])));
         }
+    }
+    return CONVOY_OK;
+}
+
+convoy_status convoy_infer_broadcast(struct node *node) {
+    struct shape *shape = &node->outputs[0]->shape;
+    for (size_t i = 0; i < node->input_count; i++) {
+        TRY(convoy_broadcast(shape, &node->inputs[i]->shape, shape));
     }
     return CONVOY_OK;
 }

@@ -22,7 +22,11 @@ enum op_trait {
     MOVES_ELEMENTS = 1 << 3, /* and never computes with them, so it folds constants of any type */
     JUMPS = 1 << 4,          /* a tiny change of an input can change the result by a whole step */
     PACKS_WEIGHTS = 1 << 5, /* only `lower` reads the elements of operand 1, to make its own copy */
-    COMMUTES = 1 << 6       /* patterns match its two operands in either order */
+    COMMUTES = 1 << 6,      /* patterns match its two operands in either order */
+    /* An operand of bool, uint8 or int8 is refused, unless the operator moves elements or has one
+     * of these. The first says that it handles them itself. */
+    TAKES_BYTES = 1 << 7,
+    WIDENS_BYTES = 1 << 8 /* its first operand goes through float32: see convoy_widen_bytes */
 };
 
 /* A row starts {name, infer, lower, min_inputs, max_inputs, attributes}, and names the rest. */
@@ -72,6 +76,8 @@ extern const struct op convoy_activation_ops[], convoy_arithmetic_ops[], convoy_
     convoy_pad_ops[], convoy_pool_ops[], convoy_reduce_ops[], convoy_reshape_ops[],
     convoy_resize_ops[], convoy_slice_ops[];
 extern const struct op convoy_range_ops[], convoy_tile_ops[];
+
+extern const struct op convoy_cast_ops[], convoy_logic_ops[];
 
 /* Walks all the tables. Null past the end. */
 const struct op *convoy_op_at(size_t index);
@@ -155,6 +161,17 @@ convoy_status convoy_infer_same(struct graph *graph, struct node *node);
 /* For inputs that must all have the first one's type. */
 convoy_status convoy_check_same_types(const struct node *node);
 
+/* For an output of the shape to which all the inputs broadcast. */
+convoy_status convoy_infer_broadcast(struct node *node);
+
+/* Adds a Cast before `user`, to any of ONNX's types. */
+convoy_status convoy_add_cast(struct graph *graph, struct node *user, int type,
+                              struct value **value);
+
+/* Runs a node of one output on a float32 copy of its first operand. A result of that operand's type
+ * is then rounded, and clamped to the type's range. */
+convoy_status convoy_widen_bytes(struct graph *graph, struct node *node);
+
 /* The `expand` of operators whose kernels take only floats, but which ONNX allows on integers. */
 convoy_status convoy_expand_integers(struct graph *graph, struct node *node);
 
@@ -165,6 +182,10 @@ bool convoy_feeds_shuffle(const struct node *concat);
 
 convoy_status convoy_plan_binary(struct planner *planner, enum binary_op op, struct value *a,
                                  struct value *b, struct clamp clamp, struct view *out);
+
+/* An operand of an elementwise step, broadcast to the shape of its result. */
+convoy_status convoy_operand_view(struct planner *planner, struct value *value,
+                                  const struct view *out, struct view *view);
 
 /* Picks slices along one axis. `indices` is dense. */
 convoy_status convoy_plan_gather(struct planner *planner, struct value *value, size_t axis,

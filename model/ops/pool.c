@@ -123,12 +123,12 @@ bool convoy_as_tiling_pool(const struct node *node, size_t *height, size_t *widt
     return true;
 }
 
-#define POOL(name, attributes)                                                                     \
+#define POOL(name, attributes, traits_)                                                                     \
     OP(name, infer, lower, 1, 1, WINDOW_ATTRIBUTES " ceil_mode:i " attributes,                     \
-       .floats = ALL_OPERANDS, .refuses = convoy_refuses_volumes)
+       .floats = ALL_OPERANDS, .traits = (traits_), .refuses = convoy_refuses_volumes)
 
 const struct op convoy_pool_ops[] = {
-    POOL("MaxPool", "storage_order:i"),
-    POOL("AveragePool", "count_include_pad:i"),
+    POOL("MaxPool", "storage_order:i", WIDENS_BYTES),
+    POOL("AveragePool", "count_include_pad:i", 0),
     {0},
 };

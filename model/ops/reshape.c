@@ -36,7 +36,7 @@ static unsigned ignores_ratio(const struct node *node) {
 static convoy_status infer_dropout(struct graph *graph, struct node *node) {
     const struct value *training = operand(node, 2);
     node->outputs[0]->foreign_type = node->inputs[0]->foreign_type;
-    if (training && value_bytes(training) && memcmp(training->data, &(int32_t){0}, 4) != 0) {
+    if (training && value_bytes(training) && convoy_element(onnx_type(training), training->data, 0) != 0) {
         return FAIL(CONVOY_UNSUPPORTED, "training mode is not supported");
     }
     return infer_identity(graph, node);

@@ -173,12 +173,18 @@ static convoy_status infer(struct graph *graph, struct node *node) {
     (void)graph;
     struct resizing resizing;
     TRY(describe(node, &resizing));
-    if (resizing.settings.mode != NEAREST && onnx_type(node->inputs[0]) != CONVOY_FLOAT32) {
-        return FAIL(CONVOY_UNSUPPORTED, "only float32 can be interpolated, not %s",
-                    convoy_type_name(onnx_type(node->inputs[0])));
+    const convoy_type type = node->inputs[0]->type;
+    if (resizing.settings.mode != NEAREST && (is_index_type(type) || type == CONVOY_BOOL)) {
+        return FAIL(CONVOY_UNSUPPORTED, "%s cannot be interpolated", convoy_type_name(type));
     }
     node->outputs[0]->shape = resizing.shape;
     return CONVOY_OK;
+}
+
+static convoy_status expand(struct graph *graph, struct node *node) {
+    return is_byte_type(node->inputs[0]->type) && settings_of(node).mode != NEAREST
+               ? convoy_widen_bytes(graph, node)
+               : CONVOY_OK;
 }
 
 struct line {
@@ -387,8 +393,9 @@ const struct op convoy_resize_ops[] = {
     OP("Resize", infer, lower, 1, 4,
        "antialias:i axes:I coordinate_transformation_mode:s cubic_coeff_a:f exclude_outside:i "
        "extrapolation_value:f keep_aspect_ratio_policy:s mode:s nearest_mode:s",
-       .fixed = OPERANDS_FROM(1), .refuses = refuses, .ignores = ignores),
+       .fixed = OPERANDS_FROM(1), .traits = TAKES_BYTES, .refuses = refuses, .ignores = ignores,
+       .expand = expand),
     OP("Upsample", infer, lower, 1, 2, "mode:s scales:F", .fixed = OPERANDS_FROM(1),
-       .refuses = refuses),
+       .traits = TAKES_BYTES, .refuses = refuses, .expand = expand),
     {0},
 };

@@ -117,7 +117,7 @@ static convoy_status infer_gather(struct graph *graph, struct node *node) {
     size_t axis;
     TRY(convoy_read_axis(node, &axis));
     TRY(convoy_check_rank(data->rank - 1 + picks->rank));
-    if (node->inputs[1]->type == CONVOY_FLOAT32 || node->inputs[1]->foreign_type) {
+    if (!is_index_type(node->inputs[1]->type) || node->inputs[1]->foreign_type) {
         return FAIL(CONVOY_INVALID, "its indices must be integers");
     }
     const int64_t size = (int64_t)data->dims[axis];

@@ -11,8 +11,8 @@ static convoy_status check_input_type(const struct input *input) {
     if (!input->declared) {
         return FAIL(CONVOY_UNSUPPORTED, "only tensors are supported, not sequences or maps");
     }
-    if (!is_working_type(input->declared->elem_type)) {
-        return FAIL(CONVOY_UNSUPPORTED, "it is %s, not float32, int32 or int64",
+    if (!is_tensor_type(input->declared->elem_type)) {
+        return FAIL(CONVOY_UNSUPPORTED, "it is %s, not " TENSOR_TYPE_NAMES,
                     convoy_type_name(input->declared->elem_type));
     }
     return CONVOY_OK;
@@ -20,7 +20,7 @@ static convoy_status check_input_type(const struct input *input) {
 
 static convoy_status check_output_type(const struct value *output) {
     if (output->known && output->foreign_type) {
-        return FAIL(CONVOY_UNSUPPORTED, "it is %s, not float32, int32 or int64",
+        return FAIL(CONVOY_UNSUPPORTED, "it is %s, not " TENSOR_TYPE_NAMES,
                     convoy_type_name(output->foreign_type));
     }
     return CONVOY_OK;
@@ -65,11 +65,29 @@ static bool decides_shape(const struct node *node, const struct value *fixed) {
            is_op(node, "Resize") || is_op(node, "Upsample") || is_op(node, "Range");
 }
 
+static bool widens_bytes(const struct node *node) {
+    return node->op->traits & WIDENS_BYTES && is_byte_type(node->inputs[0]->type);
+}
+
+static bool takes_type_of(const struct node *node, size_t index) {
+    const struct value *input = node->inputs[index];
+    if (index == 0 && widens_bytes(node)) {
+        return true;
+    }
+    if (in_set(node->op->floats, index)) {
+        return onnx_type(input) == CONVOY_FLOAT32;
+    }
+    if (input->foreign_type) {
+        return takes_foreign_type(node, input);
+    }
+    return !is_byte_type(input->type) || node->op->traits & (TAKES_BYTES | READS_ANY_TYPE) ||
+           (node->op->traits & MOVES_ELEMENTS && input->type == node->inputs[0]->type);
+}
+
 static convoy_status check_operand(const struct node *node, size_t index) {
     const struct op *op = node->op;
     const struct value *input = node->inputs[index];
-    if ((input->foreign_type && !takes_foreign_type(node, input)) ||
-        (in_set(op->floats, index) && onnx_type(input) != CONVOY_FLOAT32)) {
+    if (!takes_type_of(node, index)) {
         return FAIL(CONVOY_UNSUPPORTED, "its input \"%s\" is %s, which is not supported here",
                     input->name, convoy_type_name(onnx_type(input)));
     }
@@ -86,6 +104,16 @@ static size_t results(const struct node *node) {
     return node->op->traits & MANY_OUTPUTS ? node->output_count : 1;
 }
 
+/* Float results are float16 if the first float operand is. */
+static bool gives_halves(const struct node *node) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (node->inputs[i] && onnx_type(node->inputs[i]) == CONVOY_FLOAT32) {
+            return node->inputs[i]->half;
+        }
+    }
+    return false;
+}
+
 static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i]) {
@@ -98,6 +126,8 @@ static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     const struct value *first = operand(node, 0);
     for (size_t i = 0; i < results(node); i++) {
         struct value *output = node->outputs[i];
+        /* A known output comes from the node that this one replaces, and stays what it was. */
+        output->half = output->known ? output->half : gives_halves(node);
         output->known = false;
         output->shape = (struct shape){0};
         output->type = first ? first->type : CONVOY_FLOAT32;
@@ -109,6 +139,7 @@ static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     }
     for (size_t i = 0; i < results(node); i++) {
         node->outputs[i]->known = true;
+        node->outputs[i]->half &= onnx_type(node->outputs[i]) == CONVOY_FLOAT32;
         if (shape_count(&node->outputs[i]->shape) == 0) {
             node->outputs[i]->home = HOME_GRAPH;
             node->outputs[i]->data = NO_ELEMENTS;
@@ -129,8 +160,12 @@ static convoy_status fold(struct graph *graph, struct node *node) {
 
 /* A node leaves the schedule once its results are constants, or other nodes give them. */
 static convoy_status simplify(struct graph *graph, struct node *node) {
-    if (node->op->expand && !all_constant(node->outputs, results(node))) {
-        TRY(node->op->expand(graph, node));
+    if (!all_constant(node->outputs, results(node))) {
+        if (widens_bytes(node)) {
+            TRY(convoy_widen_bytes(graph, node));
+        } else if (node->op->expand) {
+            TRY(node->op->expand(graph, node));
+        }
     }
     if (node->scheduled && node->op->lower && !all_constant(node->outputs, results(node))) {
         if (!all_constant(node->inputs, node->input_count)) {

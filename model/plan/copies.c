@@ -68,6 +68,17 @@ convoy_status convoy_emit_copy(struct planner *planner, const struct view *from,
     return emit_one_copy(planner, &between, to);
 }
 
+convoy_status convoy_plan_cast(struct planner *planner, struct value *value, convoy_type type,
+                               bool as_half, struct view *out) {
+    struct view view;
+    TRY(convoy_packed_view(planner, value, &view));
+    TRY(convoy_new_view(planner, type, &view.shape, convoy_memory_order(&view), out));
+    const struct cast_params params = {
+        .count = shape_count(&value->shape), .from = value->type, .to = type, .as_half = as_half};
+    return convoy_emit(
+        planner, (struct call){.kernel = KERNEL(cast), PARAMS(params), .a = &view, .out = out});
+}
+
 /* Whether copying would move one whole buffer of the arena, in one piece. */
 static bool can_move_in(const struct view *from, const struct view *to) {
     const struct buffer *buffer = from->buffer;

@@ -8,26 +8,51 @@
 
 static convoy_status outside_view(struct planner *planner, const struct value *value,
                                   enum region region, size_t index, struct view *view) {
-    TRY(convoy_new_view(planner, value->type, &value->shape, convoy_row_major(), view));
+    const convoy_type type = planner->folding ? value->type : outside_type(value);
+    TRY(convoy_new_view(planner, type, &value->shape, convoy_row_major(), view));
     view->buffer->place = (struct place){.region = region, .index = index};
     return CONVOY_OK;
 }
 
+/* Names the steps that serve an input or an output. */
+static convoy_status name_after(struct planner *planner, const struct value *value,
+                                const char *operators) {
+    planner->operators = operators;
+    planner->name = convoy_heap_copy_text(&planner->plan->heap, value->name);
+    return planner->name ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
+static convoy_status load_input(struct planner *planner, struct value *value, size_t index) {
+    TRY(outside_view(planner, value, REGION_INPUT, index, &value->view));
+    if (!value->half || !value->readers) {
+        return CONVOY_OK;
+    }
+    struct value halves = temporary(&value->view);
+    TRY(name_after(planner, value, "Input"));
+    return convoy_plan_cast(planner, &halves, value->type, false, &value->view);
+}
+
+/* Floats are brought into order before they become float16, since they transpose faster. */
+static convoy_status store_output(struct planner *planner, struct value *value, size_t index) {
+    struct view outside, view;
+    TRY(name_after(planner, value, "Output"));
+    TRY(outside_view(planner, value, REGION_OUTPUT, index, &outside));
+    if (outside.buffer->type == value->type) {
+        return convoy_store(planner, value, &outside);
+    }
+    TRY(convoy_ordered_view(planner, value, convoy_row_major(), &view));
+    struct value floats = temporary(&view);
+    TRY(convoy_plan_cast(planner, &floats, CONVOY_FLOAT16, false, &view));
+    struct value halves = temporary(&view);
+    return convoy_store(planner, &halves, &outside);
+}
+
 static convoy_status store_outputs(struct planner *planner, struct value *const *outputs,
                                    size_t count) {
-    planner->operators = "Output";
     for (size_t i = 0; i < count; i++) {
-        struct value *value = outputs[i];
-        if (!value->known || shape_count(&value->shape) == 0) {
-            continue;
+        if (outputs[i]->known && shape_count(&outputs[i]->shape)) {
+            TRY(store_output(planner, outputs[i], i));
         }
-        planner->name = convoy_heap_copy_text(&planner->plan->heap, value->name);
-        if (!planner->name) {
-            return CONVOY_OUT_OF_MEMORY;
-        }
-        struct view view;
-        TRY(outside_view(planner, value, REGION_OUTPUT, i, &view));
-        TRY(convoy_store(planner, value, &view));
     }
     TRY(convoy_band_chains(planner));
     convoy_link_next_weights(planner);
@@ -66,7 +91,7 @@ static convoy_status lower_graph(struct planner *planner, struct graph *graph) {
     for (size_t i = 0; i < graph->input_count; i++) {
         struct value *value = graph->inputs[i].value;
         if (!value->data) {
-            TRY(outside_view(planner, value, REGION_INPUT, i, &value->view));
+            TRY(load_input(planner, value, i));
         }
     }
     TRY(convoy_assign_slots(planner, graph));

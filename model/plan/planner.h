@@ -145,7 +145,7 @@ struct call {
     const struct tensor_kernel *kernel;
     const void *params;
     size_t params_bytes;
-    const struct view *a, *b, *out;
+    const struct view *a, *b, *c, *out;
     uint64_t operations;
     uint64_t flops; /* only of products of matrices */
 };
@@ -182,6 +182,11 @@ bool convoy_write_over_residual(struct planner *planner);
 /* Makes `to` hold the value. Where it can, it places the value's buffer inside that of `to`, so
  * that the value is computed there. Otherwise it copies. */
 convoy_status convoy_store(struct planner *planner, struct value *value, const struct view *to);
+
+/* The value in another type, dense in whatever order it is in. With `as_half`, a float32 result is
+ * rounded to float16's precision. */
+convoy_status convoy_plan_cast(struct planner *planner, struct value *value, convoy_type type,
+                               bool as_half, struct view *out);
 
 /* Always copies. The two have one shape. */
 convoy_status convoy_emit_copy(struct planner *planner, const struct view *from,

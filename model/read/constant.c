@@ -125,18 +125,32 @@ static uint64_t stored_bits(struct stored stored, size_t bits, size_t index) {
     return word >> first % 8;
 }
 
-static convoy_status decode(struct heap *heap, struct stored stored, struct value *value) {
-    const size_t count = shape_count(&value->shape), bits = convoy_type_bits(value->foreign_type);
+static convoy_status decode(struct heap *heap, struct stored stored, int type,
+                            struct value *value) {
+    const size_t count = shape_count(&value->shape), bits = convoy_type_bits(type);
     void *elements = convoy_heap_allocate(heap, value_bytes(value), 1);
     for (size_t i = 0; elements && i < count; i++) {
-        convoy_decode_element(value->foreign_type, stored_bits(stored, bits, i), elements, i);
-    }
-    if (stored.bytes.mapped) {
-        convoy_release_pages(stored.bytes.data, stored.bytes.size);
+        convoy_decode_element(type, stored_bits(stored, bits, i), elements, i);
     }
     value->data = elements;
     value->home = HOME_OWN_BLOCK;
     return elements ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
+/* Leaves the elements where they are, if they are stored as they are held. */
+static convoy_status take_elements(struct heap *heap, struct stored stored, int type,
+                                   struct value *value) {
+    if (type == (int)value->type && stored.bytes.size == value_bytes(value)) {
+        value->data = stored.bytes.data;
+        value->home = stored.bytes.mapped ? HOME_FILE : HOME_GRAPH;
+        return CONVOY_OK;
+    }
+    TRY(value->half && !stored.number_bytes ? convoy_widen_halves(heap, stored.bytes.data, value)
+                                            : decode(heap, stored, type, value));
+    if (stored.bytes.mapped) {
+        convoy_release_pages(stored.bytes.data, stored.bytes.size);
+    }
+    return CONVOY_OK;
 }
 
 convoy_status convoy_read_constant(struct heap *heap, struct files *files,
@@ -148,8 +162,7 @@ convoy_status convoy_read_constant(struct heap *heap, struct files *files,
     if (type <= 0) {
         return FAIL(CONVOY_INVALID, "it has no element type");
     }
-    value->type = convoy_holding_type(type);
-    value->foreign_type = is_working_type(type) ? 0 : type;
+    set_type(value, type);
     TRY(read_shape(proto, value));
     const size_t count = shape_count(&value->shape), bits = convoy_type_bits(type);
     if (!bits) {
@@ -165,7 +178,7 @@ convoy_status convoy_read_constant(struct heap *heap, struct files *files,
                     stored.bytes.size, convoy_shape_text(&value->shape).text,
                     bytes_needed(stored, bits, count));
     }
-    value->data = count ? stored.bytes.data : NO_ELEMENTS;
-    value->home = stored.bytes.mapped ? HOME_FILE : HOME_GRAPH;
-    return value->foreign_type && count ? decode(heap, stored, value) : CONVOY_OK;
+    value->data = NO_ELEMENTS;
+    value->home = HOME_GRAPH;
+    return count ? take_elements(heap, stored, type, value) : CONVOY_OK;
 }

@@ -110,6 +110,9 @@ static void an_unused_input_needs_no_shape_and_no_working_type(void **state) {
     assert_int_equal(convoy_model_input_count(model), 2);
     assert_dims(convoy_model_input(model, 1), SHAPED("spare", 1, 1));
     convoy_model_destroy(model);
+    assert_ok(load_with(&text, text.inputs.at, 1, &model));
+    assert_int_equal(convoy_model_input(model, 0)->type, CONVOY_UINT8);
+    convoy_model_destroy(model);
     release_text_model(&text);
 }
 

@@ -244,6 +244,79 @@ static const char *const cases[] = {
     "opset 10; input x 2:#; Resize x 1:2 -> y mode=linear; output y 4:1,1.5,2,2",
     "opset 7; input x 2:#; Upsample x -> y scales=[1.5]; output y 3:1,1,2",
 
+    /* More functions of one value. */
+    "input x 2:-1,2; Selu x -> y; Selu x -> z alpha=2. gamma=3.; output y 2:-1.1113307,2.101402;"
+    "output z 2:-3.7927234,6",
+    "input x 2:-1,2; Celu x -> y alpha=2.; output y 2:-.78693868,2",
+    "input x 3:-3,0,1; Softsign x -> y; output y 3:-.75,0,.5",
+    "input x 3:1,1.5,nan; ThresholdedRelu x -> y; output y 3:0,1.5,nan",
+    "input x 4:-3,-1,1,2; Shrink x -> y lambd=1. bias=.5; output y 4:-2.5,0,0,1.5",
+    "input x 6:-2.5,-1.5,.5,1.5,2.6,nan; Round x -> y; output y 6:-2,-2,0,2,3,nan",
+    "input x 4:-inf,0,.1,nan; Sign x -> y; output y 4:-1,0,1,nan",
+    "input x i8/3:-128,0,9; input u u8/2:0,200; Sign x -> y; Sign u -> v; Abs u -> w;"
+    "output y i8/3:-1,0,1; output v u8/2:0,1; output w u8/2:0,200",
+    "input x 3:-2,0,1; Mish x -> y; output y 3:-0.25250148,0,0.86509839",
+    "input x 2:-0.5,0.25; Sin x -> y; output y 2:-0.47942554,0.24740396",
+    "input x 2:-0.5,0.25; Cos x -> y; output y 2:0.87758256,0.96891242",
+    "input x 2:-0.5,0.25; Tan x -> y; output y 2:-0.54630249,0.25534192",
+    "input x 2:-0.5,0.25; Asin x -> y; output y 2:-0.52359878,0.25268026",
+    "input x 2:-0.5,0.25; Acos x -> y; output y 2:2.0943951,1.3181161",
+    "input x 2:-0.5,0.25; Atan x -> y; output y 2:-0.46364761,0.24497866",
+    "input x 2:-0.5,0.25; Sinh x -> y; output y 2:-0.52109531,0.25261232",
+    "input x 2:-0.5,0.25; Cosh x -> y; output y 2:1.127626,1.0314131",
+    "input x 2:-0.5,0.25; Atanh x -> y; output y 2:-0.54930614,0.25541281",
+    "input x 2:-1e+30,0.5; Asinh x -> y; output y 2:-69.7707,0.48121183",
+    "input x 2:1e+30,2; Acosh x -> y; output y 2:69.7707,1.3169579",
+
+    /* Remainders, means, comparisons and logic. */
+    "input x i32/5:-7,7,-7,7,5; input d i32/5:3,-3,-3,0,-1; Mod x d -> y; Mod x d -> z fmod=1;"
+    "output y i32/5:2,-2,-1,0,0; output z i32/5:-1,1,-1,0,0",
+    "input x 4:-7.5,7.5,-1,1; input d 4:2,-2,inf,0; Mod x d -> y; Mod x d -> z fmod=1;"
+    "output y 4:.5,-.5,inf,nan; output z 4:-1.5,1.5,-1,nan",
+    "input x 2:1,4; Mean x :2 2:0,6 -> y; Mean x -> z; output y 2:1,4; output z 2:1,4",
+    "input x 4:1,2,3,nan; Equal x :2 -> a; Less x :2 -> b; LessOrEqual x :2 -> c;"
+    "Greater x :2 -> d; GreaterOrEqual x :2 -> e; output a bool/4:0,1,0,0; output b bool/4:1,0,0,0;"
+    "output c bool/4:1,1,0,0; output d bool/4:0,0,1,0; output e bool/4:0,1,1,0",
+    "input x i64/2:9007199254740993,9007199254740992; Greater x i64/:9007199254740992 -> y;"
+    "output y bool/2:1,0",
+    "input x 4:-inf,1,inf,nan; IsNaN x -> a; IsInf x -> b; IsInf x -> c detect_negative=0;"
+    "IsInf x -> d detect_positive=0; IsInf x -> e detect_positive=0 detect_negative=0;"
+    "output a bool/4:0,0,0,1; output b bool/4:1,0,1,0; output c bool/4:0,0,1,0;"
+    "output d bool/4:1,0,0,0; output e bool/4:0,0,0,0",
+    "input p bool/2x1:0,2; input q bool/2:0,1; And p q -> a; Or p q -> b; Xor p q -> c; Not p -> d;"
+    "output a bool/2x2:0,0,0,1; output b bool/2x2:0,1,1,1; output c bool/2x2:0,1,1,0;"
+    "output d bool/2x1:1,0",
+    "input x i8/2:-6,12; BitwiseAnd x i8/:10 -> a; BitwiseOr x i8/:1 -> b; BitwiseNot x -> c;"
+    "output a i8/2:10,8; output b i8/2:-5,13; output c i8/2:5,-13",
+    "input x i8/2:-6,12; BitwiseXor x i8/:4 -> y; output y i8/2:-2,8",
+    "input n i8/4:1,5,8,-1; BitShift i8/:-6 n -> y direction=LEFT;"
+    "BitShift i8/:-6 n -> z direction=RIGHT; output y i8/4:-12,64,0,0; output z i8/4:-3,-1,-1,-1",
+    "input c bool/2x1:1,0; input x 3:1,2,nan; Where c x :-inf -> y;"
+    "output y 2x3:1,2,nan,-inf,-inf,-inf",
+    "input x 1x2:1,2; constant s i64/2:2,-1; Equal s i64/:-1 -> open; Where open i64/2:1,1 s -> t;"
+    "Expand x t -> y; output y 2x2:1,2,1,2",
+
+    /* Bytes and float16. */
+    "input x u8/2:200,3; Add x u8/:100 -> a; Sub x u8/:4 -> b; Mul x x -> c; Div x u8/:2 -> d;"
+    "Clip x u8/:5 u8/:150 -> e; output a u8/2:44,103; output b u8/2:196,255; output c u8/2:64,9;"
+    "output d u8/2:100,1; output e u8/2:150,5",
+    "input x i8/2:-128,5; Neg x -> a; Relu x -> b; Min x i8!/:0 -> c; output a i8/2:-128,-5;"
+    "output b i8/2:0,5; output c i8/2:-128,0",
+    "input x i8/1x1x3:-128,-7,127; MaxPool x -> y kernel_shape=[2] pads=[1,0];"
+    "output y i8/1x1x3:-128,-7,127",
+    "input x u8/2:0,255; Resize x - 1:2 -> y mode=linear; Resize x - 1:2 -> z mode=cubic;"
+    "Resize x - 1:1.5 -> w; output y u8/4:0,64,191,255; output z u8/4:0,58,197,255;"
+    "output w u8/3:0,0,255",
+    "input x u8/2:1,2; Pad x i64/2:1,2 u8/:9 -> y; Concat x y -> z axis=0;"
+    "output z u8/7:1,2,9,1,2,9,9",
+    "input x 5:-1.5,300,nan,.25,1e30; Cast x -> a to=2; Cast x -> b to=3; Cast x -> c to=9;"
+    "output a u8/5:255,44,0,0,255; output b i8/5:-1,44,0,0,-1; output c bool/5:1,1,1,1,1",
+    "input x 3:2049,2051,65520; Cast x -> h to=10; Cast h -> y to=1; output y 3:2048,2052,inf",
+    "input x f16/2:0x3C00,0xC100; Mul x f16!/:0x4000 -> y; Cast x -> z to=1; Less x x -> w;"
+    "output y f16/2:0x4000,0xC500; output z 2:1,-2.5; output w bool/2:0,0",
+    "input x 2:1.5,-2; input h f16/:0; CastLike x h -> y; CastLike x i8/:0 -> z;"
+    "output y f16/2:0x3E00,0xC000; output z i8/2:1,-2",
+
     /* Constants and casts. */
     "Constant -> a value=i32/2:4,5; Constant -> b value_float=1.5; Constant -> c value_ints=[1,2];"
     "output a i32/2:4,5; output b :1.5; output c i64/2:1,2",

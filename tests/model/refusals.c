@@ -60,15 +60,15 @@ static const struct {
     {CONVOY_UNSUPPORTED, "first output", X "MaxPool x -> z y kernel_shape=[2,2]" Y},
     {CONVOY_UNSUPPORTED, "training mode", X "Dropout x - bool/:1 -> y" Y},
     {CONVOY_UNSUPPORTED, "computed at run time", X "Relu x -> w; Conv x w -> y" Y},
-    {CONVOY_UNSUPPORTED, "is float16", X "Add x f16/:0 -> y" Y},
+    {CONVOY_UNSUPPORTED, "is bfloat16", X "Add x bf16/:0 -> y" Y},
     {CONVOY_UNSUPPORTED, "cast from string", "Cast str/1: -> y to=1" Y},
-    {CONVOY_UNSUPPORTED, "input \"x\": it is uint8", "input x u8/1:1; Cast x -> y to=1" Y},
+    {CONVOY_UNSUPPORTED, "input \"x\": it is uint32", "input x u32/1:1; Cast x -> y to=1" Y},
     {CONVOY_UNSUPPORTED, "output \"y\": it is float64", "constant y f64/:1" Y},
-    {CONVOY_UNSUPPORTED, "only casts to", X "Cast x -> y to=10" Y},
+    {CONVOY_UNSUPPORTED, "only casts to", X "Cast x -> y to=11" Y},
     {CONVOY_UNSUPPORTED, "\"w\": sparse", X "sparse w 1:1; Add x w -> y" Y},
     {CONVOY_UNSUPPORTED, "form in opset 1", "opset 1;" X "Cast x -> y to=FLOAT" Y},
     {CONVOY_UNSUPPORTED, "without elements", X "Conv x 0x2x1x1: -> y" Y},
-    {CONVOY_UNSUPPORTED, "is float16", "input i i64/1:0; Gather f16/1:0 i -> y" Y},
+    {CONVOY_UNSUPPORTED, "is bfloat16", "input i i64/1:0; Gather bf16/1:0 i -> y" Y},
     {CONVOY_UNSUPPORTED, "must be whole", "input x i32/1x1:1; Gemm x x -> y alpha=.5" Y},
     {CONVOY_UNSUPPORTED, "interpolated", "input x i32/1:1; Resize x - 1:2 -> y mode=linear" Y},
     {CONVOY_UNSUPPORTED, "ambiguous",
@@ -131,7 +131,8 @@ static void one_message_lists_every_unsupported_node(void **state) {
         convoy_last_error(),
         "the model has 3 unsupported parts:\n"
         "  node \"a\" (Wibble): unknown or unsupported operator\n"
-        "  node \"c\" (Cast): only casts to float32, int32 and int64 are supported\n"
+        "  node \"c\" (Cast): only casts to float32, float16, int64, int32, int8, uint8 or "
+        "bool are supported\n"
         "  node \"y\" (Wobble): unknown or unsupported operator");
     release_text_model(&text);
 }

@@ -2,6 +2,7 @@
 #include "tests/model/text_model.h"
 
 #include "core/size.h"
+#include "core/types.h"
 #include "tests/support/test.h"
 
 #include <ctype.h>
@@ -28,11 +29,20 @@ size_t element_count(const convoy_tensor *tensor) {
 }
 
 double element_at(const convoy_tensor *tensor, size_t index) {
-    if (tensor->type == CONVOY_FLOAT32) {
+    switch (tensor->type) {
+    case CONVOY_FLOAT32:
         return ((const float *)tensor->data)[index];
+    case CONVOY_FLOAT16:
+        return float_of_half(((const uint16_t *)tensor->data)[index]);
+    case CONVOY_INT64:
+        return (double)((const int64_t *)tensor->data)[index];
+    case CONVOY_INT32:
+        return ((const int32_t *)tensor->data)[index];
+    case CONVOY_INT8:
+        return ((const int8_t *)tensor->data)[index];
+    default:
+        return ((const uint8_t *)tensor->data)[index];
     }
-    return tensor->type == CONVOY_INT32 ? ((const int32_t *)tensor->data)[index]
-                                        : (double)((const int64_t *)tensor->data)[index];
 }
 
 static void append(struct bytes *to, const void *data, size_t size) {

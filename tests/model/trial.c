@@ -44,7 +44,7 @@ struct tensors run_model(const convoy_model *model, const struct tensors *inputs
         convoy_tensor *output = &outputs.at[i];
         *output = *convoy_model_output(model, i);
         output->data = out[i] =
-            poisoned(element_count(output) * (output->type == CONVOY_INT64 ? 8 : 4));
+            poisoned(convoy_tensor_bytes(output));
     }
     void *scratch = poisoned(convoy_model_scratch_bytes(model));
     assert_ok(convoy_model_run(model, in, out, scratch));
