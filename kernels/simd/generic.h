@@ -13,7 +13,12 @@ typedef int lane_mask __attribute__((vector_size(16)));
 #include "kernels/simd/four_lanes.h"
 
 ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
+#if defined(__SSE__) && !defined(__AVX__) /* left to itself, GCC adds by way of the stack */
+    __asm__("addps %1, %0" : "+x"(c) : "x"(a * b));
+    return c;
+#else
     return a * b + c;
+#endif
 }
 
 ALWAYS_INLINE vec vec_in_register(vec value) {
