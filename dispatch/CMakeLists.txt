@@ -5,6 +5,7 @@ convoy_sources(dispatch
   check/guard.c
   check/isolate.c
   check/layer_shape.c
+  check/pieces.c
   check/random_request.c
   check/reference.c
   check/search.c

@@ -140,3 +140,7 @@ struct conv_kernel convoy_plugin_row(const convoy_kernel *user, enum isa isa) {
         .run = user->run ? run_images : run_tasks,
     };
 }
+
+bool convoy_plugin_has_tasks(const struct conv_kernel *kernel) {
+    return kernel->run == run_tasks;
+}

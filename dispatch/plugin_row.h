@@ -8,4 +8,7 @@
 /* `user` has been validated. It becomes the row's variant, and must last as long. */
 struct conv_kernel convoy_plugin_row(const convoy_kernel *user, enum isa isa);
 
+/* Whether the row is a plugin's that has `run_tasks`, and so may share threads and fuse. */
+bool convoy_plugin_has_tasks(const struct conv_kernel *kernel);
+
 #endif

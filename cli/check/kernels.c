@@ -36,7 +36,7 @@ struct session {
     const convoy_dispatcher *dispatcher;
     struct case_range cases;
     struct tally *tallies; /* one for each kernel */
-    bool searched;         /* from then on, a kernel runs only the cases found for it */
+    bool searched;         /* for now, a kernel runs only the cases found for it */
     size_t passed, failed;
     json_t *failures;
 };
@@ -128,6 +128,29 @@ static convoy_status check_seed(struct session *session, const struct conv_descr
     return status;
 }
 
+/* Runs the cases that were found for one kernel. Others that were given the same share its data. */
+static convoy_status check_found_seeds(struct session *session, const struct conv_description *conv,
+                                       size_t index) {
+    const struct found_cases *found = &session->tallies[index].found;
+    session->searched = true;
+    while (is_checked(session, index) && found->count > 0) {
+        TRY(check_seed(session, conv, found->seeds[0]));
+    }
+    session->searched = false;
+    return CONVOY_OK;
+}
+
+static convoy_status check_fusion(struct session *session, const struct conv_description *conv) {
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        if (is_checked(session, i)) {
+            TRY(convoy_find_fusion_cases(convoy_kernel_at(i), &conv->shape,
+                                         &session->tallies[i].found));
+            TRY(check_found_seeds(session, conv, i));
+        }
+    }
+    return CONVOY_OK;
+}
+
 /* A null `text` draws a shape from each seed. */
 static convoy_status check_shape(struct session *session, const char *text) {
     struct conv_description conv;
@@ -143,7 +166,8 @@ static convoy_status check_shape(struct session *session, const char *text) {
         show_progress("checking", i, cases);
         TRY(check_seed(session, text ? &conv : NULL, session->cases.first_seed + i));
     }
-    return CONVOY_OK;
+    const bool thorough = text && cases > 1 && !conv.has_fusion && !session->cases.count;
+    return thorough ? check_fusion(session, &conv) : CONVOY_OK;
 }
 
 static void fail_as_too_narrow(struct session *session, size_t index) {
@@ -156,7 +180,7 @@ static void fail_as_too_narrow(struct session *session, size_t index) {
     record(session, tally, &result);
 }
 
-/* Runs each kernel on cases chosen for it. Kernels that were given the same one share its data. */
+/* Runs each kernel on cases chosen for it. */
 static convoy_status check_found_cases(struct session *session) {
     const size_t kernels = convoy_kernel_count();
     for (size_t i = 0; i < kernels; i++) {
@@ -167,13 +191,10 @@ static convoy_status check_found_cases(struct session *session) {
                                   &tally->found));
         }
     }
-    session->searched = true;
     for (size_t i = 0; i < kernels; i++) {
         show_progress("checking more shapes", i, kernels);
         const struct tally *tally = &session->tallies[i];
-        while (is_checked(session, i) && tally->found.count > 0) {
-            TRY(check_seed(session, NULL, tally->found.seeds[0]));
-        }
+        TRY(check_found_seeds(session, NULL, i));
         if (is_checked(session, i) && tally->failed == 0 && !tally->found.enough) {
             fail_as_too_narrow(session, i);
         }

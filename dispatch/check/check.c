@@ -6,8 +6,10 @@
 #include "core/size.h"
 #include "dispatch/check/guard.h"
 #include "dispatch/check/isolate.h"
+#include "dispatch/check/pieces.h"
 #include "dispatch/kernel_list.h"
 #include "dispatch/plan.h"
+#include "dispatch/plugin_row.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -35,7 +37,8 @@ struct trial {
     const struct check_data *data;
     enum placement placement;
     size_t threads;
-    bool strided; /* NHWC images are slices of wider ones */
+    bool strided;   /* NHWC images are slices of wider ones */
+    bool in_pieces; /* see pieces.h */
     struct guarded buffers[BUFFER_COUNT];
 };
 
@@ -181,6 +184,10 @@ static convoy_status run(struct trial *trial, const struct conv_plan *plan,
     }
     struct conv_stages stages = plan->stages;
     stages.kernel.plan = buffers[PLAN].data;
+    struct pieces pieces = {0};
+    if (trial->in_pieces) {
+        TRY(convoy_cut_into_pieces(&stages, trial->check->seed, &pieces));
+    }
     const struct job job = stages_job(&stages);
     const struct operands operands = {
         .inputs = {[CONV_INPUT] = buffers[INPUT].data,
@@ -194,6 +201,10 @@ static convoy_status run(struct trial *trial, const struct conv_plan *plan,
     const float_mode caller = flush_denormals();
     run_job(&job, &operands);
     restore_float_mode(caller);
+    convoy_release(pieces.merged);
+    if (pieces.overlap) {
+        convoy_check_fail(trial->check, trial->kernel, result, "two tasks wrote the same output");
+    }
 
     const bool output_intact =
         convoy_guarded_intact(&buffers[OUTPUT]) && close_gaps(&buffers[OUTPUT], output);
@@ -244,7 +255,10 @@ static void compare_bits(const struct trial *first, const struct trial *again,
     for (size_t i = 0; i < batch_output_floats(&first->check->request.problem); i++) {
         if (bits[i] != bits_again[i]) {
             fail_at(first, i, ((const float *)again->buffers[OUTPUT].data)[i],
-                    "the bits depend on the thread count, the strides or the alignment", result);
+                    first->in_pieces
+                        ? "it depends on the order of the tasks, or on how they are split"
+                        : "the bits depend on the thread count, the strides or the alignment",
+                    result);
             return;
         }
     }
@@ -280,7 +294,7 @@ static convoy_status run_trial(struct trial *trial, struct check_result *result)
     if (result->verdict == CHECK_PASSED) {
         TRY(run(trial, &plan, result));
     }
-    if (result->verdict == CHECK_PASSED) {
+    if (result->verdict == CHECK_PASSED && !trial->in_pieces) {
         compare_with_reference(trial, result);
     }
     return CONVOY_OK;
@@ -295,16 +309,21 @@ convoy_status convoy_check_kernel(const struct check_case *check, const struct c
         {check, kernel, &check->reals, PLACE_AT_END, threads, .strided = odd},
         {check, kernel, &check->reals, PLACE_ASKEW, 1, .strided = !odd},
         {check, kernel, third, PLACE_AT_START, threads, .strided = check->seed % 3 == 2},
+        {check, kernel, &check->reals, PLACE_AT_START, threads, .strided = odd, .in_pieces = true},
     };
+    const size_t count = convoy_plugin_has_tasks(kernel) ? 4 : 3;
     *result = (struct check_result){.verdict = CHECK_PASSED};
     convoy_status status = CONVOY_OK;
-    for (size_t i = 0; i < COUNT_OF(trials); i++) {
+    for (size_t i = 0; i < count; i++) {
         if (status == CONVOY_OK && result->verdict == CHECK_PASSED) {
             status = run_trial(&trials[i], result);
         }
     }
     if (status == CONVOY_OK && result->verdict == CHECK_PASSED) {
         compare_bits(&trials[0], &trials[1], result);
+    }
+    if (status == CONVOY_OK && result->verdict == CHECK_PASSED && count == 4) {
+        compare_bits(&trials[3], &trials[0], result);
     }
     for (size_t i = 0; i < COUNT_OF(trials) * BUFFER_COUNT; i++) {
         convoy_guarded_destroy(&trials[i / BUFFER_COUNT].buffers[i % BUFFER_COUNT]);
@@ -328,9 +347,21 @@ struct isolated_check {
     struct check_result result;
 };
 
+static void run_in_turn(void *context, size_t count, convoy_task_fn *task, void *task_context) {
+    (void)context;
+    for (size_t index = 0; index < count; index++) {
+        task(task_context, index);
+    }
+}
+
+/* OpenMP's threads do not survive a fork. */
 static void check_in_child(void *data) {
     struct isolated_check *call = data;
-    call->status = convoy_check_kernel(call->check, call->kernel, &call->result);
+    struct check_case check = *call->check;
+    if (!check.request.team.parallel_for) {
+        check.request.team = (struct team){.parallel_for = run_in_turn};
+    }
+    call->status = convoy_check_kernel(&check, call->kernel, &call->result);
 }
 
 convoy_status convoy_check_isolated(const struct check_case *check,

@@ -7,9 +7,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* A float of four such bytes is a NaN. */
-#define POISON 0xFF
-
 /* Wide, so that a stray of whole image rows lands in it too. It takes no memory. */
 #define GUARD_BYTES ((size_t)1 << 18)
 

@@ -11,6 +11,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* A float of four such bytes is a NaN. */
+#define POISON 0xFF
+
 enum placement {
     PLACE_AT_END,   /* reading one byte too far faults */
     PLACE_AT_START, /* reading one byte too early faults */

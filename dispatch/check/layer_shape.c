@@ -121,6 +121,7 @@ static bool is_checkable(const convoy_conv_shape *shape) {
 }
 
 convoy_conv_shape convoy_shape_of_seed(uint64_t seed) {
+    seed %= SHAPE_PERIOD;
     if (seed < SEEDS_PER_CLASS) {
         return convoy_random_shape(seed);
     }

@@ -28,6 +28,9 @@ static inline uint64_t seed_in_class(enum size_class size, uint64_t index) {
     return (size + 1) * SEEDS_PER_CLASS + index % SEEDS_PER_CLASS;
 }
 
+/* Seeds this far apart stand for one shape, with other data and fusion. */
+#define SHAPE_PERIOD (1000 * SEEDS_PER_CLASS + 1)
+
 /* The shape that any seed stands for, so that a seed alone replays a case. It is always valid. */
 convoy_conv_shape convoy_shape_of_seed(uint64_t seed);
 

@@ -7,6 +7,7 @@
 #include "dispatch/check/random_request.h"
 #include "dispatch/kernel_list.h"
 #include "dispatch/plan.h"
+#include "dispatch/plugin_row.h"
 
 #include <math.h>
 
@@ -15,7 +16,9 @@ enum {
     MOST_DRAWS = 1000000, /* the same, for the choosiest kernel */
     PATIENCE_SECONDS = 120,
     /* If the kernel takes no cheap shape in a class, it gets the cheapest of this many. */
-    SHAPES_COMPARED = 40
+    SHAPES_COMPARED = 40,
+    FUSION_DRAWS = 4000, /* the rarest kind comes once in about 300 */
+    AMPLE_OUTPUTS = 2000 /* so that some reach a clamp's upper limit */
 };
 
 #define CHEAP_SMALL_CASE 3e6
@@ -27,12 +30,12 @@ struct search {
     uint64_t next[SIZE_CLASS_COUNT]; /* each class's next index */
     uint64_t asking;                 /* the seed that the kernel is being asked about */
     size_t draws, takers;            /* so far, in all classes */
+    convoy_conv_shape shape;         /* of the fusion cases */
     struct found_cases found;
 };
 
-/* A clamp, an activation or a pool can hide a wrong output. A plugin fuses none of them, so its
- * cases go without.
- */
+/* A clamp, an activation or a pool can hide a wrong output. So a plugin's cases go without, but
+ * for those that are there to test its fusion. */
 static bool hides_faults(const struct conv_kernel *kernel, const struct conv_problem *problem) {
     return kernel->family == FAMILY_PLUGIN &&
            (has_pool(problem) || has_clamp(problem->epilogue.clamp) ||
@@ -80,6 +83,53 @@ static bool find_case(struct search *search, enum size_class size) {
     return takers > 0;
 }
 
+/* Below FUSION_KINDS, and 0 for none. An activation that is alone is a kind of its own. */
+static unsigned fusion_kind(const struct conv_problem *problem) {
+    const struct epilogue *epilogue = &problem->epilogue;
+    const bool clamps = has_clamp(epilogue->clamp);
+    if (problem->input_layout == CONVOY_NCHW) {
+        return 32;
+    }
+    if (has_activation(epilogue) && !epilogue->residual && !clamps) {
+        return 32 + epilogue->activation.kind % 32;
+    }
+    return epilogue->residual | clamps << 1 | (epilogue->clamp.max < INFINITY) << 2 |
+           has_activation(epilogue) << 3 | has_pool(problem) << 4;
+}
+
+/* Tries the seeds that share a shape with the one that was asked about last. */
+static void find_fusion_cases(void *data) {
+    struct search *search = data;
+    uint64_t kinds = 1;
+    for (size_t draw = 0; draw < FUSION_DRAWS; draw++) {
+        struct conv_request request;
+        struct conv_plan plan;
+        search->asking += SHAPE_PERIOD;
+        if (convoy_random_request(&search->shape, search->asking, &request) == CONVOY_OK &&
+            !convoy_plan_conv(search->kernel, &request, search->kernel->isa, &plan) &&
+            !plan.stages.passes && !(kinds >> fusion_kind(&request.problem) & 1)) {
+            kinds |= (uint64_t)1 << fusion_kind(&request.problem);
+            search->found.seeds[search->found.count++] = search->asking;
+        }
+    }
+}
+
+/* The cheapest that has ample outputs, or else the cheapest. */
+static uint64_t seed_for_fusion(const struct found_cases *found) {
+    uint64_t best = 0;
+    double lowest_cost = INFINITY;
+    for (size_t i = 0; i < found->count; i++) {
+        const convoy_conv_shape shape = convoy_shape_of_seed(found->seeds[i]);
+        struct conv_request plain;
+        const bool ample = convoy_random_request(&shape, 0, &plain) == CONVOY_OK &&
+                           batch_output_floats(&plain.problem) >= AMPLE_OUTPUTS;
+        const double cost = convoy_checking_cost(&shape) + (ample ? 0 : 10 * CHEAP_LARGE_CASE);
+        best = cost < lowest_cost ? found->seeds[i] : best;
+        lowest_cost = fmin(lowest_cost, cost);
+    }
+    return best;
+}
+
 static void search_in_child(void *data) {
     struct search *search = data;
     struct found_cases *found = &search->found;
@@ -94,6 +144,22 @@ static void search_in_child(void *data) {
         found->enough = search->accepted + found->count >= ENOUGH_CASES ||
                         found->count - small >= ENOUGH_LARGE_CASES;
     }
+    if (convoy_plugin_has_tasks(search->kernel) && found->count > 0) {
+        search->asking = seed_for_fusion(found);
+        search->shape = convoy_shape_of_seed(search->asking);
+        find_fusion_cases(search);
+    }
+}
+
+static convoy_status isolate_search(void (*find)(void *), struct search *search,
+                                    struct found_cases *found) {
+    char death[DEATH_TEXT_BYTES];
+    TRY(convoy_isolate(find, search, sizeof *search, PATIENCE_SECONDS, death));
+    *found = search->found;
+    if (death[0]) {
+        found->seeds[found->count++] = search->asking;
+    }
+    return CONVOY_OK;
 }
 
 convoy_status convoy_find_cases(const struct conv_kernel *kernel, uint64_t start, size_t accepted,
@@ -102,11 +168,13 @@ convoy_status convoy_find_cases(const struct conv_kernel *kernel, uint64_t start
     for (size_t size = 0; size < SIZE_CLASS_COUNT; size++) {
         search.next[size] = random_bits(&start) % SEEDS_PER_CLASS;
     }
-    char death[DEATH_TEXT_BYTES];
-    TRY(convoy_isolate(search_in_child, &search, sizeof search, PATIENCE_SECONDS, death));
+    return isolate_search(search_in_child, &search, found);
+}
+
+convoy_status convoy_find_fusion_cases(const struct conv_kernel *kernel,
+                                       const convoy_conv_shape *shape, struct found_cases *found) {
+    struct search search = {.kernel = kernel, .shape = *shape};
     *found = search.found;
-    if (death[0]) {
-        found->seeds[found->count++] = search.asking;
-    }
-    return CONVOY_OK;
+    return convoy_plugin_has_tasks(kernel) ? isolate_search(find_fusion_cases, &search, found)
+                                           : CONVOY_OK;
 }

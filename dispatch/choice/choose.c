@@ -5,7 +5,7 @@
 #include "dispatch/kernel_list.h"
 #include "dispatch/tuning/tuner.h"
 
-/* A plugin has no estimate and has not been checked, so the rule takes one only when told to. */
+/* Neither a plugin nor its estimate has been checked, so the rule takes one only when told to. */
 static bool rule_considers(const convoy_dispatcher *dispatcher, struct selection selection,
                            const struct conv_kernel *kernel) {
     return convoy_selects(selection, kernel) && convoy_dispatcher_allows(dispatcher, kernel) &&

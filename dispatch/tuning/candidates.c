@@ -4,6 +4,7 @@
 #include "core/size.h"
 #include "dispatch/check/check.h"
 #include "dispatch/kernel_list.h"
+#include "dispatch/plugin_row.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,22 +18,32 @@
 /* About what one core reads from main memory. */
 #define COLD_BYTES_PER_CYCLE 8.0
 
-/* A plugin may be wrong or crash, so it must pass the check on this very shape before it runs in
- * this process, even if the tuning file names it. */
-static convoy_status vet_plugin(const struct layer *layer, const struct conv_kernel *kernel,
-                                bool *passed) {
-    convoy_conv_shape shape = layer->request->problem.shape;
-    shape.batch = size_min(shape.batch, 2);
-    struct conv_request plain;
-    TRY(convoy_make_request(&shape, &(convoy_conv_options){0}, &plain));
-
+static convoy_status check_request(const struct conv_request *request,
+                                   const struct conv_kernel *kernel, struct check_result *result) {
     struct check_case check;
-    struct check_result result;
-    convoy_status status = convoy_case_prepare(&plain, 0, &check);
+    convoy_status status = convoy_case_prepare(request, 0, &check);
     if (status == CONVOY_OK) {
-        status = convoy_check_isolated(&check, kernel, &result);
+        status = convoy_check_isolated(&check, kernel, result);
     }
     convoy_case_release(&check);
+    return status;
+}
+
+/* A plugin may be wrong or crash, so it must pass the check on this very shape before it runs in
+ * this process, even if the tuning file names it. It runs plainly, since fusion can hide a fault,
+ * and then with the layer's own fusion and threads if it has a part in those. */
+static convoy_status vet_plugin(const struct layer *layer, const struct conv_kernel *kernel,
+                                bool *passed) {
+    struct conv_request own = *layer->request, plain;
+    own.problem.shape.batch = size_min(own.problem.shape.batch, 2);
+    own.team = (struct team){0};
+    TRY(convoy_make_request(&own.problem.shape, &(convoy_conv_options){0}, &plain));
+
+    struct check_result result;
+    convoy_status status = check_request(&plain, kernel, &result);
+    if (status == CONVOY_OK && result.verdict == CHECK_PASSED && convoy_plugin_has_tasks(kernel)) {
+        status = check_request(&own, kernel, &result);
+    }
     *passed = status == CONVOY_OK && result.verdict == CHECK_PASSED;
     if (status == CONVOY_OK && result.verdict == CHECK_REFUSED) {
         log_refusal(layer, kernel, result.report);

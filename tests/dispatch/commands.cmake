@@ -77,6 +77,14 @@ endif()
 
 convoy(0 check --plugin ${CHOOSY} --kernel takes_one_shape --conv 1x1x20x20,k=2,f=19)
 
+# Each fusion that a plugin claims gets a case, on the shapes drawn and on a given one.
+convoy(1 check --json --plugin ${TASKS} --kernel claims_gelu)
+expect_field(".*gelu.*" failures 0)
+convoy(1 check --plugin ${TASKS} --kernel claims_gelu --conv 1x2x5x5,k=3,f=1)
+string(REGEX MATCH "claims_gelu on [^\n]*seed ([0-9]+)" report "${out}")
+convoy(1 check --plugin ${TASKS} --kernel claims_gelu --conv 1x2x5x5,k=3,f=1
+  --seed ${CMAKE_MATCH_1} --cases 1)
+
 # A choice is remembered only until a plugin is rebuilt.
 set(ENV{CONVOY_TUNING} ${CMAKE_CURRENT_BINARY_DIR}/plugin-tuning.txt)
 set(ENV{CONVOY_VERBOSE} 1)

@@ -1,46 +1,16 @@
 /* A 1x1 kernel with each of the faults that the check must catch. */
-#include "convoy/kernel.h"
+#include "tests/dispatch/pointwise.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
-
-static const char *refuses(const convoy_kernel_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
-    const bool pointwise = shape->filter_height * shape->filter_width * shape->groups == 1 &&
-                           shape->stride_y * shape->stride_x == 1 &&
-                           problem->out_height == shape->height &&
-                           problem->out_width == shape->width;
-    return pointwise ? NULL : "it is not pointwise";
-}
-
-static size_t packed_bytes(const convoy_kernel_problem *problem) {
-    return problem->shape.out_channels * (1 + problem->shape.channels) * sizeof(float);
-}
-
-static size_t scratch_bytes(const convoy_kernel_problem *problem) {
-    (void)problem;
-    return sizeof(float);
-}
-
-static void pack(const convoy_kernel_problem *problem, const float *weights, const float *bias,
-                 void *packed) {
-    const size_t bias_bytes = problem->shape.out_channels * sizeof(float);
-    memcpy(packed, bias, bias_bytes);
-    memcpy((char *)packed + bias_bytes, weights, packed_bytes(problem) - bias_bytes);
-}
 
 /* Returns the last output. */
 static float *convolve(const convoy_kernel_problem *problem, const float *packed,
                        const float *input, float *output) {
     const convoy_conv_shape *shape = &problem->shape;
     for (size_t pixel = 0; pixel < shape->height * shape->width; pixel++) {
-        const float *weight = packed + shape->out_channels;
         for (size_t out = 0; out < shape->out_channels; out++, output++) {
-            *output = packed[out];
-            for (size_t in = 0; in < shape->channels; in++) {
-                *output += *weight++ * input[pixel * shape->channels + in];
-            }
+            *output = one_output(shape, packed, input, pixel, out);
         }
     }
     return output - 1;
