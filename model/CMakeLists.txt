@@ -22,7 +22,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/range.c ops/tile.c
   ops/cast.c ops/logic.c
   plan/arena.c plan/bands.c
-  plan/chains.c
+  plan/chains.c passes/rows_first.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c
   plan/prefetch.c plan/view.c
   plan/slots.c plan/workload.c)

@@ -17,6 +17,7 @@ static const struct pass {
     /* These come last, because a fused node does more than its operator says. */
     {.whole_graph = convoy_fuse},
     {.each_node = convoy_fuse_prologue},
+    {.each_node = convoy_rows_first}, /* by now an activated image comes straight from its Conv */
 };
 
 static convoy_status run_pass(struct graph *graph, const struct pass *pass) {

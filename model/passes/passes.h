@@ -19,6 +19,7 @@ convoy_status convoy_find_gelu(struct graph *graph, struct node *node);
 convoy_status convoy_pool_first(struct graph *graph, struct node *node);
 convoy_status convoy_average_first(struct graph *graph, struct node *node);
 convoy_status convoy_fuse_prologue(struct graph *graph, struct node *node);
+convoy_status convoy_rows_first(struct graph *graph, struct node *node);
 
 /* Inference for one node, whose operator is known. A node that folds leaves the schedule. */
 convoy_status convoy_infer_node(struct graph *graph, struct node *node);

@@ -121,6 +121,28 @@ static convoy_status emit_part(struct planner *planner, struct banded_layer *lay
     return convoy_append_conv_draft(planner, draft, layer->conv);
 }
 
+/* The reduction's tasks go row by row, so a band is the first few of them, on moved operands. */
+static convoy_status emit_row_means(struct planner *planner, struct banded_layer *means,
+                                    const struct conv_problem *problem,
+                                    const struct band_part *part, size_t image) {
+    struct draft *draft = convoy_heap_copy(&planner->heap, means->draft, sizeof *draft);
+    if (!draft) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    const size_t all_rows = problem->shape.batch * pooled_height(problem);
+    const size_t first = image * pooled_height(problem) + part->first_row;
+    struct step *step = &draft->step;
+    step->places[0].offset += first * output_row_bytes(problem);
+    step->places[STEP_OUTPUT].offset += first * problem->output_stride * sizeof(float);
+    step->job.tasks = step->job.tasks / all_rows * part->rows;
+    step->job.threads = size_min(step->job.threads, step->job.tasks);
+    step->operations = step->operations / all_rows * part->rows;
+    step->layer.bytes = step->layer.bytes / all_rows * part->rows;
+    mark_as_part(means, draft);
+    convoy_append_draft(planner, draft);
+    return CONVOY_OK;
+}
+
 static convoy_status emit_image(struct planner *planner, const struct band_chain *chain,
                                 struct banded_layer *layers, size_t image) {
     struct band_part parts[LONGEST_BAND_CHAIN] = {0};
@@ -145,16 +167,21 @@ static convoy_status emit_image(struct planner *planner, const struct band_chain
                 TRY(emit_part(planner, layers, parts, i, image));
             }
         }
+        if (chain->row_means) {
+            const size_t last = chain->length - 1;
+            TRY(emit_row_means(planner, &layers[chain->length], problem_of(chain->layers[last]),
+                               &parts[last], image));
+        }
     } while (!is_last_band(chain, parts));
     return CONVOY_OK;
 }
 
 convoy_status convoy_emit_bands(struct planner *planner, const struct band_chain *chain) {
-    struct banded_layer layers[LONGEST_BAND_CHAIN] = {0};
-    for (size_t i = 0; i < chain->length; i++) {
+    struct banded_layer layers[LONGEST_BAND_CHAIN + 1] = {0};
+    for (size_t i = 0; i < chain->length + (chain->row_means != NULL); i++) {
         const bool inner = i + 1 < chain->length;
-        layers[i].draft = chain->layers[i];
-        layers[i].whole = convoy_heap_copy(&planner->plan->heap, &chain->layers[i]->step.layer,
+        layers[i].draft = i < chain->length ? chain->layers[i] : chain->row_means;
+        layers[i].whole = convoy_heap_copy(&planner->plan->heap, &layers[i].draft->step.layer,
                                            sizeof(convoy_layer));
         layers[i].window =
             inner ? convoy_new_buffer(planner, REGION_ARENA, CONVOY_FLOAT32, 0) : NULL;

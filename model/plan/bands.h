@@ -4,7 +4,10 @@
  *     banded:  expand, depthwise and project on the first few rows; then all three on the next few
  *
  * Each image inside the chain shrinks to a window of rows. A filter higher than one row needs the
- * last rows of the band before too, so a copy moves those to the top of the window. */
+ * last rows of the band before too, so a copy moves those to the top of the window.
+ *
+ * A chain may end with the mean of each row of its output, which then finds the rows in the cache.
+ */
 #ifndef CONVOY_MODEL_PLAN_BANDS_H
 #define CONVOY_MODEL_PLAN_BANDS_H
 
@@ -19,7 +22,8 @@ enum {
 struct band_chain {
     const struct draft *layers[LONGEST_BAND_CHAIN];
     size_t length;
-    size_t band_rows; /* of the last layer's output */
+    size_t band_rows;              /* of the last layer's output */
+    const struct draft *row_means; /* a step that reduces each row of that output, or null */
 };
 
 static inline const struct conv_problem *problem_of(const struct draft *draft) {

@@ -60,10 +60,25 @@ static bool only_feeds_next(const struct draft *draft) {
            from->shape.out_channels >= to->shape.channels;
 }
 
+/* Whether the next step reduces each row of this one's output to a pixel. */
+static bool next_reduces_rows(const struct planner *planner, const struct draft *draft) {
+    const struct draft *next = draft->next;
+    if (!next || next->step.job.run != KERNEL(reduce)->run[planner->isa]) {
+        return false;
+    }
+    const struct conv_problem *problem = problem_of(draft);
+    const struct along axis = ((const struct reduce_params *)next->step.job.plan)->axis;
+    return next->buffers[0] == draft->buffers[STEP_OUTPUT] &&
+           next->step.places[0].offset == draft->step.places[STEP_OUTPUT].offset &&
+           axis.outer == problem->shape.batch * pooled_height(problem) &&
+           axis.size == pooled_width(problem) && axis.inner == problem->output_stride &&
+           output_image_bytes(problem) > problem->caches.second_level / 2;
+}
+
 /* A chain has one filter higher than a row, so that bands need not grow towards its start. It ends
  * at an image that fits the cache anyway, or that the next layer widens again. */
-static struct band_chain chain_from(const struct draft *draft) {
-    struct band_chain chain = {{draft}, 1, 0};
+static struct band_chain chain_from(const struct planner *planner, const struct draft *draft) {
+    struct band_chain chain = {.layers = {draft}, .length = 1};
     size_t high_filters = problem_of(draft)->shape.filter_height > 1;
     for (; chain.length < LONGEST_BAND_CHAIN && can_be_banded(draft->next); draft = draft->next) {
         const struct conv_problem *problem = problem_of(draft), *next = problem_of(draft->next);
@@ -75,7 +90,13 @@ static struct band_chain chain_from(const struct draft *draft) {
         }
         chain.layers[chain.length++] = draft->next;
     }
+    chain.row_means = next_reduces_rows(planner, draft) ? draft->next : NULL;
     return chain;
+}
+
+/* Whether the chain reads a layer's output again. */
+static bool is_read_again(const struct band_chain *chain, size_t index) {
+    return index + 1 < chain->length || chain->row_means;
 }
 
 /* The threads to plan the bands for. Where a band's edges change a kernel's rounding, the real
@@ -107,7 +128,7 @@ static size_t choose_band_rows(const struct band_chain *chain) {
     size_t bytes = 0, rows_each = 1;
     for (size_t i = chain->length; i-- > 0;) {
         const struct conv_problem *problem = problem_of(chain->layers[i]);
-        bytes += i + 1 < chain->length ? rows_each * output_row_bytes(problem) : 0;
+        bytes += is_read_again(chain, i) ? rows_each * output_row_bytes(problem) : 0;
         rows_each *= problem->pool_height * problem->shape.stride_y;
     }
     const size_t fitting = size_min(last->caches.second_level / 2, MOST_WINDOW_BYTES) / bytes;
@@ -161,6 +182,7 @@ static double banded_cycles(const struct band_chain *chain) {
             cycles += latest_cycles[i] + CYCLES_PER_STEP +
                       CYCLES_PER_KEPT_BYTE * (double)(kept * output_row_bytes(whole));
         }
+        cycles += chain->row_means ? CYCLES_PER_STEP : 0;
     } while (!is_last_band(chain, parts));
     return cycles;
 }
@@ -171,7 +193,7 @@ static bool banding_pays(const struct band_chain *chain) {
     for (size_t i = 0; i < chain->length; i++) {
         const struct conv_request whole = convoy_conv_request(chain->layers[i]->step.layer.conv);
         whole_cycles += estimated_cycles(chain, i, whole) / (double)last->shape.batch;
-        whole_cycles += i + 1 < chain->length
+        whole_cycles += is_read_again(chain, i)
                             ? CYCLES_PER_FAR_BYTE * (double)output_image_bytes(&whole.problem)
                             : 0;
     }
@@ -189,10 +211,10 @@ convoy_status convoy_band_chains(struct planner *planner) {
     planner->draft_count = 0;
     while (next) {
         struct draft *draft = next;
-        struct band_chain chain = can_be_banded(draft) ? chain_from(draft) : (struct band_chain){0};
-        chain.band_rows = chain.length > 1 ? choose_band_rows(&chain) : 0;
-        if (chain.length > 1 && banding_pays(&chain)) {
-            next = chain.layers[chain.length - 1]->next;
+        struct band_chain chain = can_be_banded(draft) ? chain_from(planner, draft) : (struct band_chain){0};
+        chain.band_rows = is_read_again(&chain, 0) ? choose_band_rows(&chain) : 0;
+        if (chain.band_rows > 0 && banding_pays(&chain)) {
+            next = (chain.row_means ? chain.row_means : chain.layers[chain.length - 1])->next;
             TRY(convoy_emit_bands(planner, &chain));
         } else {
             next = draft->next;

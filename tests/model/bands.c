@@ -107,6 +107,38 @@ static void chains_may_read_a_slice_take_a_gate_and_write_into_a_concat(void **s
         1));
 }
 
+static void a_mean_of_all_pixels_takes_each_band_in_turn(void **state) {
+    (void)state;
+    static const char *const means[] = {"GlobalAveragePool b -> m", "ReduceMean b i64/2:-1,-2 -> m"};
+    for (size_t i = 0; i < 4; i++) {
+        const size_t channels = i < 2 ? 64 : 144;
+        struct text_model text = text_model(
+            START "Conv x %zux8x1x1:~ -> a; Conv a %zux1x3x3:~ -> s group=%zu pads=[1,1,1,1];"
+                  "Swish s -> b; %s; Mul b m -> y; output y; output b; output m",
+            channels, channels, channels, means[i % 2]);
+        convoy_model *model = load(&text, 1, false);
+        size_t turns = 0;
+        for (size_t k = 0; k < convoy_model_layer_count(model); k++) {
+            const convoy_layer *layer = convoy_model_layer(model, k);
+            turns += layer->whole && strcmp(layer->operators, "ReduceMean") == 0;
+        }
+        assert_true(turns > 2);
+
+        struct tensors got = run_model(model, &text.inputs);
+        const size_t planes = element_count(&got.at[2]), pixels = element_count(&got.at[1]) / planes;
+        for (size_t plane = 0; plane < planes; plane++) {
+            double sum = 0;
+            for (size_t k = 0; k < pixels; k++) {
+                sum += ((const float *)got.at[1].data)[plane * pixels + k];
+            }
+            assert_float_equal(((const float *)got.at[2].data)[plane], sum / (double)pixels, 1e-5);
+        }
+        release_outputs(&got);
+        convoy_model_destroy(model);
+        compare_with_whole_layers(text, 1 + i % 2);
+    }
+}
+
 static void an_image_with_another_reader_stays_whole(void **state) {
     (void)state;
     assert_false(compare_with_whole_layers(
@@ -150,6 +182,7 @@ int main(void) {
         cmocka_unit_test(any_filter_stride_padding_and_batch),
         cmocka_unit_test(an_output_may_replace_what_the_chain_reads),
         cmocka_unit_test(chains_may_read_a_slice_take_a_gate_and_write_into_a_concat),
+        cmocka_unit_test(a_mean_of_all_pixels_takes_each_band_in_turn),
         cmocka_unit_test(an_image_with_another_reader_stays_whole),
         cmocka_unit_test(threads_do_not_change_an_inexact_chain),
     };
