@@ -9,6 +9,8 @@
 /* What writing a byte out to the last-level cache and reading it back costs, beyond what
  * prefetching hides. */
 #define CYCLES_PER_FAR_BYTE 0.1
+/* What only reading it back costs. */
+#define CYCLES_PER_REREAD_BYTE 0.025
 #define CYCLES_PER_STEP 300.0
 #define CYCLES_PER_KEPT_BYTE 0.03
 
@@ -60,7 +62,8 @@ static bool only_feeds_next(const struct draft *draft) {
            from->shape.out_channels >= to->shape.channels;
 }
 
-/* Whether the next step reduces each row of this one's output to a pixel. */
+/* Whether the next step reduces each row of this one's output to a pixel. A dilated filter loses
+ * more to short bands than that step would gain. */
 static bool next_reduces_rows(const struct planner *planner, const struct draft *draft) {
     const struct draft *next = draft->next;
     if (!next || next->step.job.run != KERNEL(reduce)->run[planner->isa]) {
@@ -68,7 +71,7 @@ static bool next_reduces_rows(const struct planner *planner, const struct draft 
     }
     const struct conv_problem *problem = problem_of(draft);
     const struct along axis = ((const struct reduce_params *)next->step.job.plan)->axis;
-    return next->buffers[0] == draft->buffers[STEP_OUTPUT] &&
+    return problem->shape.dilation_y == 1 && next->buffers[0] == draft->buffers[STEP_OUTPUT] &&
            next->step.places[0].offset == draft->step.places[STEP_OUTPUT].offset &&
            axis.outer == problem->shape.batch * pooled_height(problem) &&
            axis.size == pooled_width(problem) && axis.inner == problem->output_stride &&
@@ -193,9 +196,10 @@ static bool banding_pays(const struct band_chain *chain) {
     for (size_t i = 0; i < chain->length; i++) {
         const struct conv_request whole = convoy_conv_request(chain->layers[i]->step.layer.conv);
         whole_cycles += estimated_cycles(chain, i, whole) / (double)last->shape.batch;
-        whole_cycles += is_read_again(chain, i)
-                            ? CYCLES_PER_FAR_BYTE * (double)output_image_bytes(&whole.problem)
-                            : 0;
+        const double per_byte = i + 1 < chain->length ? CYCLES_PER_FAR_BYTE
+                                : chain->row_means    ? CYCLES_PER_REREAD_BYTE
+                                                      : 0;
+        whole_cycles += per_byte * (double)output_image_bytes(&whole.problem);
     }
     return chain->band_rows < pooled_height(last) && banded_cycles(chain) < whole_cycles;
 }
