@@ -15,7 +15,8 @@ static bool is_large_image(const struct value *value) {
     const struct shape *shape = &value->shape;
     return value->type == CONVOY_FLOAT32 && shape->rank == IMAGE_RANK && shape->dims[2] > 1 &&
            shape->dims[3] >= SHORTEST_ROW &&
-           dims_product(shape, 1, IMAGE_RANK) * sizeof(float) > convoy_cpu_caches().second_level / 2;
+           dims_product(shape, 1, IMAGE_RANK) * sizeof(float) >
+               convoy_cpu_caches().second_level / 2;
 }
 
 static bool averages_all_pixels(const struct node *node) {

@@ -215,7 +215,8 @@ convoy_status convoy_band_chains(struct planner *planner) {
     planner->draft_count = 0;
     while (next) {
         struct draft *draft = next;
-        struct band_chain chain = can_be_banded(draft) ? chain_from(planner, draft) : (struct band_chain){0};
+        struct band_chain chain =
+            can_be_banded(draft) ? chain_from(planner, draft) : (struct band_chain){0};
         chain.band_rows = is_read_again(&chain, 0) ? choose_band_rows(&chain) : 0;
         if (chain.band_rows > 0 && banding_pays(&chain)) {
             next = (chain.row_means ? chain.row_means : chain.layers[chain.length - 1])->next;

@@ -109,7 +109,8 @@ static void chains_may_read_a_slice_take_a_gate_and_write_into_a_concat(void **s
 
 static void a_mean_of_all_pixels_takes_each_band_in_turn(void **state) {
     (void)state;
-    static const char *const means[] = {"GlobalAveragePool b -> m", "ReduceMean b i64/2:-1,-2 -> m"};
+    static const char *const means[] = {"GlobalAveragePool b -> m",
+                                        "ReduceMean b i64/2:-1,-2 -> m"};
     for (size_t i = 0; i < 4; i++) {
         const size_t channels = i < 2 ? 64 : 144;
         struct text_model text = text_model(
@@ -125,7 +126,8 @@ static void a_mean_of_all_pixels_takes_each_band_in_turn(void **state) {
         assert_true(turns > 2);
 
         struct tensors got = run_model(model, &text.inputs);
-        const size_t planes = element_count(&got.at[2]), pixels = element_count(&got.at[1]) / planes;
+        const size_t planes = element_count(&got.at[2]),
+                     pixels = element_count(&got.at[1]) / planes;
         for (size_t plane = 0; plane < planes; plane++) {
             double sum = 0;
             for (size_t k = 0; k < pixels; k++) {
