@@ -51,7 +51,7 @@ endif()
 # The kit is source code. All of kernels/ goes with it, so that a plugin can start from any of ours.
 set(kit_dir ${CMAKE_INSTALL_DATADIR}/convoy/unstable)
 install(DIRECTORY kit kernels DESTINATION ${kit_dir} FILES_MATCHING PATTERN *.c PATTERN *.h)
-install(FILES core/job.h core/memory.h core/size.h DESTINATION ${kit_dir}/core)
+install(DIRECTORY core DESTINATION ${kit_dir} FILES_MATCHING PATTERN *.h)
 install(TARGETS convoy_kit EXPORT convoy INCLUDES DESTINATION ${kit_dir} ${CMAKE_INSTALL_INCLUDEDIR})
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_DATADIR BASE_DIRECTORY ${pkgconfig_dir}
   OUTPUT_VARIABLE pkgconfig_to_data)
