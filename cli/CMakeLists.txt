@@ -52,6 +52,14 @@ add_library(convoy_cli_commands STATIC
   commands/time.c
   commands/tune.c
   commands/verify.c
+  info/json.c
+  info/shape_text.c
+  info/summary.c
+  info/text.c
+  pictures/batch.c
+  pictures/layout.c
+  pictures/recipe.c
+  pictures/resize.c
   profile/json.c
   profile/rates.c
   profile/roofline.c
@@ -60,6 +68,9 @@ add_library(convoy_cli_commands STATIC
   profile/trace.c
   time/sampling.c
   run/inputs.c
+  run/labels.c
+  run/pictures.c
+  run/top.c
   tune/race.c
   verify/test_case.c)
 target_link_libraries(convoy_cli_commands PUBLIC convoy_c_writer convoy_cli_digits)

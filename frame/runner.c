@@ -39,11 +39,16 @@ static convoy_status allocate_buffers(struct runner *runner) {
     return whole ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
 }
 
-static const convoy_tensor *take_unnamed(const convoy_tensor *given, size_t count, size_t *next) {
-    while (*next < count && given[*next].name && given[*next].name[0]) {
-        ++*next;
+const convoy_tensor *find_given(const convoy_tensor *given, size_t count, const char *name,
+                                size_t *next_unnamed) {
+    const convoy_tensor *named = find_named(given, count, name);
+    if (named) {
+        return named;
     }
-    return *next < count ? &given[(*next)++] : NULL;
+    while (*next_unnamed < count && given[*next_unnamed].name && given[*next_unnamed].name[0]) {
+        ++*next_unnamed;
+    }
+    return *next_unnamed < count ? &given[(*next_unnamed)++] : NULL;
 }
 
 /* Loading has checked that each given tensor fits its input. */
@@ -51,10 +56,7 @@ static void fill_inputs(struct runner *runner, const convoy_tensor *given, size_
     size_t next_unnamed = 0;
     for (size_t i = 0; i < convoy_model_input_count(runner->model); i++) {
         const convoy_tensor *input = convoy_model_input(runner->model, i);
-        const convoy_tensor *source = find_named(given, count, input->name);
-        if (!source) {
-            source = take_unnamed(given, count, &next_unnamed);
-        }
+        const convoy_tensor *source = find_given(given, count, input->name, &next_unnamed);
         if (source && source->data) {
             memcpy(runner->inputs[i], source->data, tensor_bytes(input));
             continue;
@@ -103,29 +105,43 @@ static convoy_status parse_shape(const char *text, size_t *dims, convoy_tensor *
     return parse_dims(equals ? equals + 1 : text, dims, &shape->rank);
 }
 
+convoy_status read_shapes(const struct arguments *arguments, struct given_shapes *shapes) {
+    const size_t count = option_uses(arguments, "shape");
+    *shapes = (struct given_shapes){.tensors = convoy_allocate(count, sizeof *shapes->tensors),
+                                    .dims = convoy_allocate(count, sizeof *shapes->dims)};
+    if (!shapes->tensors || !shapes->dims) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    shapes->count = count;
+    for (size_t i = 0; i < count; i++) {
+        TRY(parse_shape(option_value_at(arguments, "shape", i), shapes->dims[i], &shapes->tensors[i]));
+    }
+    return CONVOY_OK;
+}
+
+void release_shapes(struct given_shapes *shapes) {
+    for (size_t i = 0; i < shapes->count; i++) {
+        convoy_release((void *)shapes->tensors[i].name);
+    }
+    convoy_release(shapes->tensors);
+    convoy_release(shapes->dims);
+}
+
+bool lacks_shape(convoy_status loaded) {
+    return loaded == CONVOY_INVALID && strstr(convoy_last_error(), "so it must be given");
+}
+
 convoy_status open_runner_with_shapes(const struct arguments *arguments, const char *path,
                                       convoy_dispatcher *dispatcher, struct runner *runner) {
     *runner = (struct runner){0};
-    const size_t count = option_uses(arguments, "shape");
-    convoy_tensor *shapes = convoy_allocate(count, sizeof *shapes);
-    size_t *dims = convoy_allocate(count, MAX_TENSOR_RANK * sizeof *dims);
-    convoy_status status = shapes && dims ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
-    for (size_t i = 0; status == CONVOY_OK && i < count; i++) {
-        status = parse_shape(option_value_at(arguments, "shape", i), dims + i * MAX_TENSOR_RANK,
-                             &shapes[i]);
-    }
+    struct given_shapes shapes;
+    convoy_status status = read_shapes(arguments, &shapes);
     if (status == CONVOY_OK) {
-        status = open_runner(path, dispatcher, shapes, count, runner);
+        status = open_runner(path, dispatcher, shapes.tensors, shapes.count, runner);
     }
-    if (status == CONVOY_INVALID && strstr(convoy_last_error(), "so it must be given")) {
-        status = FAIL(status, "%s: add --shape NAME=DIMS", convoy_last_error());
-    }
-    for (size_t i = 0; shapes && i < count; i++) {
-        convoy_release((void *)shapes[i].name);
-    }
-    convoy_release(shapes);
-    convoy_release(dims);
-    return status;
+    release_shapes(&shapes);
+    return lacks_shape(status) ? FAIL(status, "%s: add --shape NAME=DIMS", convoy_last_error())
+                               : status;
 }
 
 convoy_status open_model(const struct arguments *arguments, const char *path,
@@ -173,6 +189,14 @@ json_t *describe_runner(const struct runner *runner) {
     json_t *object = json_pack("{so}", "model", json_text(runner->title));
     json_object_update_new(object, describe_machine(&runner->machine));
     return object;
+}
+
+json_t *shape_json(const convoy_tensor *tensor) {
+    json_t *shape = json_array();
+    for (size_t axis = 0; axis < tensor->rank; axis++) {
+        json_array_append_new(shape, json_integer((json_int_t)tensor->dims[axis]));
+    }
+    return shape;
 }
 
 json_t *layers_json(const convoy_model *model) {

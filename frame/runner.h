@@ -5,12 +5,31 @@
 #include "convoy/model.h"
 #include "frame/command.h"
 #include "frame/machine.h"
+#include "frame/tensor.h"
 
 #define SHAPE_OPTION                                                                               \
     {                                                                                              \
         .name = "shape", .value = "[NAME=]DIMS", .repeat = OPTION_REPEATED,                        \
         .help = "fix an input's open dimensions: input=1x3x160x192"                                \
     }
+
+/* What each SHAPE_OPTION says, as tensors without data. */
+struct given_shapes {
+    convoy_tensor *tensors;
+    size_t (*dims)[MAX_TENSOR_RANK];
+    size_t count;
+};
+
+/* Release the shapes after a failure too. */
+convoy_status read_shapes(const struct arguments *arguments, struct given_shapes *shapes);
+void release_shapes(struct given_shapes *shapes);
+
+/* Whether loading has just failed for lack of an input's shape. */
+bool lacks_shape(convoy_status loaded);
+
+/* The tensor with that name, or else the next without one, or null. `*next_unnamed` starts at 0. */
+const convoy_tensor *find_given(const convoy_tensor *given, size_t count, const char *name,
+                                size_t *next_unnamed);
 
 struct runner {
     const char *title; /* the path, or the default model's title: every report shows it */
@@ -58,6 +77,8 @@ void print_runner(const struct runner *runner);
 
 /* The same as a JSON object, to add results to. */
 json_t *describe_runner(const struct runner *runner);
+
+json_t *shape_json(const convoy_tensor *tensor);
 
 /* Each layer's name, operators and kernel. */
 json_t *layers_json(const convoy_model *model);

@@ -119,11 +119,11 @@ static convoy_status check_and_print(const struct arguments *arguments, const st
     return CONVOY_OK;
 }
 
-convoy_status check_model(const struct arguments *arguments, convoy_dispatcher *dispatcher,
+convoy_status check_model(const struct arguments *arguments, const struct picture_recipe *recipe, convoy_dispatcher *dispatcher,
                           size_t *failed) {
     dispatcher->keeps_originals = true;
     struct runner runner;
-    convoy_status status = open_runner_on_inputs(arguments, dispatcher, &runner);
+    convoy_status status = open_runner_on_inputs(arguments, recipe, dispatcher, &runner);
     if (status == CONVOY_OK) {
         struct audit *audits =
             convoy_allocate(convoy_model_layer_count(runner.model), sizeof *audits);

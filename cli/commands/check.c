@@ -19,12 +19,17 @@ static bool options_suit_the_form(const struct arguments *arguments) {
         usage_error(arguments, "--input needs a MODEL, which goes before it");
         return false;
     }
+    if (!has_model && given_picture_option(arguments)) {
+        usage_error(arguments, "--%s needs a MODEL and a picture", given_picture_option(arguments));
+        return false;
+    }
     return true;
 }
 
 static enum exit_code run(const struct arguments *arguments) {
     struct case_range cases = {0};
-    if (!options_suit_the_form(arguments) ||
+    struct picture_recipe recipe;
+    if (!options_suit_the_form(arguments) || !read_picture_recipe(arguments, &recipe) ||
         !option_number(arguments, "seed", 0, SIZE_MAX / 2, &cases.first_seed) ||
         !option_number(arguments, "cases", 1, 100000000, &cases.count)) {
         return EXIT_USAGE;
@@ -37,7 +42,7 @@ static enum exit_code run(const struct arguments *arguments) {
     size_t failed = 0;
     convoy_status status = open_dispatcher(arguments, options, &dispatcher);
     if (status == CONVOY_OK) {
-        status = has_model ? check_model(arguments, dispatcher, &failed)
+        status = has_model ? check_model(arguments, &recipe, dispatcher, &failed)
                            : check_kernels(arguments, dispatcher, cases, &failed);
     }
     convoy_dispatcher_destroy(dispatcher);
@@ -55,7 +60,8 @@ const struct command check_command = {
     .description =
         "Each case's seed decides its data, layouts, fusion and threads, and without --conv\n"
         "its shape too. Shapes are drawn until each kernel has accepted enough, large ones\n"
-        "included. With MODEL, shows each convolution's error on your own inputs instead.",
+        "included. With MODEL, shows each convolution's error on your own inputs instead:\n"
+        "tensors or pictures, which are read as in convoy run.",
     .max_operands = 1,
     .options =
         (const struct option_spec[]){
@@ -67,6 +73,7 @@ const struct command check_command = {
             {.name = "kernel", .value = "NAME", .help = "check only this kernel or family"},
             {.name = "seed", .value = "N", .help = "the first case's seed (default 0)"},
             {.name = "cases", .value = "N", .help = "run just this many cases"},
+            PICTURE_OPTIONS,
             PLUGIN_OPTION,
             JSON_OPTION,
             {0},

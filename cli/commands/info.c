@@ -1,5 +1,7 @@
-/* convoy info: the CPU, the settings, and every kernel with whether it runs here. */
+/* convoy info: the CPU, the settings, and every kernel with whether it runs here. For a model,
+ * see cli/info/. */
 #include "cli/commands.h"
+#include "cli/info/summary.h"
 #include "core/openmp.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
@@ -65,14 +67,40 @@ static void print_info(const convoy_dispatcher *dispatcher) {
     }
 }
 
-static enum exit_code run(const struct arguments *arguments) {
-    convoy_dispatcher *dispatcher = NULL;
-    convoy_status status =
-        open_dispatcher(arguments, (convoy_dispatcher_options){.tuning_file = "off"}, &dispatcher);
+static convoy_status describe_cpu(const struct arguments *arguments,
+                                  const convoy_dispatcher *dispatcher) {
+    if (has_option(arguments, "json")) {
+        return print_json(info_json(dispatcher));
+    }
+    print_info(dispatcher);
+    return CONVOY_OK;
+}
+
+static convoy_status describe_model(const struct arguments *arguments,
+                                    convoy_dispatcher *dispatcher) {
+    struct summary summary;
+    convoy_status status = summarise_model(arguments, dispatcher, &summary);
     if (status == CONVOY_OK && has_option(arguments, "json")) {
-        status = print_json(info_json(dispatcher));
+        status = print_json(summary_json(&summary));
     } else if (status == CONVOY_OK) {
-        print_info(dispatcher);
+        print_summary(&summary);
+    }
+    release_summary(&summary);
+    return status;
+}
+
+static enum exit_code run(const struct arguments *arguments) {
+    const bool has_model = arguments->operand_count > 0;
+    if (!has_model && has_option(arguments, "shape")) {
+        return usage_error(arguments, "--shape needs a MODEL");
+    }
+    convoy_dispatcher_options options = REMEMBERED_OR_BY_RULE;
+    options.tuning_file = has_model ? NULL : "off";
+    convoy_dispatcher *dispatcher = NULL;
+    convoy_status status = open_dispatcher(arguments, options, &dispatcher);
+    if (status == CONVOY_OK) {
+        status = has_model ? describe_model(arguments, dispatcher)
+                           : describe_cpu(arguments, dispatcher);
     }
     convoy_dispatcher_destroy(dispatcher);
     return report_status(status);
@@ -80,8 +108,11 @@ static enum exit_code run(const struct arguments *arguments) {
 
 const struct command info_command = {
     .name = "info",
-    .usage = "[--plugin FILE.so]... [--json]",
-    .summary = "Show the CPU's features, and which kernels run on it",
-    .options = (const struct option_spec[]){PLUGIN_OPTION, JSON_OPTION, {0}},
+    .usage = "[MODEL [--shape [NAME=]DIMS]...] [--plugin FILE.so]... [--json]",
+    .summary = "Show the CPU's features and its kernels, or what a model needs",
+    .description = "With MODEL, shows its inputs, outputs, operators, weights, operations and working\n"
+                   "memory, and anything in it that convoy does not support. It times nothing.",
+    .max_operands = 1,
+    .options = (const struct option_spec[]){SHAPE_OPTION, PLUGIN_OPTION, JSON_OPTION, {0}},
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/formats/npy.h"
 #include "cli/run/inputs.h"
+#include "cli/run/top.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "frame/dispatcher.h"
@@ -42,57 +43,81 @@ static convoy_status save_outputs(const struct runner *runner, const char *folde
     return CONVOY_OK;
 }
 
-static void print_outputs(const struct runner *runner, const char *folder) {
+/* `folder` is null if nothing was saved. */
+static void print_report(const struct arguments *arguments, const struct runner *runner,
+                         const char *folder, const struct ranking *ranking) {
     print_runner(runner);
-    for (size_t i = 0; i < convoy_model_output_count(runner->model); i++) {
+    for (size_t i = 0; folder && i < convoy_model_output_count(runner->model); i++) {
         const convoy_tensor *output = convoy_model_output(runner->model, i);
         char path[PATH_MAX], dims[DIMS_TEXT_BYTES];
         output_path(folder, i, path);
         print_text("%s: %s, %s %s\n", path, output->name, tensor_type_name(output->type),
                    format_dims(output, dims));
     }
+    if (ranking->shown) {
+        print_ranking(arguments, runner->model, ranking);
+    }
 }
 
-static json_t *outputs_json(const struct runner *runner, const char *folder) {
-    json_t *list = json_array();
+static json_t *report_json(const struct arguments *arguments, const struct runner *runner,
+                           const char *folder, const struct ranking *ranking) {
+    json_t *outputs = json_array();
     for (size_t i = 0; i < convoy_model_output_count(runner->model); i++) {
         const convoy_tensor *output = convoy_model_output(runner->model, i);
         char path[PATH_MAX];
-        output_path(folder, i, path);
-        json_t *shape = json_array();
-        for (size_t axis = 0; axis < output->rank; axis++) {
-            json_array_append_new(shape, json_integer((json_int_t)output->dims[axis]));
-        }
-        json_array_append_new(list, json_pack("{so so ss so}", "name", json_text(output->name),
-                                              "file", json_text(path), "type",
-                                              tensor_type_name(output->type), "shape", shape));
-    }
-    return list;
-}
-
-static convoy_status run_and_report(const struct arguments *arguments,
-                                    convoy_dispatcher *dispatcher, struct runner *runner) {
-    const char *folder = option_value(arguments, "output-dir");
-    TRY(open_runner_on_inputs(arguments, dispatcher, runner));
-    TRY(run_once(runner));
-    TRY(save_outputs(runner, folder));
-    if (!has_option(arguments, "json")) {
-        print_outputs(runner, folder);
-        return CONVOY_OK;
+        const bool saved = folder && output_path(folder, i, path) == CONVOY_OK;
+        json_array_append_new(outputs, json_pack("{so so ss so}", "name", json_text(output->name),
+                                                 "file", json_text(saved ? path : NULL), "type",
+                                                 tensor_type_name(output->type), "shape",
+                                                 shape_json(output)));
     }
     json_t *document = describe_runner(runner);
-    json_object_set_new(document, "outputs", outputs_json(runner, folder));
+    json_object_set_new(document, "outputs", outputs);
+    if (ranking->shown) {
+        json_object_set_new(document, "top", ranking_json(arguments, runner->model, ranking));
+    }
     json_object_set_new(document, "layers", layers_json(runner->model));
-    return print_json(document);
+    return document;
+}
+
+static convoy_status run_and_report(const struct arguments *arguments, size_t top,
+                                    struct runner *runner, struct ranking *ranking) {
+    const char *folder = option_value(arguments, "output-dir");
+    TRY(top ? prepare_ranking(arguments, runner->model, top, ranking) : CONVOY_OK);
+    TRY(run_once(runner));
+    TRY(folder ? save_outputs(runner, folder) : CONVOY_OK);
+    TRY(top ? rank_classes(runner, ranking) : CONVOY_OK);
+    if (has_option(arguments, "json")) {
+        return print_json(report_json(arguments, runner, folder, ranking));
+    }
+    print_report(arguments, runner, folder, ranking);
+    return CONVOY_OK;
 }
 
 static enum exit_code run(const struct arguments *arguments) {
+    size_t top = 0;
+    struct picture_recipe recipe;
+    if (!option_number(arguments, "top", 1, INT32_MAX, &top) ||
+        !read_picture_recipe(arguments, &recipe)) {
+        return EXIT_USAGE;
+    }
+    if (!top && (has_option(arguments, "labels") || has_option(arguments, "top-output"))) {
+        return usage_error(arguments, "--labels and --top-output need --top N");
+    }
+    if (!top && !has_option(arguments, "output-dir")) {
+        return usage_error(arguments, "--output-dir DIR is required, unless --top N is given");
+    }
     convoy_dispatcher *dispatcher = NULL;
     struct runner runner = {0};
+    struct ranking ranking = {0};
     convoy_status status = open_dispatcher(arguments, REMEMBERED_OR_BY_RULE, &dispatcher);
     if (status == CONVOY_OK) {
-        status = run_and_report(arguments, dispatcher, &runner);
+        status = open_runner_on_inputs(arguments, &recipe, dispatcher, &runner);
     }
+    if (status == CONVOY_OK) {
+        status = run_and_report(arguments, top, &runner, &ranking);
+    }
+    release_ranking(&ranking);
     close_runner(&runner);
     convoy_dispatcher_destroy(dispatcher);
     return report_status(status);
@@ -100,11 +125,15 @@ static enum exit_code run(const struct arguments *arguments) {
 
 const struct command run_model_command = {
     .name = "run",
-    .usage = "MODEL --input [NAME=]FILE... --output-dir DIR [--json]",
-    .summary = "Run an ONNX model on tensors from files",
+    .usage = "MODEL --input [NAME=]FILE... [--output-dir DIR] [--top N [--labels FILE]]\n"
+             "       [OPTION]...",
+    .summary = "Run an ONNX model on pictures or tensors from files",
     .description =
         "Files without a NAME go to the model's other inputs in order. Their shapes fix any\n"
-        "symbolic dimensions. Integers are converted, unscaled, to the type that the model takes.",
+        "symbolic dimensions. A tensor is converted, unscaled, to the type that the model takes.\n"
+        "A picture (PNG, JPEG, BMP or PGM) is resized to the input, and each value becomes\n"
+        "(pixel x scale - mean) / std. More pictures than inputs make a batch. Most ImageNet\n"
+        "classifiers want --crop 0.875 --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225.",
     .min_operands = 1,
     .max_operands = 1,
     .options =
@@ -112,8 +141,13 @@ const struct command run_model_command = {
             INPUT_OPTION,
             {.name = "output-dir",
              .value = "DIR",
-             .help = "where to write output_0.npy, output_1.npy, ...",
-             .required = true},
+             .help = "where to write output_0.npy, output_1.npy, ...; optional with --top"},
+            {.name = "top", .value = "N", .help = "print the N best classes"},
+            {.name = "labels", .value = "FILE", .help = "their names: one on each line, or JSON"},
+            {.name = "top-output",
+             .value = "NAME",
+             .help = "the output that holds the scores, if several could"},
+            PICTURE_OPTIONS,
             PLUGIN_OPTION,
             JSON_OPTION,
             {0},

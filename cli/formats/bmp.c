@@ -217,10 +217,10 @@ static bool has_alpha(const struct bmp *bmp, const struct picture *picture) {
     return !is_invisible(picture) && (bmp->compression != PLAIN || colours_are_blank(picture));
 }
 
-convoy_status decode_bmp(struct bytes file, size_t max_pixels, struct picture *picture) {
+convoy_status decode_bmp(struct bytes file, struct decoding how, struct picture *picture) {
     struct bmp bmp = {0};
     TRY(read_header(file, &bmp));
-    TRY(check_picture_size(bmp.width, bmp.height, max_pixels));
+    TRY(check_picture_size(bmp.width, bmp.height, how.max_pixels));
     TRY(check_coding(&bmp));
     if (bmp.bits <= 8) {
         read_palette(file, &bmp);

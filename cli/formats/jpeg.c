@@ -77,9 +77,9 @@ static void widen_row(struct pixel *row, size_t width, size_t channels) {
         const uint8_t *sample = (const uint8_t *)row + x * channels;
         const size_t step = channels > 1;
         const unsigned light = channels == 4 ? sample[3] : 255;
-        const struct pixel pixel = {(uint8_t)(sample[0] * light / 255),
-                                    (uint8_t)(sample[step] * light / 255),
-                                    (uint8_t)(sample[2 * step] * light / 255), 255};
+        const struct pixel pixel = {(uint8_t)((sample[0] * light + 127) / 255),
+                                    (uint8_t)((sample[step] * light + 127) / 255),
+                                    (uint8_t)((sample[2 * step] * light + 127) / 255), 255};
         row[x] = pixel;
     }
 }
@@ -116,13 +116,13 @@ static convoy_status read_guarded(struct reader *reader, struct bytes file, size
     return read_pixels(reader, file, max_pixels, picture);
 }
 
-convoy_status decode_jpeg(struct bytes file, size_t max_pixels, struct picture *picture) {
+convoy_status decode_jpeg(struct bytes file, struct decoding how, struct picture *picture) {
     struct reader reader = {0};
     reader.jpeg.err = jpeg_std_error(&reader.errors);
     reader.jpeg.client_data = &reader;
     reader.errors.error_exit = on_error;
     reader.errors.emit_message = on_message;
-    const convoy_status status = read_guarded(&reader, file, max_pixels, picture);
+    const convoy_status status = read_guarded(&reader, file, how.max_pixels, picture);
     jpeg_destroy_decompress(&reader.jpeg);
     return status;
 }

@@ -6,6 +6,7 @@
 
 #define MAX_TENSOR_BYTES ((size_t)2 << 30) /* of a tensor or IDX file, stored or decoded */
 #define MAX_PICTURE_BYTES ((size_t)512 << 20)
+#define MAX_LABEL_BYTES ((size_t)64 << 20)
 #define MAX_PICTURE_PIXELS ((size_t)128 * 1000 * 1000)
 
 /* Deflate cannot pack more bytes than this into one, so a file that claims more is cut short. */

@@ -33,7 +33,8 @@ uint32_t white_in_use(const unsigned char *samples, size_t count, size_t channel
     return white;
 }
 
-static convoy_status decode_picture(struct bytes file, struct picture *picture) {
+/* Null if the file is not a picture. */
+static picture_decoder *find_decoder(struct bytes file) {
     static const struct {
         const char *magic;
         picture_decoder *decode;
@@ -46,18 +47,34 @@ static convoy_status decode_picture(struct bytes file, struct picture *picture) 
     };
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (starts_with(file, formats[i].magic)) {
-            return formats[i].decode(file, MAX_PICTURE_PIXELS, picture);
+            return formats[i].decode;
         }
     }
-    return FAIL(CONVOY_INVALID, "%s",
-                file.size ? "not a PNG, JPEG, BMP or PGM picture" : "the file is empty");
+    return NULL;
+}
+
+bool is_picture(struct bytes file) {
+    return find_decoder(file) != NULL;
+}
+
+convoy_status decode_picture(struct bytes file, enum white white, struct picture *picture) {
+    *picture = (struct picture){0};
+    picture_decoder *decode = find_decoder(file);
+    if (!decode) {
+        return FAIL(CONVOY_INVALID, "%s",
+                    file.size ? "not a PNG, JPEG, BMP or PGM picture" : "the file is empty");
+    }
+    if (file.size > MAX_PICTURE_BYTES) {
+        return FAIL(CONVOY_UNSUPPORTED, "it is above the limit of %zu MiB", MAX_PICTURE_BYTES >> 20);
+    }
+    return decode(file, (struct decoding){MAX_PICTURE_PIXELS, white}, picture);
 }
 
 convoy_status load_picture(const char *path, struct picture *picture) {
     *picture = (struct picture){0};
     struct bytes file;
     TRY(read_file(path, MAX_PICTURE_BYTES, &file));
-    const convoy_status status = decode_picture(file, picture);
+    const convoy_status status = decode_picture(file, WHITE_IN_USE, picture);
     release_bytes(&file);
     if (status != CONVOY_OK) {
         convoy_release(picture->pixels);

@@ -4,6 +4,7 @@
 
 #include "frame/files.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct pixel {
@@ -15,11 +16,27 @@ struct picture {
     struct pixel *pixels; /* rows from the top; free with convoy_release */
 };
 
-/* Turns the picture upright as its EXIF data says. The path starts any message. */
+/* Sixteen-bit files often hold 8-, 10- or 12-bit values. */
+enum white {
+    WHITE_AS_DECLARED, /* 65535 */
+    WHITE_IN_USE       /* the top of the bits in use, so that such a picture is not nearly black */
+};
+
+bool is_picture(struct bytes file);
+
+/* Turns the picture upright as its EXIF data says. Release the pixels after a failure too. */
+convoy_status decode_picture(struct bytes file, enum white white, struct picture *picture);
+
+/* The same from a file, with WHITE_IN_USE. The path starts any message. */
 convoy_status load_picture(const char *path, struct picture *picture);
 
+struct decoding {
+    size_t max_pixels;
+    enum white white;
+};
+
 /* One per format. The caller releases the pixels after a failure too. */
-typedef convoy_status picture_decoder(struct bytes file, size_t max_pixels,
+typedef convoy_status picture_decoder(struct bytes file, struct decoding how,
                                       struct picture *picture);
 picture_decoder decode_png, decode_jpeg, decode_bmp, decode_pnm;
 
@@ -31,8 +48,7 @@ convoy_status allocate_picture(size_t width, size_t height, struct picture *pict
 /* Applies the orientation in `exif`, which starts at its TIFF header. Damaged data is ignored. */
 convoy_status turn_upright(struct bytes exif, struct picture *picture);
 
-/* Sixteen-bit files often hold 8-, 10- or 12-bit values, so white is the top of the bits in use.
- * Of each `channels` big-endian samples, only the first three count. */
+/* For WHITE_IN_USE. Of each `channels` big-endian samples, only the first three count. */
 uint32_t white_in_use(const unsigned char *samples, size_t count, size_t channels);
 
 /* From 0..`largest` to 0..255. */

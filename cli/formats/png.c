@@ -27,14 +27,14 @@ static void on_error(png_structp png, png_const_charp message) {
     png_longjmp(png, 1);
 }
 
-/* Warnings are about such things as colour profiles, which say nothing of a digit. */
+/* Warnings are about such things as colour profiles, which are not applied. */
 static void on_warning(png_structp png, png_const_charp message) {
     (void)png;
     (void)message;
 }
 
-static void narrow_samples(unsigned char *samples, size_t count) {
-    const uint32_t white = white_in_use(samples, count, CHANNELS);
+static void narrow_samples(unsigned char *samples, size_t count, bool in_use) {
+    const uint32_t white = in_use ? white_in_use(samples, count, CHANNELS) : UINT16_MAX;
     for (size_t i = 0; i < count; i++) {
         samples[i] =
             scale_sample(load_big(samples + 2 * i, 2), i % CHANNELS == ALPHA ? UINT16_MAX : white);
@@ -42,11 +42,11 @@ static void narrow_samples(unsigned char *samples, size_t count) {
 }
 
 static convoy_status read_pixels(png_structp png, png_infop info, size_t file_size,
-                                 size_t max_pixels, struct picture *picture) {
+                                 struct decoding how, struct picture *picture) {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); /* ours has the clearer message */
     png_read_info(png, info);
     const size_t width = png_get_image_width(png, info), height = png_get_image_height(png, info);
-    TRY(check_picture_size(width, height, max_pixels));
+    TRY(check_picture_size(width, height, how.max_pixels));
     if (png_get_rowbytes(png, info) * height > size_mul(file_size, MAX_DEFLATE_RATIO)) {
         return FAIL(CONVOY_INVALID, "the PNG is truncated: too short for %zux%zu pixels", width,
                     height);
@@ -65,7 +65,7 @@ static convoy_status read_pixels(png_structp png, png_infop info, size_t file_si
         }
     }
     if (sample_bytes == 2) {
-        narrow_samples((unsigned char *)picture->pixels, width * height * CHANNELS);
+        narrow_samples((unsigned char *)picture->pixels, width * height * CHANNELS, how.white == WHITE_IN_USE);
         picture->width = width;
     }
     png_uint_32 exif_size = 0;
@@ -75,19 +75,19 @@ static convoy_status read_pixels(png_structp png, png_infop info, size_t file_si
 }
 
 static convoy_status read_guarded(png_structp png, png_infop info, struct bytes *rest,
-                                  size_t max_pixels, struct picture *picture) {
+                                  struct decoding how, struct picture *picture) {
     if (setjmp(png_jmpbuf(png))) {
         return CONVOY_INVALID;
     }
     png_set_read_fn(png, rest, read_bytes);
-    return read_pixels(png, info, rest->size, max_pixels, picture);
+    return read_pixels(png, info, rest->size, how, picture);
 }
 
-convoy_status decode_png(struct bytes file, size_t max_pixels, struct picture *picture) {
+convoy_status decode_png(struct bytes file, struct decoding how, struct picture *picture) {
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, on_warning);
     png_infop info = png ? png_create_info_struct(png) : NULL;
     const convoy_status status =
-        info ? read_guarded(png, info, &file, max_pixels, picture) : FAIL_OUT_OF_MEMORY();
+        info ? read_guarded(png, info, &file, how, picture) : FAIL_OUT_OF_MEMORY();
     png_destroy_read_struct(&png, &info, NULL);
     return status;
 }

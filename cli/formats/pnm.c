@@ -102,10 +102,10 @@ static convoy_status read_sample(struct pnm *pnm, size_t y, size_t column, uint8
     return CONVOY_OK;
 }
 
-convoy_status decode_pnm(struct bytes file, size_t max_pixels, struct picture *picture) {
+convoy_status decode_pnm(struct bytes file, struct decoding how, struct picture *picture) {
     struct pnm pnm;
-    TRY(read_header(file, max_pixels, &pnm));
-    if (pnm.binary && pnm.largest == UINT16_MAX) {
+    TRY(read_header(file, how.max_pixels, &pnm));
+    if (how.white == WHITE_IN_USE && pnm.binary && pnm.largest == UINT16_MAX) {
         pnm.largest = white_in_use(pnm.next, pnm.width * pnm.height * pnm.channels, pnm.channels);
     }
     TRY(allocate_picture(pnm.width, pnm.height, picture));

@@ -6,7 +6,17 @@
 #include "core/error.h"
 #include "model/read/tensor_proto.h"
 
-static convoy_status decode_tensor(struct bytes file, convoy_tensor **tensor) {
+static bool is_other_picture(struct bytes file) {
+    enum {
+        HEADER_BYTES = 12
+    };
+    return file.size > HEADER_BYTES &&
+           (starts_with(file, "GIF8") || starts_with(file, "II*") ||
+            memcmp(file.data, "MM\0*", 4) == 0 || memcmp(file.data + 7, "\0WEBP", 5) == 0 ||
+            (file.data[0] == 0 && memcmp(file.data + 4, "ftyp", 4) == 0));
+}
+
+convoy_status decode_tensor(struct bytes file, convoy_tensor **tensor) {
     if (is_npy(file)) {
         return decode_npy(file, tensor);
     }
@@ -16,6 +26,10 @@ static convoy_status decode_tensor(struct bytes file, convoy_tensor **tensor) {
     if (starts_with(file, "PK\3\4")) {
         return FAIL(CONVOY_INVALID, "it is a zip archive, such as an .npz or a PyTorch file; save "
                                     "one array with numpy.save");
+    }
+    if (is_other_picture(file)) {
+        return FAIL(CONVOY_INVALID, "GIF, TIFF, WebP, HEIC and AVIF are not read; save the picture "
+                                    "as PNG or JPEG");
     }
     const convoy_status status = convoy_tensor_proto_read(file.data, file.size, tensor);
     return status == CONVOY_INVALID

@@ -16,6 +16,9 @@ foreach(name check_model demo eval get_mnist8 idx mnist node_tests npy out_of_me
     picture_files predict preparation run time usage verify zoo)
   convoy_test(${name} convoy_cli_test_support)
 endforeach()
+foreach(name info_model run_pictures top)
+  convoy_test(${name} convoy_cli_test_support)
+endforeach()
 
 # The same programs, over all of their data instead of a sample.
 foreach(name mnist node_tests zoo)

@@ -80,6 +80,18 @@ static void commands_on_models_survive(void **state) {
         &time_command, (char *[]){"--conv", "1x1x2x2,k=1,f=1x1", "--iterations=1", "--json", NULL});
 }
 
+static void describing_and_classifying_survive(void **state) {
+    (void)state;
+    save_convolution_case();
+    save_model("loop.onnx", (struct one_node){.op_type = "Loop", .a_shape = "?"});
+    expect_exit(0, "echo P2 3 2 1 0 1 0 0 1 1 >a.pgm; printf '0 left\\n1 right' >labels");
+    fail_each_allocation_of(&info_command, (char *[]){"case/model.onnx", "--json", NULL});
+    fail_each_allocation_of(&info_command, (char *[]){"loop.onnx", NULL});
+    fail_each_allocation_of(&run_model_command,
+                            (char *[]){"case/model.onnx", "--input", "a.pgm", "a.pgm", "--top=1",
+                                       "--shape=2x1x1x2", "--labels=labels", "--json", NULL});
+}
+
 static void commands_on_digits_survive(void **state) {
     (void)state;
     struct picture picture = plain_picture(28, 28, (struct pixel){0});
@@ -102,6 +114,7 @@ int main(void) {
     set_default_model(&builtin_mnist8);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(commands_on_models_survive),
+        cmocka_unit_test(describing_and_classifying_survive),
         cmocka_unit_test(commands_on_digits_survive),
     };
     return run_in_scratch_folder(tests);

@@ -10,6 +10,8 @@
 
 #define BYTES(text) ((struct bytes){(const unsigned char *)(text), sizeof(text) - 1})
 
+static const struct decoding usual = {MAX_PICTURE_PIXELS, WHITE_IN_USE};
+
 /* Every small picture here shows this, where 1 is white. */
 static const char pattern[] = "100"
                               "110";
@@ -63,7 +65,7 @@ static void assert_read_only_whole(picture_decoder *decode, struct bytes file) {
     assert_shows("picture", pattern, 3, 1);
     while (file.size-- > 0) {
         struct picture picture = {0};
-        assert_int_equal(decode(file, MAX_PICTURE_PIXELS, &picture), CONVOY_INVALID);
+        assert_int_equal(decode(file, usual, &picture), CONVOY_INVALID);
         convoy_release(picture.pixels);
     }
 }
@@ -93,7 +95,7 @@ static void every_kind_of_bmp_is_read(void **state) {
 static uint8_t first_alpha(unsigned compression, struct bytes masks, struct bytes pixels) {
     const struct buffer file = bmp_file(2, 1, 32, compression, masks, pixels);
     struct picture picture;
-    assert_ok(decode_bmp(bytes_of(&file), MAX_PICTURE_PIXELS, &picture));
+    assert_ok(decode_bmp(bytes_of(&file), usual, &picture));
     const uint8_t alpha = picture.pixels[0].alpha;
     convoy_release(picture.pixels);
     return alpha;
@@ -180,7 +182,7 @@ static void a_jpeg_may_lack_its_end_marker_and_nothing_more(void **state) {
         }
         for (size_t size = 3; size < file.size - 2; size++) {
             struct picture cut = {0};
-            assert_fails(decode_jpeg((struct bytes){file.data, size}, MAX_PICTURE_PIXELS, &cut),
+            assert_fails(decode_jpeg((struct bytes){file.data, size}, usual, &cut),
                          CONVOY_INVALID, "truncated");
             convoy_release(cut.pixels);
         }
@@ -224,13 +226,13 @@ static void a_false_size_is_refused_before_any_allocation(void **state) {
     struct picture picture = {0};
     struct test_heap heap = {0};
     use_test_heap(&heap);
-    assert_fails(decode_png(bytes_of(&huge), MAX_PICTURE_PIXELS, &picture), CONVOY_UNSUPPORTED,
+    assert_fails(decode_png(bytes_of(&huge), usual, &picture), CONVOY_UNSUPPORTED,
                  "limit");
-    assert_fails(decode_png(bytes_of(&hollow), MAX_PICTURE_PIXELS, &picture), CONVOY_INVALID,
+    assert_fails(decode_png(bytes_of(&hollow), usual, &picture), CONVOY_INVALID,
                  "truncated");
-    assert_fails(decode_bmp(bytes_of(&bmp), MAX_PICTURE_PIXELS, &picture), CONVOY_UNSUPPORTED,
+    assert_fails(decode_bmp(bytes_of(&bmp), usual, &picture), CONVOY_UNSUPPORTED,
                  "limit");
-    assert_fails(decode_pnm(BYTES("P5 99999999999999999999 9 1\n"), MAX_PICTURE_PIXELS, &picture),
+    assert_fails(decode_pnm(BYTES("P5 99999999999999999999 9 1\n"), usual, &picture),
                  CONVOY_UNSUPPORTED, "limit");
     save_bytes("long", BYTES("BM"));
     assert_int_equal(truncate("long", MAX_PICTURE_BYTES + 1), 0);

@@ -7,7 +7,7 @@ enum {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct picture picture = {0};
-    decode_pnm((struct bytes){data, size}, MAX_PIXELS, &picture);
+    decode_pnm((struct bytes){data, size}, (struct decoding){MAX_PIXELS, WHITE_IN_USE}, &picture);
     convoy_release(picture.pixels);
     return 0;
 }
