@@ -1,10 +1,10 @@
-# Each line of shapes.tsv becomes a row of a C array.
+# shapes.tsv becomes a C string.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS shapes.tsv)
-file(STRINGS shapes.tsv layer_rows REGEX "^[^#]")
-list(TRANSFORM layer_rows REPLACE "^([^ \t]+)[ \t]+([^\t]+).*$" "    {\"\\1\", \"\\2\"},")
-list(JOIN layer_rows "\n" layer_rows)
+file(READ shapes.tsv shapes HEX)
+string(REGEX REPLACE "(..)" "\\\\x\\1" shapes "${shapes}")
 configure_file(layers.c.in layers.c @ONLY)
 add_library(convoy_bench_layers STATIC ${CMAKE_CURRENT_BINARY_DIR}/layers.c)
+target_link_libraries(convoy_bench_layers PUBLIC convoy::study)
 
 if(CONVOY_BUILD_COMMAND)
   add_subdirectory(compare)

@@ -123,15 +123,15 @@ static bool is_registered(const char *name) {
     return layer != NULL;
 }
 
-convoy_status register_layer(const convoy_dispatcher *dispatcher, const char *name,
-                             const char *shape_text, bool check) {
-    convoy_conv_shape shape;
+convoy_status register_layer(const convoy_dispatcher *dispatcher, const struct listed_layer *listed,
+                             bool check) {
     struct conv_request request;
     char text[CONVOY_SHAPE_TEXT_BYTES];
-    TRY(convoy_conv_shape_parse(shape_text, &shape));
-    TRY(convoy_make_request(&shape, &(convoy_conv_options){0}, &request));
+    TRY(convoy_make_request(&listed->description.shape, &(convoy_conv_options){0}, &request));
     request.problem.threads = dispatcher->threads;
-    name = name ? name : convoy_conv_shape_format(&shape, text);
+    const bool is_named = strcmp(listed->name, listed->text) != 0;
+    const char *name =
+        is_named ? listed->name : convoy_conv_shape_format(&request.problem.shape, text);
     if (is_registered(name)) {
         return CONVOY_OK;
     }

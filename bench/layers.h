@@ -2,14 +2,9 @@
 #ifndef CONVOY_BENCH_LAYERS_H
 #define CONVOY_BENCH_LAYERS_H
 
-#include <stddef.h>
+#include "study/layers/layers.h"
 
-struct bench_layer {
-    const char *name;
-    const char *shape;
-};
-
-extern const struct bench_layer bench_layers[];
-extern const size_t bench_layer_count;
+/* Appends them. */
+convoy_status read_usual_layers(struct layer_list *list);
 
 #endif

@@ -24,7 +24,8 @@ struct settings {
 static void print_help(void) {
     puts("Usage: convoy-bench [SHAPE...] [OPTION...]\n\n"
          "Times every kernel on the layers of bench/shapes.tsv, and on each SHAPE, such as\n"
-         "1x8x14x14,k=16,f=5x5,p=2. CONVOY_ISA and CONVOY_THREADS apply. The benchmarks are\n"
+         "1x8x14x14,k=16,f=5x5,p=2, or sweep, list or model as 'convoy study' takes them, but\n"
+         "without their fusion. CONVOY_ISA and CONVOY_THREADS apply. The benchmarks are\n"
          "conv/KERNEL/LAYER, pack/KERNEL/LAYER, peak/fma/ISA and peak/load/ISA/SIZE.\n\n"
          "  --conv SHAPE                 the same as a bare SHAPE\n"
          "  --plugin FILE.so             add a plugin's kernels\n"
@@ -91,15 +92,15 @@ static void describe_machine(const convoy_dispatcher *dispatcher) {
 }
 
 static convoy_status register_all(const convoy_dispatcher *dispatcher,
-                                  const struct settings *settings) {
+                                  const struct settings *settings, struct layer_list *list) {
     describe_machine(dispatcher);
     register_probes(dispatcher->isas);
     for (size_t i = 0; i < settings->shape_count; i++) {
-        TRY(register_layer(dispatcher, NULL, settings->shapes[i], settings->check));
+        TRY(convoy_read_layers(list, settings->shapes[i]));
     }
-    for (size_t i = 0; i < bench_layer_count; i++) {
-        TRY(register_layer(dispatcher, bench_layers[i].name, bench_layers[i].shape,
-                           settings->check));
+    TRY(read_usual_layers(list));
+    for (size_t i = 0; i < list->count; i++) {
+        TRY(register_layer(dispatcher, &list->layers[i], settings->check));
     }
     return CONVOY_OK;
 }
@@ -109,7 +110,9 @@ static int run(const struct settings *settings) {
     convoy_dispatcher *dispatcher = NULL;
     convoy_status status = convoy_dispatcher_create(&options, &dispatcher);
     if (status == CONVOY_OK) {
-        status = register_all(dispatcher, settings);
+        struct layer_list list = {0};
+        status = register_all(dispatcher, settings, &list);
+        convoy_release_layers(&list);
     }
     const bool passed = status == CONVOY_OK && bench_run();
     release_layers();

@@ -49,6 +49,7 @@ add_library(convoy_cli_commands STATIC
   commands/predict.c
   commands/profile.c
   commands/run.c
+  commands/study.c
   commands/time.c
   commands/tune.c
   commands/verify.c
@@ -66,6 +67,14 @@ add_library(convoy_cli_commands STATIC
   profile/table.c
   profile/take.c
   profile/trace.c
+  study/axes.c
+  study/chart.c
+  study/csv.c
+  study/list_chart.c
+  study/results.c
+  study/sweep_chart.c
+  study/table.c
+  svg.c
   time/sampling.c
   run/inputs.c
   run/labels.c
@@ -73,7 +82,7 @@ add_library(convoy_cli_commands STATIC
   run/top.c
   tune/race.c
   verify/test_case.c)
-target_link_libraries(convoy_cli_commands PUBLIC convoy_c_writer convoy_cli_digits)
+target_link_libraries(convoy_cli_commands PUBLIC convoy_c_writer convoy_cli_digits convoy::study)
 
 add_executable(convoy main.c)
 target_compile_definitions(convoy PRIVATE CONVOY_COMMAND_VERSION="${PROJECT_VERSION}")

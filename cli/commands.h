@@ -17,6 +17,7 @@
     X(info)                 \
     X(tune)                 \
     X(time)                 \
+    X(study)                \
     X(profile)              \
     X(check)                \
     X(compile)              \

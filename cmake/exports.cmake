@@ -1,13 +1,13 @@
 # What the shared libraries export.
 #
-# The functions that the headers mark CONVOY_API have the symbol version CONVOY_0. The model library
+# The functions that the headers mark CONVOY_API have the symbol version CONVOY_0. The other libraries
 # and compiled models also call internals of the dispatch library. Those have a version that changes
 # with every release, so that the loader refuses a mixture.
 
 # Sets `names` to the dispatch library's public functions.
 function(convoy_read_public_functions names)
   file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/convoy/*.h)
-  list(FILTER headers EXCLUDE REGEX "/model[^/]*$")
+  list(FILTER headers EXCLUDE REGEX "/(model|study)[^/]*$")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
   set(found "")
   foreach(header IN LISTS headers)

@@ -38,6 +38,8 @@ convoy_install_library(dispatch "${PROJECT_DESCRIPTION}" "")
 if(TARGET convoy_model)
   convoy_install_library(model "ONNX models on convoy's kernels"
     "convoy-dispatch = ${PROJECT_VERSION}")
+  convoy_install_library(study "Races of convoy's kernels over layers"
+    "convoy-model = ${PROJECT_VERSION}")
 endif()
 install(DIRECTORY include/convoy TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

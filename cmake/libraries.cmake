@@ -1,4 +1,4 @@
-# The two libraries and what they depend on. Each folder adds its sources with the functions below.
+# The libraries and what they depend on. Each folder adds its sources with the functions below.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
@@ -58,7 +58,7 @@ convoy_library(dispatch PkgConfig::SLEEF ${openmp} Threads::Threads ${CMAKE_DL_L
 
 target_compile_options(convoy_dispatch PRIVATE ${CONVOY_FOR_SIZE})
 
-# convoy_sources(dispatch|model FILE...)
+# convoy_sources(dispatch|model|study FILE...)
 function(convoy_sources library)
   target_sources(convoy_${library} PRIVATE ${ARGN})
 endfunction()

@@ -1,1 +1,1 @@
-convoy_sources(dispatch clock.c clock_cpu.c clock_cuda.c count.c limits.c span.c statistics.c timing.c)
+convoy_sources(dispatch clock.c clock_cpu.c clock_cuda.c count.c limits.c race.c span.c statistics.c timing.c)

@@ -19,33 +19,25 @@ struct job {
     size_t count;
 };
 
-static convoy_status multiply_add(void *context) {
-    const struct job *job = context;
-    job->probe->multiply_add(ROUNDS, 1);
+static convoy_status multiply_add(void *probe) {
+    ((const struct probe *)probe)->multiply_add(ROUNDS, 1);
     return CONVOY_OK;
+}
+
+struct contestant convoy_peak_contestant(enum isa isa) {
+    return (struct contestant){.work = multiply_add, .context = (void *)probes[isa]};
+}
+
+double convoy_peak_gflops(const struct race *race, const struct contestant *peak) {
+    const struct probe *probe = peak->context;
+    return (double)(ROUNDS * probe->flops_per_round) / convoy_race_times(race, peak).median_us /
+           1000;
 }
 
 static convoy_status load(void *context) {
     const struct job *job = context;
     job->probe->load(job->values, job->count);
     return CONVOY_OK;
-}
-
-/* In billions a second, for work that does `amount` in each call. */
-static convoy_status measure_rate(convoy_work_fn *work, struct job *job, size_t amount,
-                                  double duration_us, double *rate) {
-    const convoy_timing_options options = {
-        .size = sizeof options, .iterations = MOST_SAMPLES, .limit_us = duration_us};
-    convoy_timing timing;
-    TRY(convoy_time(work, job, &options, &timing));
-    *rate = (double)amount / timing.per_call.median_us / 1000;
-    return CONVOY_OK;
-}
-
-convoy_status convoy_peak_gflops(enum isa isa, double duration_us, double *gflops) {
-    struct job job = {.probe = probes[isa]};
-    return measure_rate(multiply_add, &job, ROUNDS * job.probe->flops_per_round, duration_us,
-                        gflops);
 }
 
 convoy_status convoy_peak_bandwidth(enum isa isa, size_t bytes, double duration_us,
@@ -60,8 +52,11 @@ convoy_status convoy_peak_bandwidth(enum isa isa, size_t bytes, double duration_
         values[i] = (float)(i + 1);
     }
     struct job job = {.probe = probes[isa], .values = values, .count = count};
-    const convoy_status status =
-        measure_rate(load, &job, count * sizeof(float), duration_us, gigabytes_per_second);
+    const convoy_timing_options options = {
+        .size = sizeof options, .iterations = MOST_SAMPLES, .limit_us = duration_us};
+    convoy_timing timing;
+    const convoy_status status = convoy_time(load, &job, &options, &timing);
+    *gigabytes_per_second = (double)(count * sizeof(float)) / timing.per_call.median_us / 1000;
     convoy_release(values);
     return status;
 }

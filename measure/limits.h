@@ -4,15 +4,16 @@
 
 #include "convoy/status.h"
 #include "kernels/isa.h"
+#include "measure/race.h"
 
 #include <stddef.h>
 
-/* Each probes for about `duration_us`, and reports its median sample, as a kernel's timing does.
- * Speed drifts, so take a limit right beside the timing that it is compared with. */
+/* Speed drifts, so the FMA peak is measured in the same race as what it is compared with. */
+struct contestant convoy_peak_contestant(enum isa isa);
+double convoy_peak_gflops(const struct race *race, const struct contestant *peak);
 
-convoy_status convoy_peak_gflops(enum isa isa, double duration_us, double *gflops);
-
-/* Reads `bytes` over and over, so the size decides which cache, or memory, is measured. */
+/* Reads `bytes` over and over for about `duration_us`, so the size decides which cache, or memory,
+ * is measured. */
 convoy_status convoy_peak_bandwidth(enum isa isa, size_t bytes, double duration_us,
                                     double *gigabytes_per_second);
 

@@ -1,4 +1,5 @@
 #include "convoy/measure.h"
+#include "measure/median.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,12 +10,16 @@ static int ascending(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+double convoy_median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, ascending);
+    return count ? (values[(count - 1) / 2] + values[count / 2]) / 2 : NAN;
+}
+
 convoy_statistics convoy_summarize(double *samples_us, size_t count) {
     if (!samples_us || count == 0) {
         return (convoy_statistics){0};
     }
-    qsort(samples_us, count, sizeof *samples_us, ascending);
-
+    const double median = convoy_median(samples_us, count);
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         sum += samples_us[i];
@@ -27,7 +32,7 @@ convoy_statistics convoy_summarize(double *samples_us, size_t count) {
     return (convoy_statistics){
         .mean_us = mean,
         .stddev_us = count > 1 ? sqrt(squares / (double)(count - 1)) : 0,
-        .median_us = (samples_us[(count - 1) / 2] + samples_us[count / 2]) / 2,
+        .median_us = median,
         .min_us = samples_us[0],
         .max_us = samples_us[count - 1],
         .count = count,

@@ -1,29 +1,39 @@
 # The races that scripts/compare runs. It installs the peers, and says where they are.
 set(CONVOY_PEERS_DIR "" CACHE PATH "Where scripts/compare has installed the peers")
 
-add_library(convoy_compare STATIC race.c table.c)
+add_library(convoy_compare STATIC agreement.c table.c)
 target_compile_definitions(convoy_compare PRIVATE
   CONVOY_COMPARED_VERSION="${PROJECT_VERSION}"
   CONVOY_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}")
-target_link_libraries(convoy_compare PUBLIC convoy_frame)
+target_link_libraries(convoy_compare PUBLIC convoy_frame convoy::study)
 
-# These need no peer's headers, so every build keeps them in step with the code that they call.
-add_library(convoy_compare_layers OBJECT layers.c)
-add_library(convoy_compare_models OBJECT models.c)
-target_link_libraries(convoy_compare_layers PUBLIC convoy_compare convoy_bench_layers)
-target_link_libraries(convoy_compare_models PUBLIC convoy_compare)
-
-# The peers get a program each, since OpenVINO carries a oneDNN of its own.
+# oneDNN is a module, which `convoy study` finds beside the command.
 set(onednn ${CONVOY_PEERS_DIR}/onednn)
+set(onednn_version oneDNN)
 if(CONVOY_PEERS_DIR AND EXISTS ${onednn}/lib/libdnnl.so)
   find_package(OpenMP REQUIRED COMPONENTS C)
-  add_executable(compare-layers EXCLUDE_FROM_ALL onednn.c)
-  target_include_directories(compare-layers SYSTEM PRIVATE ${onednn}/include)
-  # The package's own, newer OpenMP runtime then serves convoy as well.
-  target_link_libraries(compare-layers PRIVATE convoy_compare_layers OpenMP::OpenMP_C
+  add_library(convoy-onednn MODULE EXCLUDE_FROM_ALL onednn.c)
+  set_target_properties(convoy-onednn PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_include_directories(convoy-onednn SYSTEM PRIVATE ${onednn}/include)
+  target_link_libraries(convoy-onednn PRIVATE OpenMP::OpenMP_C
     -L${onednn}/lib -Wl,-rpath,${onednn}/lib dnnl)
+  file(STRINGS ${onednn}/include/oneapi/dnnl/dnnl_version.h numbers
+    REGEX "define DNNL_VERSION_(MAJOR|MINOR|PATCH) ")
+  string(REGEX MATCHALL "[0-9]+" numbers "${numbers}")
+  list(JOIN numbers . numbers)
+  string(APPEND onednn_version " ${numbers}")
 endif()
 
+# These need no peer's headers, so every build keeps them in step with the code that they call.
+add_executable(compare-layers layers.c)
+add_library(convoy_compare_models OBJECT models.c)
+target_compile_definitions(compare-layers PRIVATE
+  ONEDNN_MODULE="${PROJECT_BINARY_DIR}/convoy-onednn.so" ONEDNN_VERSION="${onednn_version}")
+target_link_libraries(compare-layers PRIVATE convoy_compare convoy_bench_layers)
+target_link_libraries(convoy_compare_models PUBLIC convoy_compare)
+
+# The runtimes get a program of their own, since OpenVINO carries another oneDNN.
 set(onnxruntime ${CONVOY_PEERS_DIR}/onnxruntime/include/onnxruntime/core/session)
 set(openvino ${CONVOY_PEERS_DIR}/wheels/openvino)
 file(GLOB openvino_library ${openvino}/libs/libopenvino_c.so.*)

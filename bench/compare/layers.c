@@ -1,34 +1,25 @@
-/* `scripts/compare layers`: single convolutions against oneDNN. */
+/* `scripts/compare layers`: a study of the tuner's choice against oneDNN, in one line a layer. */
 #include "bench/layers.h"
-#include "bench/compare/onednn.h"
 #include "bench/compare/table.h"
+#include "convoy/study.h"
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/size.h"
-#include "dispatch/dispatcher.h"
 #include "dispatch/problem.h"
 #include "frame/dispatcher.h"
 #include "frame/json.h"
-#include "frame/report.h"
 #include "frame/tensor.h"
-#include "kernels/probe/probe.h"
 
 #include <string.h>
 
-/* The first contestants. One for each --kernel follows. */
-enum {
+/* The parts that kernels play. One for each --kernel follows. */
+enum role {
     ONEDNN,
     TUNED,
     ONEDNN_ANY,
     RULE,
     BEST_DIRECT,
-    FMA_PEAK,
     FIRST_FORCED,
-    MAX_CONTESTANTS = FIRST_FORCED + 16
-};
-
-enum {
-    PROBE_ROUNDS = 10000 /* some tens of microseconds */
+    MOST_ROLES = FIRST_FORCED + 16
 };
 
 struct comparison {
@@ -36,122 +27,69 @@ struct comparison {
     struct race_rules rules;
     struct table table;
     convoy_dispatcher *tuner, *rule;
+    const char *kernels[MOST_ROLES];   /* on this layer; empty for a role that none plays */
+    convoy_study_row rows[MOST_ROLES]; /* for their numbers only */
+    json_t *line;
 };
 
-struct entry {
-    convoy_conv *conv;
-    const float *input;
-    float *output;
-    void *scratch;
-};
-
-struct layer_race {
-    struct layer_data data;
-    float *output, *onednn_output;
-    size_t output_count;
-    struct onednn_conv *onednn, *onednn_any;
-    struct entry entries[MAX_CONTESTANTS];
-    struct contestant contestants[MAX_CONTESTANTS];
-};
-
-static const char *forced_kernel(const struct comparison *comparison, size_t contestant) {
-    return option_value_at(comparison->arguments, "kernel", contestant - FIRST_FORCED);
-}
-
-static convoy_status run_entry(void *entry) {
-    const struct entry *self = entry;
-    return convoy_conv_run(self->conv, self->input, self->output, self->scratch);
-}
-
-static convoy_status run_probe(void *probe) {
-    ((const struct probe *)probe)->multiply_add(PROBE_ROUNDS, 1);
-    return CONVOY_OK;
-}
-
-static convoy_status make_data(struct layer_race *race, const char *shape_text) {
-    struct layer_data *data = &race->data;
-    convoy_conv_shape shape;
-    struct conv_request request;
-    TRY(convoy_conv_shape_parse(shape_text, &shape));
-    TRY(convoy_make_request(&shape, &(convoy_conv_options){0}, &request));
-    data->problem = request.problem;
-    data->input = random_floats(batch_input_floats(&data->problem), 1);
-    data->weights = random_floats(weight_floats(&data->problem.shape), 2);
-    data->bias = random_floats(shape.out_channels, 3);
-    race->output_count = batch_output_floats(&data->problem);
-    race->output = convoy_allocate_aligned(race->output_count, sizeof(float));
-    race->onednn_output = convoy_allocate_aligned(race->output_count, sizeof(float));
-    return data->input && data->weights && data->bias && race->output && race->onednn_output
-               ? CONVOY_OK
-               : FAIL_OUT_OF_MEMORY();
+static const char *forced_kernel(const struct comparison *comparison, size_t role) {
+    return option_value_at(comparison->arguments, "kernel", role - FIRST_FORCED);
 }
 
 /* A forced kernel that refuses the layer sits the race out. */
-static convoy_status enter_convoy(struct layer_race *race, size_t contestant,
-                                  convoy_dispatcher *dispatcher, const char *kernel) {
-    const struct layer_data *data = &race->data;
-    struct entry *entry = &race->entries[contestant];
-    const convoy_conv_options options = {
-        .size = sizeof options, .dispatcher = dispatcher, .kernel = kernel};
+static convoy_status choose(const struct listed_layer *layer, convoy_dispatcher *dispatcher,
+                            const char *forced, const char **kernel) {
+    const convoy_conv_shape *shape = &layer->description.shape;
+    float *weights = random_floats(weight_floats(shape), 1);
+    convoy_conv_options options = layer->description.fusion;
+    options.dispatcher = dispatcher;
+    options.kernel = forced;
+    options.activation_slopes = weights;
+    convoy_conv *conv = NULL;
     const convoy_status status =
-        convoy_conv_create(&data->problem.shape, data->weights, data->bias, &options, &entry->conv);
-    if (status != CONVOY_OK) {
-        return kernel && status == CONVOY_UNSUPPORTED ? CONVOY_OK : status;
-    }
-    entry->input = data->input;
-    entry->output = race->output;
-    entry->scratch = convoy_allocate_aligned(convoy_conv_scratch_bytes(entry->conv), 1);
-    if (!entry->scratch) {
-        return FAIL_OUT_OF_MEMORY();
-    }
-    race->contestants[contestant] = (struct contestant){.work = run_entry, .context = entry};
-    memset(race->output, 0xff, race->output_count * sizeof(float)); /* NaN */
-    TRY(run_entry(entry));
-    if (check_agreement(race->output, race->onednn_output, race->output_count, "oneDNN")) {
-        return FAIL(CONVOY_INVALID, "%s: %s", convoy_conv_kernel(entry->conv), convoy_last_error());
-    }
-    return CONVOY_OK;
+        weights ? convoy_conv_create(shape, weights, NULL, &options, &conv) : FAIL_OUT_OF_MEMORY();
+    *kernel = conv ? convoy_conv_kernel(conv) : ""; /* a kernel's name is static */
+    convoy_conv_destroy(conv);
+    convoy_release(weights);
+    return forced && status == CONVOY_UNSUPPORTED ? CONVOY_OK : status;
 }
 
-static convoy_status enter_everyone(const struct comparison *comparison, struct layer_race *race) {
-    TRY(create_onednn_conv(&race->data, &comparison->rules, ONEDNN_FASTEST, &race->onednn));
-    TRY(read_onednn_output(race->onednn, race->onednn_output));
-    race->contestants[ONEDNN] =
-        (struct contestant){.work = run_onednn_conv, .context = race->onednn};
-    TRY(enter_convoy(race, TUNED, comparison->tuner, NULL));
-    if (has_option(comparison->arguments, "any")) {
-        TRY(create_onednn_conv(&race->data, &comparison->rules, ONEDNN_OWN, &race->onednn_any));
-        race->contestants[ONEDNN_ANY] =
-            (struct contestant){.work = run_onednn_conv, .context = race->onednn_any};
+static convoy_status cast_roles(struct comparison *comparison, const struct listed_layer *layer) {
+    const struct arguments *arguments = comparison->arguments;
+    const char **kernels = comparison->kernels;
+    for (size_t role = 0; role < MOST_ROLES; role++) {
+        kernels[role] = "";
+        comparison->rows[role] = (convoy_study_row){.ratio = NAN, .peak_share = NAN};
     }
-    if (has_option(comparison->arguments, "rule")) {
-        TRY(enter_convoy(race, RULE, comparison->rule, NULL));
+    kernels[ONEDNN] = "onednn";
+    kernels[ONEDNN_ANY] = has_option(arguments, "any") ? "onednn_any" : "";
+    if (has_option(arguments, "rule")) {
+        TRY(choose(layer, comparison->rule, NULL, &kernels[RULE]));
     }
-    if (has_option(comparison->arguments, "peak")) {
-        static const struct probe *const probes[ISA_COUNT] = PER_ISA(convoy_probe);
-        const struct probe *probe = probes[comparison->tuner->isa];
-        race->contestants[FMA_PEAK] =
-            (struct contestant){.work = run_probe, .context = (void *)probe};
-        TRY(enter_convoy(race, BEST_DIRECT, comparison->tuner, "direct"));
+    if (has_option(arguments, "peak")) {
+        TRY(choose(layer, comparison->tuner, "direct", &kernels[BEST_DIRECT]));
     }
-    for (size_t i = FIRST_FORCED; forced_kernel(comparison, i); i++) {
-        TRY(enter_convoy(race, i, comparison->tuner, forced_kernel(comparison, i)));
+    for (size_t role = FIRST_FORCED; forced_kernel(comparison, role); role++) {
+        TRY(choose(layer, comparison->tuner, forced_kernel(comparison, role), &kernels[role]));
     }
-    return CONVOY_OK;
+    return choose(layer, comparison->tuner, NULL, &kernels[TUNED]);
 }
 
-static void release_race(struct layer_race *race) {
-    for (size_t i = 0; i < MAX_CONTESTANTS; i++) {
-        convoy_conv_destroy(race->entries[i].conv);
-        convoy_release(race->entries[i].scratch);
+static convoy_status take_row(void *context, const convoy_study_row *row) {
+    struct comparison *comparison = context;
+    if (row->failure) {
+        return FAIL(CONVOY_INVALID, "%s: %s", row->kernel, row->failure);
     }
-    destroy_onednn_conv(race->onednn);
-    destroy_onednn_conv(race->onednn_any);
-    convoy_release(race->data.input);
-    convoy_release(race->data.weights);
-    convoy_release(race->data.bias);
-    convoy_release(race->output);
-    convoy_release(race->onednn_output);
+    for (size_t role = 0; role < MOST_ROLES; role++) {
+        if (strcmp(comparison->kernels[role], row->kernel) == 0) {
+            comparison->rows[role] = *row;
+        }
+    }
+    if (strcmp(row->kernel, comparison->kernels[ONEDNN]) == 0) {
+        const char *implementation = strstr(row->detail, ", ") + 2; /* after the version */
+        json_object_set_new(comparison->line, "onednn_kernel", json_text(implementation));
+    }
+    return CONVOY_OK;
 }
 
 static void add_columns(struct comparison *comparison) {
@@ -178,71 +116,55 @@ static void add_columns(struct comparison *comparison) {
     }
 }
 
-static void set_kernel(json_t *row, const char *key, const struct entry *entry) {
-    json_object_set_new(row, key, json_text(entry->conv ? convoy_conv_kernel(entry->conv) : NULL));
-}
-
-static void fill_row(const struct comparison *comparison, const struct layer_race *race,
-                     json_t *row) {
-    const struct contestant *all = race->contestants;
-    const double flops = (double)nominal_flops(&race->data.problem);
-    set_kernel(row, "kernel", &race->entries[TUNED]);
-    json_object_set_new(row, "onednn_kernel", json_text(describe_onednn_conv(race->onednn)));
-    set_number(row, "convoy_us", median_us(&all[TUNED]));
-    set_number(row, "onednn_us", median_us(&all[ONEDNN]));
-    set_number(row, "effective_gflops", flops / median_us(&all[TUNED]) / 1000);
-    set_number(row, "ratio", speedup(&all[TUNED], &all[ONEDNN]));
-    if (all[ONEDNN_ANY].work) {
-        set_number(row, "ratio_to_any", speedup(&all[TUNED], &all[ONEDNN_ANY]));
+static void fill_line(const struct comparison *comparison) {
+    const convoy_study_row *rows = comparison->rows;
+    const char *const *kernels = comparison->kernels;
+    json_t *line = comparison->line;
+    json_object_set_new(line, "kernel", json_text(kernels[TUNED]));
+    set_number(line, "convoy_us", rows[TUNED].median_us);
+    set_number(line, "onednn_us", rows[ONEDNN].median_us);
+    set_number(line, "effective_gflops", rows[TUNED].gflops);
+    set_number(line, "ratio", rows[TUNED].ratio);
+    if (*kernels[ONEDNN_ANY]) {
+        set_number(line, "ratio_to_any", rows[TUNED].ratio / rows[ONEDNN_ANY].ratio);
     }
-    if (all[RULE].work) {
-        set_kernel(row, "rule_kernel", &race->entries[RULE]);
-        set_number(row, "rule_over_tuned", speedup(&all[RULE], &all[TUNED]));
+    if (*kernels[RULE]) {
+        json_object_set_new(line, "rule_kernel", json_text(kernels[RULE]));
+        set_number(line, "rule_over_tuned", rows[RULE].ratio / rows[TUNED].ratio);
     }
-    if (all[FMA_PEAK].work) {
-        const struct probe *probe = all[FMA_PEAK].context;
-        const size_t cores = convoy_dispatcher_threads(comparison->tuner);
-        const double probe_flops = (double)(PROBE_ROUNDS * probe->flops_per_round * cores);
-        set_kernel(row, "direct_kernel", &race->entries[BEST_DIRECT]);
-        set_number(row, "peak_gflops", probe_flops / median_us(&all[FMA_PEAK]) / 1000);
-        set_number(row, "direct_over_peak",
-                   speedup(&all[BEST_DIRECT], &all[FMA_PEAK]) * flops / probe_flops);
+    if (*kernels[BEST_DIRECT]) {
+        json_object_set_new(line, "direct_kernel", json_text(kernels[BEST_DIRECT]));
+        set_number(line, "peak_gflops", rows[BEST_DIRECT].peak_gflops);
+        set_number(line, "direct_over_peak", rows[BEST_DIRECT].peak_share);
     }
-    for (size_t i = FIRST_FORCED; forced_kernel(comparison, i); i++) {
-        set_number(row, forced_kernel(comparison, i), speedup(&all[i], &all[ONEDNN]));
+    for (size_t role = FIRST_FORCED; forced_kernel(comparison, role); role++) {
+        set_number(line, forced_kernel(comparison, role), rows[role].ratio);
     }
 }
 
-static convoy_status race_layer(const struct comparison *comparison, struct layer_race *race,
-                                const char *shape, json_t *row) {
-    TRY(make_data(race, shape));
-    TRY(enter_everyone(comparison, race));
-    TRY(run_race(&comparison->rules, race->contestants, MAX_CONTESTANTS));
-    fill_row(comparison, race, row);
+static convoy_status race_layer(struct comparison *comparison, const struct listed_layer *layer) {
+    TRY(cast_roles(comparison, layer));
+    const convoy_study_options options = {.size = sizeof options,
+                                          .layers = (const char *[]){layer->text},
+                                          .layer_count = 1,
+                                          .kernels = comparison->kernels,
+                                          .kernel_count = MOST_ROLES,
+                                          .baseline = comparison->kernels[ONEDNN],
+                                          .dispatcher = comparison->rule,
+                                          .peer = ONEDNN_MODULE,
+                                          .rounds = comparison->rules.rounds,
+                                          .turn_us = comparison->rules.turn_us,
+                                          .row = take_row,
+                                          .context = comparison};
+    TRY(convoy_study(&options));
+    if (!comparison->rows[ONEDNN].kernel) {
+        return FAIL(CONVOY_UNSUPPORTED, "oneDNN cannot run this shape");
+    }
+    fill_line(comparison);
     return CONVOY_OK;
 }
 
-static void compare_layer(struct comparison *comparison, const char *name, const char *shape) {
-    struct layer_race race = {0};
-    json_t *row = json_pack("{so so}", "name", json_text(name), "shape", json_text(shape));
-    add_row(&comparison->table, row, race_layer(comparison, &race, shape, row));
-    release_race(&race);
-}
-
-static bool is_shape(const char *word) {
-    return strchr(word, '=') != NULL;
-}
-
-static bool names_any_layer(const char *word) {
-    for (size_t i = 0; i < bench_layer_count; i++) {
-        if (strstr(bench_layers[i].name, word)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool is_selected(const struct arguments *arguments, const char *name) {
+static bool holds_any_operand(const struct arguments *arguments, const char *name) {
     for (size_t i = 0; i < arguments->operand_count; i++) {
         if (strstr(name, arguments->operands[i])) {
             return true;
@@ -251,33 +173,56 @@ static bool is_selected(const struct arguments *arguments, const char *name) {
     return arguments->operand_count == 0;
 }
 
-static enum exit_code race_selection(struct comparison *comparison) {
-    const struct arguments *arguments = comparison->arguments;
-    char peer[128];
-    snprintf(peer, sizeof peer, "%s in its fastest layout, with the same ceiling and threads",
-             onednn_version());
+/* The first `usual` layers are those of shapes.tsv. */
+static enum exit_code race_selection(struct comparison *comparison, const struct layer_list *list,
+                                     size_t usual) {
     add_columns(comparison);
-    begin_table(&comparison->table, comparison->tuner, &comparison->rules, peer);
-    for (size_t i = 0; i < bench_layer_count; i++) {
-        if (is_selected(arguments, bench_layers[i].name)) {
-            compare_layer(comparison, bench_layers[i].name, bench_layers[i].shape);
-        }
-    }
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        if (is_shape(arguments->operands[i])) {
-            compare_layer(comparison, arguments->operands[i], arguments->operands[i]);
+    begin_table(&comparison->table, comparison->tuner, &comparison->rules,
+                ONEDNN_VERSION " in its fastest layout, with the same ceiling and threads");
+    for (size_t i = 0; i < list->count; i++) {
+        const struct listed_layer *layer = &list->layers[i];
+        if (i >= usual || holds_any_operand(comparison->arguments, layer->name)) {
+            comparison->line = json_pack("{so so}", "name", json_text(layer->name), "shape",
+                                         json_text(layer->text));
+            add_row(&comparison->table, comparison->line, race_layer(comparison, layer));
         }
     }
     return finish_table(&comparison->table);
 }
 
-static convoy_status prepare(struct comparison *comparison) {
+static bool is_in_a_name(const struct layer_list *list, size_t usual, const char *word) {
+    for (size_t i = 0; i < usual; i++) {
+        if (strstr(list->layers[i].name, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum exit_code run(struct comparison *comparison, struct layer_list *list) {
+    const struct arguments *arguments = comparison->arguments;
     const convoy_dispatcher_options by_rule = {.tuning_file = "off"};
     const convoy_dispatcher_options tuned = {.tuning_file = "off",
                                              .measure = CONVOY_MEASURE_ALWAYS};
-    TRY(open_dispatcher(comparison->arguments, tuned, &comparison->tuner));
-    TRY(open_dispatcher(comparison->arguments, by_rule, &comparison->rule));
-    return start_onednn(comparison->tuner);
+    if (report_status(read_usual_layers(list)) ||
+        report_status(open_dispatcher(arguments, tuned, &comparison->tuner)) ||
+        report_status(open_dispatcher(arguments, by_rule, &comparison->rule))) {
+        return EXIT_FAILED;
+    }
+    const size_t usual = list->count;
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        const char *word = arguments->operands[i];
+        const convoy_status status =
+            is_in_a_name(list, usual, word) ? CONVOY_OK : convoy_read_layers(list, word);
+        if (status == CONVOY_IO_ERROR) {
+            return usage_error(arguments, "no layer in bench/shapes.tsv has '%s' in its name",
+                               word);
+        }
+        if (status != CONVOY_OK) {
+            return report_status(status);
+        }
+    }
+    return race_selection(comparison, list, usual);
 }
 
 static enum exit_code compare_layers(const struct arguments *arguments) {
@@ -286,20 +231,12 @@ static enum exit_code compare_layers(const struct arguments *arguments) {
     if (!read_race_rules(arguments, &comparison.rules)) {
         return EXIT_USAGE;
     }
-    if (forced_kernel(&comparison, MAX_CONTESTANTS)) {
-        return usage_error(arguments, "at most %d kernels", MAX_CONTESTANTS - FIRST_FORCED);
+    if (forced_kernel(&comparison, MOST_ROLES)) {
+        return usage_error(arguments, "at most %d kernels", MOST_ROLES - FIRST_FORCED);
     }
-    for (size_t i = 0; i < arguments->operand_count; i++) {
-        const char *word = arguments->operands[i];
-        if (!is_shape(word) && !names_any_layer(word)) {
-            return usage_error(arguments, "no layer in bench/shapes.tsv has '%s' in its name",
-                               word);
-        }
-    }
-    enum exit_code code = report_status(prepare(&comparison));
-    if (code == EXIT_OK) {
-        code = race_selection(&comparison);
-    }
+    struct layer_list list = {0};
+    const enum exit_code code = run(&comparison, &list);
+    convoy_release_layers(&list);
     convoy_dispatcher_destroy(comparison.tuner);
     convoy_dispatcher_destroy(comparison.rule);
     return code;

@@ -1,15 +1,20 @@
 /* `scripts/compare models`: whole models against ONNX Runtime and OpenVINO. */
+#include "bench/compare/agreement.h"
 #include "bench/compare/peer.h"
 #include "bench/compare/table.h"
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "core/memory.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"
 #include "frame/json.h"
 #include "frame/report.h"
 #include "frame/tensor.h"
+#include "measure/clock.h"
 #include "model/read/tensor_proto.h"
+#include "study/ratio.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -29,18 +34,29 @@ struct comparison {
     size_t peer_count;
 };
 
+struct peer_session {
+    const struct peer *peer;
+    void *session;
+};
+
 struct model_race {
     char path[PATH_MAX];
     convoy_tensor *examples[MAX_TENSORS];
     size_t example_count;
     struct runner runner;
     void *peer_outputs[MAX_TENSORS];
+    struct peer_session sessions[MAX_PEERS];
     struct contestant contestants[CONVOY + 1];
+    struct race timing;
 };
 
-static convoy_status run_convoy(void *runner) {
-    run_once(runner);
-    return CONVOY_OK;
+/* With denormals flushed to zero, which convoy arranges for itself. */
+static convoy_status run_peer(void *context) {
+    const struct peer_session *self = context;
+    const float_mode caller = flush_denormals();
+    const convoy_status status = self->peer->run(self->session);
+    restore_float_mode(caller);
+    return status;
 }
 
 static convoy_status read_examples(struct model_race *race, const char *folder) {
@@ -113,16 +129,38 @@ static convoy_status cross_check(struct model_race *race, const struct peer *pee
 }
 
 /* A peer that cannot load the model sits the race out. */
-static convoy_status enter_peer(struct model_race *race, const struct peer *peer,
-                                struct contestant *contestant) {
+static convoy_status enter_peer(struct model_race *race, const struct peer *peer, size_t index) {
     const struct peer_job job = {race->path, &race->runner, race->peer_outputs};
-    if (peer->open(peer, &job, &contestant->context) != CONVOY_OK) {
+    struct peer_session *session = &race->sessions[index];
+    session->peer = peer;
+    if (peer->open(peer, &job, &session->session) != CONVOY_OK) {
         report_warning("%s cannot load %s: %s", peer->name, race->path, convoy_last_error());
         return CONVOY_OK;
     }
-    contestant->work = peer->run;
-    contestant->flushed = true;
-    return cross_check(race, peer, contestant->context);
+    race->contestants[index] = (struct contestant){.work = run_peer, .context = session};
+    return cross_check(race, peer, session->session);
+}
+
+static convoy_status hold_rounds(const struct race_rules *rules, struct model_race *race) {
+    race->timing = (struct race){.contestants = race->contestants,
+                                 .count = CONVOY + 1,
+                                 .most_rounds = rules->rounds,
+                                 .sample_us = SHORTEST_CPU_SAMPLE_US,
+                                 .turn_us = rules->turn_us,
+                                 .warm_below_us = INFINITY};
+    for (size_t i = 0; i < CONVOY; i++) {
+        race->contestants[i].resting = !race->contestants[i].work;
+    }
+    TRY(convoy_race_begin(&race->timing));
+    while (race->timing.rounds < rules->rounds) {
+        TRY(convoy_race_round(&race->timing));
+    }
+    return CONVOY_OK;
+}
+
+static double median_us(const struct model_race *race, size_t index) {
+    const struct contestant *contestant = &race->contestants[index];
+    return contestant->turns ? convoy_race_times(&race->timing, contestant).median_us : NAN;
 }
 
 static const char *peer_key(const struct peer *peer, const char *unit, char key[LABEL_BYTES]) {
@@ -135,17 +173,18 @@ static convoy_status race_model(const struct comparison *comparison, struct mode
     struct contestant *all = race->contestants;
     TRY(load_model(race, given, comparison->tuner));
     TRY(allocate_peer_outputs(race));
-    all[CONVOY] = (struct contestant){.work = run_convoy, .context = &race->runner};
+    all[CONVOY] = (struct contestant){.work = run_once, .context = &race->runner};
     for (size_t i = 0; i < comparison->peer_count; i++) {
-        TRY(enter_peer(race, &comparison->peers[i], &all[i]));
+        TRY(enter_peer(race, &comparison->peers[i], i));
     }
-    TRY(run_race(&comparison->rules, all, CONVOY + 1));
-    set_number(row, "convoy_us", median_us(&all[CONVOY]));
+    TRY(hold_rounds(&comparison->rules, race));
+    set_number(row, "convoy_us", median_us(race, CONVOY));
     for (size_t i = 0; i < comparison->peer_count; i++) {
         char key[LABEL_BYTES];
         const struct peer *peer = &comparison->peers[i];
-        set_number(row, peer_key(peer, "us", key), median_us(&all[i]));
-        set_number(row, peer_key(peer, "ratio", key), speedup(&all[CONVOY], &all[i]));
+        set_number(row, peer_key(peer, "us", key), median_us(race, i));
+        set_number(row, peer_key(peer, "ratio", key),
+                   convoy_race_ratio(&race->timing, &all[CONVOY], &all[i]).median);
     }
     return CONVOY_OK;
 }
@@ -165,8 +204,9 @@ static void compare_model(struct comparison *comparison, const char *given) {
     json_t *row = json_pack("{so so}", "name", short_name(given), "path", json_text(given));
     add_row(&comparison->table, row, race_model(comparison, &race, given, row));
     for (size_t i = 0; i < comparison->peer_count; i++) {
-        comparison->peers[i].close(race.contestants[i].context);
+        comparison->peers[i].close(race.sessions[i].session);
     }
+    convoy_race_end(&race.timing);
     for (size_t i = 0; i < MAX_TENSORS; i++) {
         convoy_release(race.examples[i]);
         convoy_release(race.peer_outputs[i]);

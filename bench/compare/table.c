@@ -12,6 +12,7 @@
 enum {
     NAME_WIDTH = 26,
     NUMBER_WIDTH = 9,
+    MAX_ROUNDS = 1001,
     LONGEST_TURN_MS = 10000
 };
 

@@ -2,7 +2,6 @@
 #ifndef CONVOY_BENCH_COMPARE_TABLE_H
 #define CONVOY_BENCH_COMPARE_TABLE_H
 
-#include "bench/compare/race.h"
 #include "convoy/dispatcher.h"
 #include "frame/command.h"
 
@@ -12,6 +11,11 @@
     {.name = "rounds", .value = "N", .help = "rounds in each race (default 21)"},                  \
         {.name = "turn-ms", .value = "MS", .help = "each side's time in a round (default 20)"},    \
         {.name = "quick", .help = "9 rounds of 8 ms"}, JSON_OPTION
+
+struct race_rules {
+    size_t rounds;
+    double turn_us;
+};
 
 /* Reads RACE_OPTIONS. False after reporting a usage error. */
 bool read_race_rules(const struct arguments *arguments, struct race_rules *rules);

@@ -1,10 +1,9 @@
 /* The roofline: each layer's speed against its operations per byte, under the machine's limits.
  * Both axes are logarithmic, and span whole powers of ten. */
 #include "cli/profile/profile.h"
-#include "frame/text.h"
+#include "cli/svg.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     WIDTH = 960,
@@ -14,6 +13,7 @@ enum {
     TOP = 70,
     BOTTOM = 500,
     LEGEND_LEFT = 650,
+    DOT_RADIUS = 5,
     NAMED_LAYERS = 8, /* the slowest get a colour and a line in the legend */
     LEGEND_CHARACTERS = 36
 };
@@ -32,29 +32,6 @@ struct chart {
     const struct layer_profile *named[NAMED_LAYERS];
     size_t named_count;
 };
-
-static bool is_allowed_in_xml(const char *character, size_t length) {
-    return length > 0 && (unsigned char)character[0] >= ' ' &&
-           strncmp(character, "\xef\xbf\xbe", 3) != 0 && strncmp(character, "\xef\xbf\xbf", 3) != 0;
-}
-
-static void write_escaped(FILE *svg, const char *text, size_t most_characters) {
-    for (size_t written = 0; *text; written++) {
-        if (written == most_characters) {
-            fputs("&#8230;", svg);
-            return;
-        }
-        const size_t length = utf8_length(text);
-        if (!is_allowed_in_xml(text, length)) {
-            fputs("&#65533;", svg);
-        } else if (strchr("<>&\"'", *text)) {
-            fprintf(svg, "&#%d;", *text);
-        } else {
-            fwrite(text, 1, length, svg);
-        }
-        text += length ? length : 1;
-    }
-}
 
 static double x_at(const struct chart *chart, double flops_per_byte) {
     return LEFT +
@@ -124,12 +101,6 @@ static void lay_out(struct chart *chart) {
     }
 }
 
-static void draw_line(FILE *svg, double x1, double y1, double x2, double y2, const char *colour,
-                      double width) {
-    fprintf(svg, "<path d='M%.1f %.1fL%.1f %.1f' stroke='%s' stroke-width='%g'/>\n", x1, y1, x2, y2,
-            colour, width);
-}
-
 static void draw_axes(const struct chart *chart) {
     FILE *svg = chart->svg;
     for (int decade = chart->x.low; decade <= chart->x.high; decade++) {
@@ -176,13 +147,6 @@ static void draw_ring(FILE *svg, double x, double y, const char *colour) {
             y, colour);
 }
 
-/* `tooltip` is users' text. */
-static void draw_dot(FILE *svg, double x, double y, const char *colour, const char *tooltip) {
-    fprintf(svg, "<circle cx='%.1f' cy='%.1f' r='5' fill='%s'><title>", x, y, colour);
-    write_escaped(svg, tooltip, SIZE_MAX);
-    fputs("</title></circle>\n", svg);
-}
-
 static void draw_layer(const struct chart *chart, const struct layer_profile *row,
                        const char *colour) {
     const struct layer_rates rates = rates_of(chart->profile, row);
@@ -196,7 +160,7 @@ static void draw_layer(const struct chart *chart, const struct layer_profile *ro
         draw_line(chart->svg, x, y, ring_x, ring_y, colour, 1);
         draw_ring(chart->svg, ring_x, ring_y, colour);
     }
-    draw_dot(chart->svg, x, y, colour, row->layer->name);
+    draw_dot(chart->svg, x, y, DOT_RADIUS, colour, row->layer->name);
 }
 
 static void draw_legend(const struct chart *chart) {
@@ -204,7 +168,7 @@ static void draw_legend(const struct chart *chart) {
     int y = TOP + 10;
     for (size_t i = 0; i < chart->named_count; i++, y += 42) {
         const struct layer_profile *row = chart->named[i];
-        draw_dot(svg, LEGEND_LEFT, y - 4, colours[i], row->layer->name);
+        draw_dot(svg, LEGEND_LEFT, y - 4, DOT_RADIUS, colours[i], row->layer->name);
         fprintf(svg, "<text x='%d' y='%d'>", LEGEND_LEFT + 14, y);
         write_escaped(svg, row->layer->name, LEGEND_CHARACTERS);
         fprintf(svg, "</text>\n<text x='%d' y='%d' font-size='11' fill='#555'>%.2f us, %.0f%%, ",
@@ -216,7 +180,7 @@ static void draw_legend(const struct chart *chart) {
     const char *const notes[] = {"nominal operations (Winograd: effective)", "executed operations",
                                  "Quicker layers are grey. Those without",
                                  "nominal operations are left out."};
-    draw_dot(svg, LEGEND_LEFT, BOTTOM - 58, "#555", "nominal");
+    draw_dot(svg, LEGEND_LEFT, BOTTOM - 58, DOT_RADIUS, "#555", "nominal");
     draw_ring(svg, LEGEND_LEFT, BOTTOM - 40, "#555");
     for (int i = 0; i < 4; i++) {
         fprintf(svg, "<text x='%d' y='%d' font-size='11' fill='#555'>%s</text>\n", LEGEND_LEFT + 14,
@@ -239,11 +203,7 @@ static void draw_heading(const struct chart *chart) {
 convoy_status write_roofline(const struct profile *profile, FILE *stream) {
     struct chart chart = {.profile = profile, .svg = stream};
     lay_out(&chart);
-    fprintf(stream,
-            "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-            "font-family='sans-serif' font-size='13'>\n"
-            "<rect width='100%%' height='100%%' fill='white'/>\n",
-            WIDTH, HEIGHT, WIDTH, HEIGHT);
+    begin_svg(stream, WIDTH, HEIGHT);
     draw_heading(&chart);
     draw_axes(&chart);
     draw_roofs(&chart);

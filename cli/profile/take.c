@@ -6,25 +6,33 @@
 #include "core/size.h"
 #include "frame/report.h"
 #include "measure/limits.h"
+#include "measure/median.h"
 
 #include <math.h>
 
 #define ROUND_US 200.0  /* of runs, which averages out the steps of the clock */
 #define WARM_UP_US 20e3 /* lets the core reach its speed */
 #define LIMIT_US 3e6    /* slow models get fewer rounds */
-#define PEAK_PROBE_US 1000.0
 
 enum {
-    FEWEST_ROUNDS = 3,
-    ROUNDS_PER_PEAK = 10
+    FEWEST_ROUNDS = 3
+};
+
+enum {
+    PEAK,
+    WHOLE_RUNS,
+    RUNS_WITH_SPANS,
+    CONTESTANT_COUNT
 };
 
 struct sampler {
     struct profile *profile;
-    size_t rounds, runs_per_round;
+    struct race race;
+    struct contestant contestants[CONTESTANT_COUNT];
     convoy_span *spans;
-    double *wholes, *peaks; /* one for each round */
-    double *layers;         /* [layer][round] */
+    double overhead_us; /* of a span, in this round */
+    size_t runs;        /* with spans, in this round */
+    double *layers;     /* [layer][round] */
 };
 
 static convoy_status run_layer(const struct runner *runner, size_t index) {
@@ -76,99 +84,95 @@ static convoy_status resolve_duration(convoy_span *span, double *us) {
     return status;
 }
 
-/* What reading the clock adds to a span: a good part of the time of a small layer. */
-static convoy_status time_empty_span(const convoy_clock *clock, double *us) {
+/* Finds what reading the clock adds to a span: a good part of the time of a small layer. */
+static convoy_status time_empty_span(void *context) {
+    struct sampler *sampler = context;
     double samples[16];
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         convoy_span span;
-        TRY(convoy_span_begin(clock, &span));
+        TRY(convoy_span_begin(sampler->profile->clock, &span));
         TRY(convoy_span_end(&span));
         TRY(resolve_duration(&span, &samples[i]));
     }
-    *us = convoy_summarize(samples, COUNT_OF(samples)).median_us;
+    sampler->overhead_us = convoy_median(samples, COUNT_OF(samples));
     return CONVOY_OK;
 }
 
-static convoy_status time_layers(const struct sampler *sampler, size_t round) {
+static double *layer_rounds(const struct sampler *sampler, size_t row) {
+    return sampler->layers + row * sampler->race.most_rounds;
+}
+
+static convoy_status time_layers(void *context) {
+    struct sampler *sampler = context;
     const struct profile *profile = sampler->profile;
-    double overhead_us;
-    TRY(time_empty_span(profile->clock, &overhead_us));
-    for (size_t run = 0; run < sampler->runs_per_round; run++) {
-        TRY(run_with_spans(profile, sampler->spans));
-        for (size_t i = 0; i < profile->step_count; i++) {
-            double us;
-            TRY(resolve_duration(&sampler->spans[i], &us));
-            sampler->layers[profile->steps[i].row * sampler->rounds + round] +=
-                fmax(us - overhead_us, 0) / (double)sampler->runs_per_round;
-        }
+    TRY(run_with_spans(profile, sampler->spans));
+    for (size_t i = 0; i < profile->step_count; i++) {
+        double us;
+        TRY(resolve_duration(&sampler->spans[i], &us));
+        layer_rounds(sampler, profile->steps[i].row)[sampler->race.rounds] +=
+            fmax(us - sampler->overhead_us, 0);
     }
+    sampler->runs++;
     return CONVOY_OK;
 }
 
-static convoy_status time_whole(const struct sampler *sampler, size_t round) {
-    const convoy_timing_options options = {.size = sizeof options,
-                                           .clock = sampler->profile->clock,
-                                           .warmup = CONVOY_NO_WARMUP,
-                                           .iterations = 1,
-                                           .batch = sampler->runs_per_round};
-    convoy_timing timing;
-    TRY(convoy_time(run_once, sampler->profile->runner, &options, &timing));
-    sampler->wholes[round] = timing.per_call.median_us;
-    return CONVOY_OK;
-}
-
-static convoy_status warm_up_and_plan(struct sampler *sampler) {
+static convoy_status warm_up_and_plan(struct sampler *sampler, size_t rounds) {
+    const struct profile *profile = sampler->profile;
     const convoy_timing_options options = {
         .size = sizeof options, .iterations = 2000, .limit_us = WARM_UP_US};
     convoy_timing timing;
-    TRY(convoy_time(run_once, sampler->profile->runner, &options, &timing));
+    TRY(convoy_time(run_once, profile->runner, &options, &timing));
     const double run_us = fmax(timing.per_call.median_us, 0.01);
-    sampler->runs_per_round = (size_t)ceil(ROUND_US / run_us);
-    if (sampler->rounds == 0) {
-        sampler->rounds = (size_t)fmax(fmin(LIMIT_US / (2 * run_us), 100), FEWEST_ROUNDS);
-    }
+    const size_t affordable = (size_t)fmax(fmin(LIMIT_US / (2 * run_us), 100), FEWEST_ROUNDS);
+    sampler->contestants[PEAK] = convoy_peak_contestant(profile->machine.isa);
+    sampler->contestants[WHOLE_RUNS] =
+        (struct contestant){.work = run_once, .context = profile->runner, .best_us = run_us};
+    sampler->contestants[RUNS_WITH_SPANS] = (struct contestant){
+        .work = time_layers, .before_turn = time_empty_span, .context = sampler, .best_us = run_us};
+    sampler->race = (struct race){.contestants = sampler->contestants,
+                                  .count = CONTESTANT_COUNT,
+                                  .most_rounds = rounds ? rounds : affordable,
+                                  .clock = profile->clock,
+                                  .sample_us = ROUND_US};
     return CONVOY_OK;
 }
 
-static convoy_status take_rounds(const struct sampler *sampler) {
+static convoy_status take_rounds(struct sampler *sampler) {
     struct profile *profile = sampler->profile;
-    size_t peak_count = 0;
-    for (size_t round = 0; round < sampler->rounds; round++) {
-        show_progress("Profiling", round, sampler->rounds);
-        if (round % ROUNDS_PER_PEAK == 0) {
-            TRY(convoy_peak_gflops(profile->machine.isa, PEAK_PROBE_US,
-                                   &sampler->peaks[peak_count++]));
+    struct race *race = &sampler->race;
+    for (size_t round = 0; round < race->most_rounds; round++) {
+        show_progress("Profiling", round, race->most_rounds);
+        sampler->runs = 0;
+        TRY(convoy_race_round(race));
+        for (size_t i = 0; i < profile->layer_count; i++) {
+            layer_rounds(sampler, i)[round] /= (double)sampler->runs;
         }
-        TRY(time_whole(sampler, round));
-        TRY(time_layers(sampler, round));
     }
     clear_progress();
 
     profile->peak_gflops =
-        convoy_summarize(sampler->peaks, peak_count).median_us * (double)profile->machine.threads;
-    profile->whole = convoy_summarize(sampler->wholes, sampler->rounds);
+        convoy_peak_gflops(race, &sampler->contestants[PEAK]) * (double)profile->machine.threads;
+    profile->whole = convoy_race_times(race, &sampler->contestants[WHOLE_RUNS]);
     for (size_t i = 0; i < profile->layer_count; i++) {
-        profile->layers[i].time =
-            convoy_summarize(sampler->layers + i * sampler->rounds, sampler->rounds);
+        profile->layers[i].time = convoy_summarize(layer_rounds(sampler, i), race->rounds);
         profile->layer_sum_us += profile->layers[i].time.median_us;
     }
     return CONVOY_OK;
 }
 
 static convoy_status time_everything(struct profile *profile, size_t rounds) {
-    struct sampler sampler = {.profile = profile, .rounds = rounds};
-    TRY(warm_up_and_plan(&sampler));
+    struct sampler sampler = {.profile = profile};
+    TRY(warm_up_and_plan(&sampler, rounds));
     sampler.spans = convoy_allocate(profile->step_count, sizeof *sampler.spans);
-    sampler.wholes = convoy_allocate(sampler.rounds, sizeof(double));
-    sampler.peaks = convoy_allocate(sampler.rounds, sizeof(double));
     sampler.layers =
-        convoy_allocate(size_mul(profile->layer_count, sampler.rounds), sizeof(double));
-    const convoy_status status = sampler.spans && sampler.wholes && sampler.peaks && sampler.layers
-                                     ? take_rounds(&sampler)
-                                     : FAIL_OUT_OF_MEMORY();
+        convoy_allocate(size_mul(profile->layer_count, sampler.race.most_rounds), sizeof(double));
+    convoy_status status =
+        sampler.spans && sampler.layers ? convoy_race_begin(&sampler.race) : FAIL_OUT_OF_MEMORY();
+    if (status == CONVOY_OK) {
+        status = take_rounds(&sampler);
+    }
+    convoy_race_end(&sampler.race);
     convoy_release(sampler.spans);
-    convoy_release(sampler.wholes);
-    convoy_release(sampler.peaks);
     convoy_release(sampler.layers);
     return status;
 }

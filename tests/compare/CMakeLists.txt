@@ -1,4 +1,4 @@
-convoy_test(race convoy_compare)
+convoy_test(agreement convoy_compare)
 convoy_test(table convoy_compare)
 
 if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)

@@ -12,8 +12,12 @@ static void the_probe_does_the_arithmetic_that_it_claims(void **state) {
 
 static void any_working_set_gives_a_rate(void **state) {
     (void)state;
-    double rate = 0;
-    assert_ok(convoy_peak_gflops(ISA_GENERIC, 100, &rate));
+    struct contestant peak = convoy_peak_contestant(ISA_GENERIC);
+    struct race race = {.contestants = &peak, .count = 1, .most_rounds = 1};
+    assert_ok(convoy_race_begin(&race));
+    assert_ok(convoy_race_round(&race));
+    double rate = convoy_peak_gflops(&race, &peak);
+    convoy_race_end(&race);
     assert_true(isfinite(rate) && rate > 0);
     for (size_t bytes = 0; bytes < 5000; bytes += 1001) {
         assert_ok(convoy_peak_bandwidth(ISA_GENERIC, bytes, 100, &rate));

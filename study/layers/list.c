@@ -1,0 +1,293 @@
+/* List files. A SHAPE has commas of its own, so no one delimiter is guessed for the whole file.
+ * Until a header settles it, each row is split by the first under which it makes sense. */
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/size.h"
+#include "core/text.h"
+#include "study/layers/columns.h"
+
+#include <iconv.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char delimiters[] = "\t;, ";
+
+struct reader {
+    struct layer_list *list;
+    const char *source;
+    size_t first_layer;
+    const char *next;
+    size_t line;
+    char delimiter; /* the header's, or 0 */
+    struct columns columns;
+    size_t doubtful_line; /* taken for a title, though it has several cells */
+    struct cells row;
+};
+
+static void warn(const struct reader *reader, size_t line, const char *what, const char *which) {
+    if (reader->list->log) {
+        convoy_log(reader->list->log, CONVOY_LOG_WARNING, "%s, line %zu: %s%.60s", reader->source,
+                   line, what, which);
+    }
+}
+
+/* How many sizes it starts with, if nothing else precedes a comma: 4 in a SHAPE. */
+static size_t leading_sizes(const char *cell) {
+    size_t sizes = (*cell >= '0' && *cell <= '9') || *cell == '{';
+    for (; sizes && *cell && *cell != ','; cell++) {
+        if (*cell == '{') {
+            cell += strcspn(cell, "}") - !strchr(cell, '}');
+        } else if (strchr("xX\x97", *cell)) { /* the last ends the times sign */
+            sizes++;
+        } else if (!strchr("0123456789hH \xC3\xC2\xA0", *cell)) {
+            return 0;
+        }
+    }
+    return sizes;
+}
+
+/* The last cell that holds a layer, since a name may look like one. */
+static size_t find_layer_cell(const struct cells *row) {
+    for (size_t i = row->count; i > 0; i--) {
+        if (leading_sizes(row->at[i - 1]) == 4 || convoy_is_descriptor(row->at[i - 1])) {
+            return i - 1;
+        }
+    }
+    return NO_COLUMN;
+}
+
+/* The cells from `first` up to `end` are one SHAPE, which its commas may have split. */
+static convoy_status add_cells(struct reader *reader, const char *name, size_t first, size_t end) {
+    const struct cells *row = &reader->row;
+    if (convoy_is_descriptor(cell_at(row, first))) {
+        return convoy_add_descriptor(reader->list, name, row->at[first]);
+    }
+    char shape[ROW_BYTES] = "";
+    for (size_t i = first, used = 0; i < end && *cell_at(row, i) != '#'; i++) {
+        used += (size_t)snprintf(shape + used, sizeof shape - used, "%s%s", i > first ? "," : "",
+                                 cell_at(row, i));
+    }
+    shape[strcspn(shape, "#")] = '\0';
+    return convoy_add_sweep(reader->list, name, shape);
+}
+
+static convoy_status add_numbers(struct reader *reader, const struct columns *columns) {
+    char shape[TYPED_SHAPE_BYTES];
+    TRY(convoy_join_columns(&reader->row, columns, shape));
+    return convoy_add_sweep(reader->list, cell_at(&reader->row, columns->at[COLUMN_NAME]), shape);
+}
+
+static convoy_status add_under_header(struct reader *reader) {
+    const struct cells *row = &reader->row;
+    const size_t first = reader->columns.at[COLUMN_SHAPE];
+    size_t name = reader->columns.at[COLUMN_NAME], end = first + 1;
+    if (first == NO_COLUMN) {
+        return add_numbers(reader, &reader->columns);
+    }
+    const char *shape = cell_at(row, first);
+    if (!strchr(shape, '=') && !convoy_is_descriptor(shape)) {
+        /* Unquoted, it takes the cells that the later columns leave over. */
+        const size_t later = reader->columns.count - first - 1;
+        end = size_max(end, row->count > later ? row->count - later : 0);
+        while (strchr(cell_at(row, end), '=')) { /* their last ones are empty */
+            end++;
+        }
+        name += name != NO_COLUMN && name > first ? end - first - 1 : 0;
+    }
+    return add_cells(reader, cell_at(row, name), first, end);
+}
+
+static void adopt_header(struct reader *reader, char delimiter, const struct columns *columns) {
+    reader->delimiter = delimiter;
+    reader->columns = *columns;
+    reader->doubtful_line = 0;
+    for (size_t i = 0; columns->at[COLUMN_SHAPE] == NO_COLUMN && i < reader->row.count; i++) {
+        bool is_used = !*reader->row.at[i];
+        for (enum column column = 0; column < COLUMN_COUNT; column++) {
+            is_used |= columns->at[column] == i;
+        }
+        if (!is_used) {
+            warn(reader, reader->line, "ignoring the column ", reader->row.at[i]);
+        }
+    }
+}
+
+static bool is_comment(const struct cells *row) {
+    return *cell_at(row, 0) == '#';
+}
+
+/* Sets `*understood` if the row makes sense when it is split by this delimiter. */
+static convoy_status try_delimiter(struct reader *reader, char delimiter, bool *understood) {
+    struct cells *row = &reader->row;
+    struct columns columns;
+    *understood = false;
+    if (convoy_split_row(reader->next, delimiter, row)) {
+        return CONVOY_OK;
+    }
+    const size_t cell = find_layer_cell(row);
+    *understood = true;
+    if (cell != NO_COLUMN && !is_comment(row)) {
+        size_t name = 0;
+        while (name < cell && !*row->at[name]) {
+            name++;
+        }
+        return add_cells(reader, name < cell ? row->at[name] : NULL, cell, row->count);
+    }
+    /* A sentence in a comment or a title may have the word "shape". */
+    if (convoy_read_header(row, &columns) &&
+        (columns.at[COLUMN_SHAPE] == NO_COLUMN || (delimiter != ' ' && !is_comment(row)))) {
+        adopt_header(reader, delimiter, &columns);
+        return CONVOY_OK;
+    }
+    if (!is_comment(row) && convoy_assume_header(row, &columns)) {
+        return add_numbers(reader, &columns);
+    }
+    *understood = false;
+    return CONVOY_OK;
+}
+
+/* Whether the line has what no title does: an item of a SHAPE, or three sizes in a row. */
+static bool resembles_a_layer(const char *line) {
+    const size_t length = strcspn(line, "\r\n");
+    size_t sizes = 0;
+    for (size_t i = 0; i < length && sizes < 2; i++) {
+        const bool is_digit = line[i] >= '0' && line[i] <= '9';
+        sizes = is_digit ? sizes : ascii_lower(line[i]) == 'x' ? sizes + 1 : 0;
+    }
+    return sizes == 2 || (memchr(line, '=', length) && strncasecmp(line, "sep=", 4) != 0);
+}
+
+static convoy_status skip_title(struct reader *reader) {
+    const char *line = reader->next;
+    const size_t length = strcspn(line, "\r\n");
+    if (reader->list->count > reader->first_layer || resembles_a_layer(line)) {
+        return FAIL(CONVOY_INVALID,
+                    "\"%.*s\" is not a layer. A row is a name and a SHAPE, as in: "
+                    "conv1, 1x8x14x14,k=16,f=3",
+                    (int)size_min(length, 200), line);
+    }
+    const size_t cell = strcspn(line, "\t;,\r\n");
+    if (*line != '"' && cell + strspn(line + cell, delimiters) < length) {
+        reader->doubtful_line = reader->line;
+    }
+    return CONVOY_OK;
+}
+
+static bool is_empty_line(const char *line) {
+    line = line + strspn(line, "\t;, \"");
+    return !*line || *line == '\r' || *line == '\n';
+}
+
+static void skip_line(struct reader *reader) {
+    const char *end = reader->next + strcspn(reader->next, "\r\n");
+    reader->row.end = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+    reader->row.lines = 1;
+}
+
+static convoy_status read_under_header(struct reader *reader) {
+    const char *fault = convoy_split_row(reader->next, reader->delimiter, &reader->row);
+    if (fault) {
+        return FAIL(CONVOY_INVALID, "%s", fault);
+    }
+    struct columns again;
+    if (convoy_read_header(&reader->row, &again)) { /* of a second list, pasted below */
+        adopt_header(reader, reader->delimiter, &again);
+        return CONVOY_OK;
+    }
+    return reader->row.count && !is_comment(&reader->row) ? add_under_header(reader) : CONVOY_OK;
+}
+
+/* Leaves the row's end and its count of lines in `reader->row`. */
+static convoy_status read_row(struct reader *reader) {
+    const bool comment = reader->next[strspn(reader->next, " \"")] == '#';
+    if (is_empty_line(reader->next) || (comment && reader->delimiter)) {
+        skip_line(reader);
+        return CONVOY_OK;
+    }
+    if (reader->delimiter) {
+        return read_under_header(reader);
+    }
+    for (const char *delimiter = delimiters; *delimiter; delimiter++) {
+        bool understood;
+        TRY(try_delimiter(reader, *delimiter, &understood));
+        if (understood) {
+            return CONVOY_OK;
+        }
+    }
+    skip_line(reader);
+    return comment ? CONVOY_OK : skip_title(reader);
+}
+
+/* A study's own CSV has a row for each kernel. */
+static void drop_repeat(struct reader *reader, size_t count_before) {
+    struct layer_list *list = reader->list;
+    if (list->count == count_before + 1 && count_before > reader->first_layer) {
+        const struct listed_layer *last = &list->layers[count_before];
+        if (strcmp(last->name, last[-1].name) == 0 && strcmp(last->text, last[-1].text) == 0) {
+            convoy_release(last->name);
+            list->count--;
+        }
+    }
+}
+
+static convoy_status read_rows(struct reader *reader) {
+    for (; *reader->next; reader->next = reader->row.end, reader->line += reader->row.lines) {
+        const size_t count_before = reader->list->count;
+        reader->next += strncmp(reader->next, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* byte-order mark */
+        const convoy_status status = read_row(reader);
+        if (status != CONVOY_OK) {
+            return FAIL(status, "%s, line %zu: %s", reader->source, reader->line,
+                        convoy_last_error());
+        }
+        drop_repeat(reader, count_before);
+    }
+    if (reader->list->count == reader->first_layer) {
+        return FAIL(CONVOY_INVALID, "%s lists no layers", reader->source);
+    }
+    if (reader->doubtful_line) {
+        warn(reader, reader->doubtful_line, "taken for a title, since it holds no layer", "");
+    }
+    return CONVOY_OK;
+}
+
+/* Spreadsheets save "Unicode text" as UTF-16. `text` has room for twice the bytes. */
+static convoy_status decode(const char *source, const char *bytes, size_t size, char *text) {
+    size_t length = size;
+    if (size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0)) {
+        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        char *from = (char *)bytes, *to = text;
+        size_t room = 2 * size;
+        if ((intptr_t)converter == -1) {
+            return FAIL(CONVOY_UNSUPPORTED, "%s is UTF-16: save it as UTF-8", source);
+        }
+        iconv(converter, &from, &size, &to, &room);
+        iconv_close(converter);
+        length = (size_t)(to - text) + size; /* what is left over fails below */
+    } else if (size > 0) {
+        memcpy(text, bytes, size);
+    }
+    if (strlen(text) != length) {
+        return FAIL(CONVOY_INVALID,
+                    "%s is not text in UTF-8: save a list as CSV, or name a model .onnx", source);
+    }
+    return CONVOY_OK;
+}
+
+convoy_status convoy_read_layer_list(struct layer_list *list, const char *source, const void *bytes,
+                                     size_t size) {
+    char *text = convoy_allocate(size_add(size, 1), 2);
+    struct reader *reader = convoy_allocate(1, sizeof *reader);
+    convoy_status status =
+        text && reader ? decode(source, bytes, size, text) : FAIL_OUT_OF_MEMORY();
+    if (status == CONVOY_OK) {
+        reader->list = list;
+        reader->source = source;
+        reader->first_layer = list->count;
+        reader->next = text;
+        reader->line = 1;
+        status = read_rows(reader);
+    }
+    convoy_release(reader);
+    convoy_release(text);
+    return status;
+}
