@@ -21,6 +21,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/conv_transpose/scatter.c
   ops/range.c ops/tile.c
   ops/cast.c ops/logic.c
+  ops/attention.c ops/group_norm.c ops/layer_norm.c passes/attention.c passes/norms.c
   plan/arena.c plan/bands.c
   plan/chains.c passes/rows_first.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c

@@ -9,8 +9,6 @@
 
 #include <math.h>
 
-#define LOG2_E 1.44269504F
-
 /* Applies to x the factor 1 / (1 + 2^(scale * t)). */
 ALWAYS_INLINE vec logistic_gate(vec x, vec t, float scale) {
     const struct power_of_two power = vec_exp2_parts(t, scale);

@@ -42,4 +42,11 @@ ALWAYS_INLINE struct power_of_two vec_exp2_parts(vec x, float scale) {
     };
 }
 
+#define LOG2_E 1.44269504F
+
+ALWAYS_INLINE vec vec_inline_exp(vec x) {
+    const struct power_of_two power = vec_exp2_parts(x, LOG2_E);
+    return power.whole * power.fraction;
+}
+
 #endif

@@ -1,4 +1,5 @@
 /* Softmax and its logarithm. The maximum is subtracted first, so that no exponential overflows. */
+#include "kernels/simd/exponential.h"
 #include "kernels/tensor/along.h"
 #include "kernels/tensor/merge.h"
 #include "kernels/tensor/vec_math.h"
@@ -7,7 +8,8 @@
 static void softmax_row(const float *from, float *to, size_t count, bool logarithm) {
     const float largest = convoy_row_maximum(from, count);
     for (size_t i = 0; i < count; i += LANES) {
-        vec_store_up_to(to + i, vec_exp(vec_load_up_to(from + i, count - i) - largest), count - i);
+        vec_store_up_to(to + i, vec_inline_exp(vec_load_up_to(from + i, count - i) - largest),
+                        count - i);
     }
     const vec sum = vec_broadcast(convoy_row_sum(to, count));
     if (logarithm) {
@@ -34,7 +36,7 @@ static void softmax_columns(const float *from, float *to, size_t count, size_t s
         for (size_t i = 0; i < width; i += LANES) {
             const vec shifted =
                 vec_load_up_to(from + row + i, width - i) - vec_load_up_to(largest + i, width - i);
-            vec_store_up_to(to + row + i, vec_exp(shifted), width - i);
+            vec_store_up_to(to + row + i, vec_inline_exp(shifted), width - i);
         }
     }
     merge_patch(to, line_patch(count, stride), sums, width, false, 1);

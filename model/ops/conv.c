@@ -140,17 +140,7 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     const struct fusion fusion = fusion_of(node);
     convoy_conv_shape shape;
     TRY(conv_shape(node, fusion.pad, &shape));
-    convoy_conv_options options = {
-        .clamp = has_clamp(fusion.clamp),
-        .clamp_min = fusion.clamp.min,
-        .clamp_max = fusion.clamp.max,
-        .pool_height = fusion.pool_height,
-        .pool_width = fusion.pool_width,
-        .activation = fusion.activation.kind,
-        .activation_alpha = fusion.activation.alpha,
-        .activation_beta = fusion.activation.beta,
-        .activation_slopes = fusion.slopes,
-    };
+    convoy_conv_options options = fused_options(&fusion);
     struct view input, residual, scales, *out = &fusion.result->view;
     const bool has_prologue = fusion.prologue.kind != PROLOGUE_NONE;
     TRY(input_view(planner, fusion.input, &input, &options.input_layout));
@@ -177,7 +167,7 @@ static unsigned absorbs(const struct node *node) {
     const struct shape *weights = &node->inputs[1]->shape;
     const bool leaves_pad = shares_weights(node) && dims_product(weights, 2, weights->rank) == 1;
     return (leaves_pad ? 0 : FUSE_PAD) | FUSE_CHANNELS | FUSE_RESIDUAL | FUSE_CLAMP |
-           FUSE_ACTIVATION | FUSE_POOL;
+           FUSE_ACTIVATION | FUSE_SLOPES | FUSE_POOL;
 }
 
 const struct op convoy_conv_ops[] = {

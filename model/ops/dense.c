@@ -187,21 +187,19 @@ static bool is_in_filter_order(const struct weights *weights) {
     return same;
 }
 
+/* Each row is a row of the image, one pixel wide, so that chains of layers can run in bands. */
 static convoy_status emit_pointwise(struct planner *planner, const struct weights *weights,
-                                    size_t rows, const struct view *input, const struct view *out) {
+                                    size_t rows, struct conv_views views) {
     const size_t depth = weights->product->depth, columns = weights->product->columns;
     const convoy_conv_shape shape = {.batch = 1,
                                      .channels = depth,
-                                     .height = 1,
-                                     .width = rows,
+                                     .height = rows,
+                                     .width = 1,
                                      .out_channels = columns,
                                      .filter_height = 1,
                                      .filter_width = 1,
                                      .groups = 1};
-    const struct clamp clamp = weights->fusion.clamp;
-    const convoy_conv_options options = {
-        .clamp = has_clamp(clamp), .clamp_min = clamp.min, .clamp_max = clamp.max};
-    const struct conv_views views = {.input = input, .out = out, .unrelated_pixels = true};
+    const convoy_conv_options options = fused_options(&weights->fusion);
     if (is_already_packed(weights->node)) {
         return convoy_emit_conv(planner, &shape, NULL, NULL, options, views);
     }
@@ -222,8 +220,33 @@ static convoy_status emit_pointwise(struct planner *planner, const struct weight
     return status;
 }
 
+static bool is_convolution(const struct node *node) {
+    const size_t rows =
+        shape_count(&node->outputs[0]->shape) / dim_from_end(&node->outputs[0]->shape, 0);
+    return rows >= MANY_ROWS || shares_weights(node);
+}
+
+static convoy_status convolve(struct planner *planner, const struct weights *weights, size_t rows,
+                              const struct view *input, struct view *out) {
+    const struct fusion *fusion = &weights->fusion;
+    struct view residual;
+    if (fusion->residual) {
+        TRY(convoy_ordered_view(planner, fusion->residual, fusion->residual_order, &residual));
+    }
+    TRY(emit_pointwise(planner, weights, rows,
+                       (struct conv_views){.input = input,
+                                           .out = out,
+                                           .residual = fusion->residual ? &residual : NULL,
+                                           .unrelated_pixels = true}));
+    if (fusion->residual && convoy_may_overwrite(planner, fusion->residual) &&
+        convoy_write_over_residual(planner)) {
+        *out = residual;
+    }
+    return CONVOY_OK;
+}
+
 static convoy_status multiply_by_weights(struct planner *planner, const struct node *node,
-                                         const struct product *p, struct view *out) {
+                                         const struct product *p) {
     struct value a;
     TRY(left_matrix(planner, node, p, &a));
     struct view input = a.view, row;
@@ -236,11 +259,14 @@ static convoy_status multiply_by_weights(struct planner *planner, const struct n
     if (!weights.positions) {
         return CONVOY_OUT_OF_MEMORY;
     }
+    struct view out;
     TRY(convoy_new_view(planner, CONVOY_FLOAT32, &node->outputs[0]->shape, convoy_row_major(),
-                        out));
+                        &out));
     const size_t rows = shape_count(&a.shape) / p->depth;
-    return (rows < MANY_ROWS && !shared ? emit_dense : emit_pointwise)(planner, &weights, rows,
-                                                                       &input, out);
+    TRY(is_convolution(node) ? convolve(planner, &weights, rows, &input, &out)
+                             : emit_dense(planner, &weights, rows, &input, &out));
+    convoy_set_fused_view(&weights.fusion, &out);
+    return CONVOY_OK;
 }
 
 /* A vector becomes one row. */
@@ -289,15 +315,18 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     struct view *out = &result->view;
     result->exclusive = true;
     TRY(describe(node, &p));
-    TRY((has_constant_weights(node) ? multiply_by_weights : multiply_values)(planner, node, &p,
-                                                                             out));
+    TRY(has_constant_weights(node) ? multiply_by_weights(planner, node, &p)
+                                   : multiply_values(planner, node, &p, out));
     return operand(node, 2) && !packs_whole(node)
                ? add_bias(planner, node->inputs[2], p.bias_scale, out)
                : CONVOY_OK;
 }
 
 static unsigned absorbs(const struct node *node) {
-    return packs_whole(node) ? FUSE_COLUMNS | FUSE_CLAMP : 0;
+    if (!packs_whole(node)) {
+        return 0;
+    }
+    return FUSE_COLUMNS | FUSE_CLAMP | (is_convolution(node) ? FUSE_RESIDUAL | FUSE_ACTIVATION : 0);
 }
 
 /* Shared weights are always packed as a convolution, and never permuted. On one row that is slower

@@ -12,6 +12,8 @@ static const struct op *const families[] = {
     convoy_constant_ops,       convoy_reduce_ops,     convoy_pad_ops,        convoy_resize_ops,
     convoy_conv_transpose_ops, convoy_range_ops,      convoy_tile_ops,
     convoy_cast_ops, convoy_logic_ops,
+    convoy_attention_ops,
+    convoy_group_norm_ops,     convoy_layer_norm_ops,
 };
 
 const struct op *convoy_op_at(size_t index) {

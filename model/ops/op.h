@@ -76,6 +76,7 @@ extern const struct op convoy_activation_ops[], convoy_arithmetic_ops[], convoy_
     convoy_pad_ops[], convoy_pool_ops[], convoy_reduce_ops[], convoy_reshape_ops[],
     convoy_resize_ops[], convoy_slice_ops[];
 extern const struct op convoy_range_ops[], convoy_tile_ops[];
+extern const struct op convoy_attention_ops[], convoy_group_norm_ops[], convoy_layer_norm_ops[];
 
 extern const struct op convoy_cast_ops[], convoy_logic_ops[];
 

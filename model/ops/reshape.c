@@ -13,7 +13,13 @@ static convoy_status keep_elements(struct node *node, const struct shape *shape)
     return CONVOY_OK;
 }
 
+/* The last reader of a value inherits the right to overwrite it. */
+static void pass_on_buffer(const struct planner *planner, struct node *node) {
+    node->outputs[0]->exclusive = convoy_may_overwrite(planner, node->inputs[0]);
+}
+
 static convoy_status lower_same_view(struct planner *planner, struct node *node) {
+    pass_on_buffer(planner, node);
     return convoy_stored_view(planner, node->inputs[0], &node->outputs[0]->view);
 }
 
@@ -151,7 +157,18 @@ static convoy_status lower_transpose(struct planner *planner, struct node *node)
     TRY(read_permutation(node, &order));
     TRY(convoy_strided_view(planner, node->inputs[0], &view));
     node->outputs[0]->view = convoy_view_transpose(&view, order);
+    pass_on_buffer(planner, node);
     return CONVOY_OK;
+}
+
+bool convoy_as_view(const struct node *node, struct view *view) {
+    struct order order;
+    if (node->op->lower == lower_transpose && read_permutation(node, &order) == CONVOY_OK) {
+        *view = convoy_view_transpose(view, order);
+        return true;
+    }
+    return node->op->lower == lower_same_view &&
+           convoy_view_reshape(view, &node->outputs[0]->shape);
 }
 
 static convoy_status infer_expand(struct graph *graph, struct node *node) {

@@ -75,6 +75,9 @@ static const char *hazard(const struct node *node, size_t index) {
     if (node->op->traits & JUMPS || is_steep_step(node, x)) {
         return "a rounding or comparison";
     }
+    if (index == 0 && convoy_normalizes_noise(node)) {
+        return "a divisor";
+    }
     if (is_op(node, "Pow") && index == 1) {
         return convoy_near_zero(node->inputs[0]).least > 0
                    ? NULL

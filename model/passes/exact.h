@@ -25,6 +25,9 @@ struct near_zero convoy_near_zero(const struct value *value);
 /* Whether it is a layer with a bias that is not all zeros. */
 bool convoy_adds_bias(const struct node *node);
 
+/* Whether it is a normalisation that would scale up mere noise, on a blank part of the picture. */
+bool convoy_normalizes_noise(const struct node *node);
+
 /* Whether a node's exponent is one known number, which is then given. */
 bool convoy_fixed_exponent(const struct node *node, float *exponent);
 

@@ -1,5 +1,8 @@
 /* A node absorbs the chain of nodes after it, for as long as each value has no other reader. It
- * then runs where the last of them did, by when a residual has been computed too. */
+ * then runs where the last of them did, by when a residual has been computed too.
+ *
+ * A node that works on rows also looks through Transposes and Reshapes. They only give its result
+ * other axes, one of which still runs along the rows. */
 #include "model/ops/op.h"
 #include "model/passes/passes.h"
 
@@ -13,13 +16,15 @@ struct chain {
     struct fusion fusion;
     unsigned open; /* the kinds that can still be added */
     bool shared;   /* the node's packed weights must serve every shape */
-    size_t length;
+    bool by_rows;  /* it started with FUSE_COLUMNS */
+    size_t axis;   /* of the result, along which scales and shifts may vary */
+    size_t length, named;
     char operators[LONGEST_CHAIN * (LONGEST_NAME + 1)];
 };
 
 static void name_operator(struct chain *chain, const struct node *node) {
     char *end = chain->operators + strlen(chain->operators);
-    if (chain->length) {
+    if (chain->named++) {
         *end++ = '+';
     }
     memcpy(end, node->op->name, size_min(strlen(node->op->name), LONGEST_NAME));
@@ -79,6 +84,7 @@ static bool absorb_residual(struct fusion *fusion, const struct node *next) {
         return false;
     }
     fusion->residual = next->inputs[next->inputs[0] == fusion->result];
+    fusion->residual_order = fused_order(fusion);
     return true;
 }
 
@@ -120,11 +126,35 @@ static bool absorb_activation(struct fusion *fusion, const struct node *next) {
     return true;
 }
 
+static bool absorb_view(struct chain *chain, const struct node *next) {
+    struct fusion *fusion = &chain->fusion;
+    struct view view = convoy_dense_view(NULL, &fusion->result->shape, fused_order(fusion));
+    const size_t columns = view.shape.dims[chain->axis];
+    if (!chain->by_rows || columns < 2 || !convoy_as_view(next, &view)) {
+        return false;
+    }
+    for (size_t axis = 0; axis < view.shape.rank; axis++) {
+        if (view.strides[axis] == 1 && view.shape.dims[axis] == columns) {
+            chain->axis = axis;
+            fusion->rearranged = true;
+            fusion->order = convoy_memory_order(&view);
+            return true;
+        }
+    }
+    return false;
+}
+
+void convoy_set_fused_view(const struct fusion *fusion, const struct view *out) {
+    struct value *result = fusion->result;
+    result->view = convoy_dense_view(out->buffer, &result->shape, fused_order(fusion));
+    result->view.offset = out->offset;
+    result->exclusive = true;
+}
+
 /* Each step closes those that apply before it. A clamp never falls, so it may follow a pool. */
 static convoy_status absorb(struct chain *chain, const struct node *next, bool *absorbed) {
     struct fusion *fusion = &chain->fusion;
-    const size_t rank = fusion->result->shape.rank;
-    const size_t axis = chain->open & FUSE_CHANNELS ? 1 : rank - 1;
+    const size_t axis = chain->axis;
     *absorbed = false;
     if (chain->open & (FUSE_CHANNELS | FUSE_COLUMNS) && can_pack(chain, next) &&
         convoy_is_affine(next, fusion->result, axis)) {
@@ -133,12 +163,12 @@ static convoy_status absorb(struct chain *chain, const struct node *next, bool *
     if ((chain->open & FUSE_RESIDUAL && absorb_residual(fusion, next)) ||
         (chain->open & FUSE_POOL &&
          convoy_as_tiling_pool(next, &fusion->pool_height, &fusion->pool_width))) {
-        chain->open &= FUSE_CLAMP | FUSE_ACTIVATION;
+        chain->open &= FUSE_CLAMP | FUSE_ACTIVATION | FUSE_SLOPES;
     } else if (chain->open & FUSE_CLAMP && absorb_clamp(fusion, next)) {
-        chain->open &= FUSE_CLAMP | FUSE_ACTIVATION | FUSE_POOL;
+        chain->open &= FUSE_CLAMP | FUSE_ACTIVATION | FUSE_SLOPES | FUSE_POOL;
     } else if (chain->open & FUSE_ACTIVATION && absorb_activation(fusion, next)) {
         chain->open &= FUSE_POOL;
-    } else if (chain->open & FUSE_ACTIVATION && !fusion->pool_height && can_pack(chain, next) &&
+    } else if (chain->open & FUSE_SLOPES && !fusion->pool_height && can_pack(chain, next) &&
                convoy_has_channel_slopes(next, fusion->result)) {
         TRY(absorb_slopes(chain, next->inputs[1]));
         chain->open &= FUSE_POOL;
@@ -166,8 +196,14 @@ static void absorb_pad(struct chain *chain, struct node *node) {
 }
 
 static convoy_status fuse_from(struct graph *graph, struct node *node) {
-    struct chain chain = {graph, fusion_of(node), node->op->absorbs(node), shares_weights(node), 0,
-                          ""};
+    const unsigned open = node->op->absorbs(node);
+    struct chain chain = {
+        .graph = graph,
+        .fusion = fusion_of(node),
+        .open = open,
+        .shared = shares_weights(node),
+        .by_rows = open & FUSE_COLUMNS,
+        .axis = open & FUSE_CHANNELS ? 1 : size_max(node->outputs[0]->shape.rank, 1) - 1};
     absorb_pad(&chain, node);
     name_operator(&chain, node);
     for (bool absorbed = true; absorbed && chain.length < LONGEST_CHAIN;) {
@@ -178,6 +214,11 @@ static convoy_status fuse_from(struct graph *graph, struct node *node) {
         TRY(absorb(&chain, next, &absorbed));
         if (absorbed) {
             name_operator(&chain, next);
+        } else if (absorb_view(&chain, next)) { /* takes no step, so it is not named */
+            absorbed = true;
+            chain.length++;
+        }
+        if (absorbed) {
             chain.fusion.result = next->outputs[0];
             chain.fusion.result->producer = node;
             convoy_schedule(graph, node, next);

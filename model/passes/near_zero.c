@@ -1,6 +1,6 @@
 /* Follows the graph forwards to learn which values stay safely away from zero. That tells a
  * normalisation or a softmax, whose root or divisor is harmless, from the root of a blur. */
-#include "model/ops/op.h"
+#include "model/ops/norm.h"
 #include "model/passes/exact.h"
 
 #define UNKNOWN ((struct near_zero){.least = -INFINITY, .power = 1})
@@ -24,6 +24,15 @@ struct near_zero convoy_near_zero(const struct value *value) {
     return (struct near_zero){.least = least, .power = INFINITY};
 }
 
+static bool is_one_of(const struct node *node, const char *const *names) {
+    while (*names && !is_op(node, *names)) {
+        names++;
+    }
+    return *names != NULL;
+}
+
+#define IS_ONE_OF(node, ...) is_one_of(node, (const char *const[]){__VA_ARGS__, NULL})
+
 static bool is_nonzero_constant(const struct value *value) {
     const size_t count = value && value->data ? shape_count(&value->shape) : 0;
     size_t zeros = 0;
@@ -37,7 +46,13 @@ bool convoy_adds_bias(const struct node *node) {
     if (is_op(node, "BatchNormalization")) {
         return is_nonzero_constant(node->inputs[2]) || is_nonzero_constant(node->inputs[3]);
     }
-    return (is_op(node, "Conv") || is_op(node, "ConvTranspose") || is_op(node, "Gemm")) &&
+    if (is_op(node, "MatMul")) { /* has no operand for it */
+        const struct node *add = only_reader(node->outputs[0]);
+        return node->inputs[1]->data && add && is_op(add, "Add") &&
+               is_nonzero_constant(add->inputs[add->inputs[0] == node->outputs[0]]);
+    }
+    return IS_ONE_OF(node, "Conv", "ConvTranspose", "Gemm", "LayerNormalization",
+                     "GroupNormalization", "InstanceNormalization") &&
            is_nonzero_constant(operand(node, 2));
 }
 
@@ -94,15 +109,6 @@ static struct near_zero arithmetic(const struct node *node, struct near_zero a,
     return is_op(node, "Min") || is_op(node, "Concat") ? joined(a, b, fminf(a.least, b.least))
                                                        : UNKNOWN;
 }
-
-static bool is_one_of(const struct node *node, const char *const *names) {
-    while (*names && !is_op(node, *names)) {
-        names++;
-    }
-    return *names != NULL;
-}
-
-#define IS_ONE_OF(node, ...) is_one_of(node, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool is_reduction(const struct node *node) {
     return IS_ONE_OF(node, "ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "ReduceSumSquare",
@@ -181,6 +187,21 @@ static struct near_zero result_of(const struct node *node) {
 static bool stays_above_noise(struct near_zero x) {
     const bool outweighs_squares = x.power >= 2 && x.least >= ABOVE_SQUARED_NOISE;
     return x.least >= ABOVE_NOISE || (x.summed && x.least > 0 && (x.filled || outweighs_squares));
+}
+
+/* Judges the divisor as if the normalisation were spelled out. */
+bool convoy_normalizes_noise(const struct node *node) {
+    const bool by_rows = IS_ONE_OF(node, "LayerNormalization", "RMSNormalization");
+    const bool filled = node->input_count && convoy_near_zero(node->inputs[0]).filled;
+    if (is_op(node, "LpNormalization")) {
+        return !filled || dim_from_end(&node->inputs[0]->shape, 0) < MANY_SQUARES;
+    }
+    if (is_op(node, "LRN")) {
+        return convoy_float_attribute(node, "bias", 1) < ABOVE_NOISE;
+    }
+    return by_rows &&
+           !stays_above_noise((struct near_zero){
+               .least = norm_epsilon(node), .power = 2, .summed = true, .filled = filled});
 }
 
 convoy_status convoy_trace_near_zero(struct graph *graph) {

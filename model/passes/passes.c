@@ -11,9 +11,12 @@ static const struct pass {
     {.whole_graph = convoy_prune}, /* folding leaves nodes that only a Shape read */
     {.each_node = convoy_find_swish},
     {.each_node = convoy_find_gelu},
+    {.each_node = convoy_find_layer_norm},
+    {.each_node = convoy_find_group_norm},
     {.each_node = convoy_pool_first},
     {.each_node = convoy_average_first},
     {.whole_graph = convoy_require_exact},
+    {.each_node = convoy_find_attention}, /* after that has looked at its Softmax */
     /* These come last, because a fused node does more than its operator says. */
     {.whole_graph = convoy_fuse},
     {.each_node = convoy_fuse_prologue},

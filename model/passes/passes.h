@@ -16,6 +16,9 @@ convoy_status convoy_fuse(struct graph *graph);
  * ones. */
 convoy_status convoy_find_swish(struct graph *graph, struct node *node);
 convoy_status convoy_find_gelu(struct graph *graph, struct node *node);
+convoy_status convoy_find_layer_norm(struct graph *graph, struct node *node);
+convoy_status convoy_find_group_norm(struct graph *graph, struct node *node);
+convoy_status convoy_find_attention(struct graph *graph, struct node *node);
 convoy_status convoy_pool_first(struct graph *graph, struct node *node);
 convoy_status convoy_average_first(struct graph *graph, struct node *node);
 convoy_status convoy_fuse_prologue(struct graph *graph, struct node *node);

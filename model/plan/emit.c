@@ -51,7 +51,8 @@ convoy_status convoy_emit(struct planner *planner, struct call call) {
         return CONVOY_OK;
     }
     struct heap *heap = &planner->plan->heap;
-    const struct view *const views[STEP_OPERANDS] = {call.a, call.b, call.c, [STEP_OUTPUT] = call.out};
+    const struct view *const views[STEP_OPERANDS] = {call.a, call.b, call.c,
+                                                     call.d, [STEP_OUTPUT] = call.out};
     struct draft *draft = new_draft(planner, views);
     const void *params = convoy_heap_copy(heap, call.params, call.params_bytes);
     const char *kernel =

@@ -145,7 +145,7 @@ struct call {
     const struct tensor_kernel *kernel;
     const void *params;
     size_t params_bytes;
-    const struct view *a, *b, *c, *out;
+    const struct view *a, *b, *c, *d, *out;
     uint64_t operations;
     uint64_t flops; /* only of products of matrices */
 };

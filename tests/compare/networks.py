@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from catalog import FILES, read_networks
-from options import missing_forms, read_options
+from options import missing_forms, read_export_names, read_options
 from results import Table, score, summaries
 from rounds import run_rounds
 from worker import Session, Worker
@@ -125,14 +125,22 @@ class Options(unittest.TestCase):
         options = read_options(["resnet", "--peers", "ncnn, MNN", "yolo", "resnet50", "--quick"])
         self.assertEqual(options.networks, ["resnet18", "resnet50", "yolov8n"])
         self.assertEqual((options.peers, options.rounds), (["mnn", "ncnn"], 9))
-        self.assertEqual(read_options([]).networks, list(read_networks()))
+
+    def test_the_sets_race_apart(self):
+        classic, hybrid = read_options([]), read_options(["--set", "hybrid"])
+        self.assertEqual((len(classic.networks), len(classic.peers)), (12, 5))
+        self.assertEqual(classic.networks + hybrid.networks, list(read_networks()))
+        self.assertEqual(hybrid.peers, ["onnxruntime", "openvino"])
+        self.assertEqual(read_options(["resnet", "--set=hybrid"]).networks, ["resnetv2_50d_gn"])
+        self.assertEqual(read_options(["convnext"]).networks, ["convnext_tiny"])
+        self.assertEqual(read_export_names([]), list(read_networks()))
 
     def test_only_what_is_missing_is_exported(self):
         with tempfile.TemporaryDirectory() as folder:
             self.assertEqual(missing_forms(Path(folder), []), ["onnx"])
             for name in (*FILES["onnx"], FILES["ncnn"][0]):
                 Path(folder, name).touch()
-            self.assertEqual(missing_forms(Path(folder), ["openvino", "ncnn"]), ["ncnn"])
+            self.assertEqual(missing_forms(Path(folder), ["onnx", "ncnn"]), ["ncnn"])
 
     def test_help_comes_before_any_download(self):
         for words in ("layers --help", "models x.onnx -h", "networks --help", "--quick --help"):

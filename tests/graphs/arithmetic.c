@@ -206,8 +206,11 @@ struct tensor *add_gemm(struct random_graph *graph, struct tensor *x) {
 }
 
 struct tensor *add_matmul(struct random_graph *graph, struct tensor *x) {
+    return matmul_node(graph, x, ONE_OF(graph, 1, 3, 8, 17));
+}
+
+struct tensor *matmul_node(struct random_graph *graph, struct tensor *x, int columns) {
     const int last = x->shape.count - 1, depth = x->shape.at[last];
-    const int columns = ONE_OF(graph, 1, 3, 8, 17);
     struct axes shape = x->shape, right = AXES(depth, columns);
     shape.at[last] = columns;
     if (last > 1 && chance(graph, 30)) { /* a matrix for each of the batch */

@@ -21,6 +21,12 @@ typedef struct tensor *grow_fn(struct random_graph *graph, struct tensor *x);
     X(add_matmul, 2)             \
     X(add_reduction, 2)          \
     X(add_softmax, 1)            \
+    X(add_layer_normalization, 2) \
+    X(add_group_normalization, 2) \
+    X(add_lp_normalization, 1)   \
+    X(add_response_normalization, 1) \
+    X(add_attention, 2)          \
+    X(add_token_block, 2)        \
     X(add_conv, 3)               \
     X(add_conv_block, 8)         \
     X(add_conv_transpose, 1)     \
@@ -54,6 +60,8 @@ struct tensor *concat_node(struct random_graph *graph, struct tensor *const *par
 void split_node(struct random_graph *graph, struct tensor *x, int axis, int cut,
                 struct tensor *parts[2]);
 struct tensor *sum_node(struct random_graph *graph, struct tensor *a, struct tensor *b);
+/* Returns `x` if the product would be too large. */
+struct tensor *matmul_node(struct random_graph *graph, struct tensor *x, int columns);
 struct tensor *gate_node(struct random_graph *graph, struct tensor *x);
 
 #endif

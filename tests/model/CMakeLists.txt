@@ -8,6 +8,8 @@ foreach(test bands exact files loading numerics operators passes refusals reshap
 endforeach()
 
 convoy_test(outline convoy_model_trials)
+convoy_test(hybrid convoy_model_trials)
+
 target_link_options(test_model_bands PRIVATE LINKER:--wrap=convoy_cpu_caches)
 
 # This one walks the operator tables, whose header needs the generated reader's.

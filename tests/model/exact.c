@@ -46,6 +46,9 @@ static const struct {
                         "Max n :1e-12 -> m; Div first m -> y"},
     {"a logarithm",
      FIRST "Relu first -> a; ReduceMean a i64/1:1 -> m; Add m :1e-8 -> e; Log e -> y"},
+    {"a divisor", FIRST "LayerNormalization first 1:1 -> y epsilon=1.e-12"},
+    {"a divisor", FIRST "LpNormalization first -> y axis=1"},
+    {"a divisor", FIRST "LRN first -> y size=3 bias=0."},
 
     {"whole numbers", "ConstantOfShape i64/2:16,16 -> w value=1:1;" MATRIX("MatMul")},
     {"few distinct", "Expand 16x1:~ i64/2:16,16 -> w;" MATRIX("Gemm")},
@@ -88,6 +91,10 @@ static const struct {
     {NULL, FIRST "Exp first -> a; Add a :1 -> b; Log b -> y"},
     {NULL, FIRST "Exp first -> a; ReduceSum a i64/1:3 -> b; Div a b -> c; Log c -> y"},
     {NULL, FIRST "Softmax first -> a; Log a -> y"},
+    {NULL, FIRST "LayerNormalization first 1:1 -> y"},
+    {NULL, BIASED "LayerNormalization first 1:1 -> y epsilon=1.e-12"},
+    {NULL, BIASED "LpNormalization first -> y axis=1"},
+    {NULL, FIRST "InstanceNormalization first 16:~ 16:~ -> y"},
     /* Layer normalisation in two forms, L2 normalisation in two, and generalised mean pooling. */
     {NULL, BIASED MEAN("first", "m") "Sub first m -> d; Pow d :2 -> q;" MEAN(
                "q", "v") "Add v :1e-12 -> e; Sqrt e -> s; Div d s -> y"},

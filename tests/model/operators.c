@@ -64,6 +64,27 @@ static const char *const cases[] = {
     "opset 29; input x 2x2x1:#; Gemm x 2x1:1,10 2x1x1:100,200 -> y transA=1;"
     "output y 2x1x1:121,243",
 
+    /* Normalisations and attention. */
+    "input x 2x2:1,5,3,-5; LayerNormalization x 2:1,2 2:10,20 -> y mean factor epsilon=0.;"
+    "output y 2x2:9,22,11,18; output mean 2x1:3,-1; output factor 2x1:0.5,0.25",
+    "input x 2x2:1,5,3,-5; LayerNormalization x 2x1:1,2 -> y epsilon=0.; output y 2x2:-1,1,2,-2",
+    "input x 2x2:1,-1,3,5; RMSNormalization x :6 -> y axis=0 epsilon=27.; output y 2x2:1,-1,3,5",
+    "input x 1x2x2:1,5,3,-5; InstanceNormalization x 2:1,2 2:10,20 -> y epsilon=0.;"
+    "output y 1x2x2:9,11,22,18",
+    "input x 1x4:1,5,3,-5; GroupNormalization x 4:# 4:0,0,0,10 -> y num_groups=2 epsilon=0.;"
+    "output y 1x4:-1,2,3,6",
+    "opset 18; input x 1x4:1,5,3,-5; GroupNormalization x 2:# 2:0,10 -> y num_groups=2 epsilon=0.;"
+    "output y 1x4:-1,1,12,8",
+    "input x 2x2:3,0,-4,0; LpNormalization x -> y axis=0; LpNormalization x -> z p=1;"
+    "output y 2x2:0.6,0,-0.8,0; output z 2x2:1,0,-1,0",
+    "input x 2x2:1,5,3,3; MeanVarianceNormalization x -> y axes=[1]; output y 2x2:-1,1,0,0",
+    "input x 1x3x1:1,2,3; LRN x -> y size=2 alpha=2. beta=1. bias=3.;"
+    "output y 1x3x1:0.125,0.125,0.25",
+    "input x 1x1x2x1:0,0; Attention x 1x1x2x1:# 1x1x2x2:# 2x2:0,0,-inf,-inf -> y;"
+    "output y 1x1x2x2:2,3,0,0",
+    "input x 1x1x2:0,99; Attention x 1x2x1:0,1 1x2x1:2,4 -> y q_num_heads=2 kv_num_heads=1;"
+    "output y 1x1x2:3,4",
+
     /* Integers. 2^53 + 1 would not survive a detour through floats. */
     "input x i64/2:-9007199254740993,2; Neg x -> a; Abs x -> b; Relu x -> c;"
     "Sub a i64/2:9007199254740992,0 -> y; Sub b a -> z;"

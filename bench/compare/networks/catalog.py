@@ -4,12 +4,16 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
+# PyTorch's older exporter, which goes through TorchScript, spells out more at lower opsets.
+TORCHSCRIPT_OPSETS = (17, 13)
+
 # The files of each form of a network, all in one folder.
 FILES = {
     "onnx": ("model.onnx", "example.npz"),
     "mnn": ("model.mnn",),
     "ncnn": ("model.ncnn.param", "model.ncnn.bin"),
     "litert": ("model.tflite",),
+    "cases": ("cases",),  # a folder in ONNX's test layout for each exporter
 }
 
 # The form that each peer reads.
@@ -21,12 +25,16 @@ PEER_FORMS = {
     "xnnpack": "litert",
 }
 
+# The sets of networks, with the peers that each races by default.
+SET_PEERS = {"classic": list(PEER_FORMS), "hybrid": ["onnxruntime", "openvino"]}
+
 
 @dataclass(frozen=True)
 class Network:
     name: str
     source: str  # the package that defines it: torchvision, timm or ultralytics
     size: int  # the picture's height and width
+    set: str
 
     @property
     def input_shape(self) -> tuple[int, int, int, int]:
@@ -36,4 +44,7 @@ class Network:
 def read_networks() -> dict[str, Network]:
     with Path(__file__).with_name("networks.tsv").open() as file:
         rows = csv.DictReader(file, delimiter="\t")
-        return {row["name"]: Network(row["name"], row["source"], int(row["size"])) for row in rows}
+        return {
+            row["name"]: Network(row["name"], row["source"], int(row["size"]), row["set"])
+            for row in rows
+        }

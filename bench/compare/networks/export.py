@@ -13,17 +13,21 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from catalog import FILES, Network, read_networks
+from catalog import FILES, TORCHSCRIPT_OPSETS, Network, read_networks
 from seeded import seeded_module, seeded_pictures
 from yolo import seeded_yolo
+
+
+def plain_session(file: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(file, options)
 
 
 def write_example(network: Network) -> None:
     """Saves the race's input, and the output that every side must give. Agreeing with it proves
     little unless it has a sane size, and depends on the input by far more than the tolerance."""
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession("model.onnx", options)
+    session = plain_session(Path("model.onnx"))
     noise = np.random.default_rng(0).uniform(-1, 1, (2, *network.input_shape)).astype(np.float32)
     output, other = (session.run(None, {session.get_inputs()[0].name: x})[0] for x in noise)
     largest = np.abs(output).max()
@@ -48,6 +52,37 @@ def write_onnx(network: Network, _: Path) -> None:
             verbose=False,
         )
     write_example(network)
+
+
+def write_cases(network: Network, folder: Path) -> None:
+    """Folders for `convoy verify`: the race's own file, and those of PyTorch's other exporter.
+    Each has the example's input, and ONNX Runtime's output for that very file."""
+    picture = np.load(folder / "example.npz")["input"]
+    race = Path("cases", f"{network.name}-default")
+    race.mkdir(parents=True)
+    (race / "model.onnx").hardlink_to(folder / "model.onnx")
+    if network.source != "ultralytics":
+        module = seeded_module(network)
+        for opset in TORCHSCRIPT_OPSETS:
+            case = Path("cases", f"{network.name}-torchscript-{opset}")
+            case.mkdir()
+            try:
+                arguments = (torch.from_numpy(picture),)
+                file = str(case / "model.onnx")
+                torch.onnx.export(module, arguments, file, dynamo=False, opset_version=opset)
+            except torch.onnx.errors.UnsupportedOperatorError:
+                # Fused attention needs opset 14, but timm can also spell attention out.
+                for layer in module.modules():
+                    if hasattr(layer, "fused_attn"):
+                        layer.fused_attn = False
+                torch.onnx.export(module, arguments, file, dynamo=False, opset_version=opset)
+    for case in Path("cases").iterdir():
+        session = plain_session(case / "model.onnx")
+        output = session.run(None, {session.get_inputs()[0].name: picture})[0]
+        data = case / "test_data_set_0"
+        data.mkdir()
+        onnx.save_tensor(onnx.numpy_helper.from_array(picture), data / "input_0.pb")
+        onnx.save_tensor(onnx.numpy_helper.from_array(output), data / "output_0.pb")
 
 
 def write_mnn(_: Network, folder: Path) -> None:
@@ -93,7 +128,13 @@ def write_litert(network: Network, folder: Path) -> None:
     litert_torch.convert(module.eval(), (example,)).export("model.tflite")
 
 
-WRITERS = {"onnx": write_onnx, "mnn": write_mnn, "ncnn": write_ncnn, "litert": write_litert}
+WRITERS = {
+    "onnx": write_onnx,
+    "cases": write_cases,
+    "mnn": write_mnn,
+    "ncnn": write_ncnn,
+    "litert": write_litert,
+}
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
-"""The options of `scripts/compare networks`, which its --help describes.
+"""The options of `scripts/compare networks` and `exports`, which its --help describes.
 
-As a program, this checks them before anything is installed, and prints each chosen network that
-still lacks some of its forms, followed by those forms.
+As a program, this checks them before anything is installed, and prints each chosen network,
+followed by the forms that it still lacks.
 """
 
 import argparse
@@ -9,15 +9,25 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from catalog import FILES, PEER_FORMS, read_networks
+from catalog import FILES, PEER_FORMS, SET_PEERS, read_networks
 
 
-def networks_named(word: str) -> list[str]:
-    names = [name for name in read_networks() if word in name]
-    if not names:
+def known_word(word: str) -> str:
+    if not any(word in name for name in read_networks()):
         known = ", ".join(read_networks())
         raise argparse.ArgumentTypeError(f"no network has '{word}' in its name; there are {known}")
-    return names
+    return word
+
+
+def choose_networks(words: list[str], chosen_set: str | None) -> list[str]:
+    """A word means the networks of the set that hold it, or failing that those of any set."""
+    networks = read_networks()
+    in_set = [name for name in networks if chosen_set in (None, networks[name].set)]
+    chosen = []
+    for word in words:
+        matches = [name for name in networks if word in name]
+        chosen += [name for name in matches if name in in_set] or matches
+    return list(dict.fromkeys(chosen or in_set))
 
 
 def peer_list(text: str) -> list[str]:
@@ -50,8 +60,9 @@ def read_options(words: list[str]) -> argparse.Namespace:
         add_help=False,
         allow_abbrev=False,
     )
-    parser.add_argument("networks", metavar="NAME", nargs="*", type=networks_named)
-    parser.add_argument("--peers", type=peer_list, default=list(PEER_FORMS))
+    parser.add_argument("networks", metavar="NAME", nargs="*", type=known_word)
+    parser.add_argument("--set", choices=SET_PEERS, default="classic")
+    parser.add_argument("--peers", type=peer_list)
     parser.add_argument("--build", type=build_folder, default=Path(__file__).parents[3] / "build")
     parser.add_argument("--baseline", type=build_folder)
     parser.add_argument("--rounds", type=count_up_to(1001))
@@ -59,23 +70,37 @@ def read_options(words: list[str]) -> argparse.Namespace:
     for flag in ("--rule", "--quick", "--json"):
         parser.add_argument(flag, action="store_true")
     options = parser.parse_intermixed_args(words)
-    chosen = [name for names in options.networks for name in names]
-    options.networks = list(dict.fromkeys(chosen or read_networks()))
+    options.networks = choose_networks(options.networks, options.set)
+    if options.peers is None:
+        sets = {read_networks()[name].set for name in options.networks}
+        options.peers = [peer for peer in PEER_FORMS if all(peer in SET_PEERS[s] for s in sets)]
     options.rounds = options.rounds or (9 if options.quick else 21)
     options.turn_ms = options.turn_ms or (8 if options.quick else 20)
     return options
 
 
-def missing_forms(folder: Path, peers: list[str]) -> list[str]:
-    needed = dict.fromkeys(["onnx", *(PEER_FORMS[peer] for peer in peers)])
+def read_export_names(words: list[str]) -> list[str]:
+    parser = argparse.ArgumentParser(
+        prog="scripts/compare exports", usage="%(prog)s [NAME]...; see --help", add_help=False
+    )
+    parser.add_argument("networks", metavar="NAME", nargs="*", type=known_word)
+    return choose_networks(parser.parse_args(words).networks, None)
+
+
+def missing_forms(folder: Path, forms: list[str]) -> list[str]:
+    needed = dict.fromkeys(["onnx", *forms])
     return [form for form in needed if not all((folder / file).exists() for file in FILES[form])]
 
 
 def main() -> None:
-    options = read_options(sys.argv[2:])
-    for name in options.networks:
-        if forms := missing_forms(Path(sys.argv[1], name), options.peers):
-            print(name, *forms)
+    folder, command, *words = sys.argv[1:]
+    if command == "exports":
+        names, forms = read_export_names(words), ["cases"]
+    else:
+        options = read_options(words)
+        names, forms = options.networks, [PEER_FORMS[peer] for peer in options.peers]
+    for name in names:
+        print(name, *missing_forms(Path(folder, name), forms))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,9 @@ import torchvision
 from catalog import Network
 from torch import nn
 
+# Factors that start so near 0 that their branch would not matter, or at 1 so that they would not.
+LAYER_SCALES = {"layer_scale", "gamma", "gamma_xca", "temperature"}
+
 
 def seeded_pictures(size: int) -> torch.Tensor:
     """Noise over blotches, in several strengths, so that even pooled features vary."""
@@ -53,6 +56,11 @@ def seeded_module(network: Network) -> nn.Module:
             layer.weight.uniform_(0.5, 1)
             layer.momentum = 1  # one batch sets the statistics
             layer.train()
+        if isinstance(layer, nn.LayerNorm | nn.GroupNorm):
+            layer.weight.uniform_(0.5, 1)
+        for name, parameter in layer.named_parameters(recurse=False):
+            if name in LAYER_SCALES:
+                parameter.uniform_(0.25, 0.75)
         # An exporter drops a bias of zeros. A positive one also keeps a deep random network from
         # amplifying rounding errors, which a trained one does not do.
         if isinstance(getattr(layer, "bias", None), torch.Tensor):
