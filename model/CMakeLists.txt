@@ -19,7 +19,9 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/integer.c ops/op.c ops/pad.c ops/pool.c ops/reduce.c ops/reshape.c ops/resize.c ops/slice.c
   ops/concat.c ops/window.c ops/matmul.c ops/conv_transpose/layer.c ops/conv_transpose/phases.c
   ops/conv_transpose/scatter.c
-  ops/range.c ops/tile.c
+  ops/range.c ops/tile.c ops/gather.c ops/grid_sample.c ops/indices.c ops/ranking.c
+  ops/running_sum.c ops/scatter.c
+  graph/flatten.c graph/functions.c graph/names.c ops/if.c
   ops/cast.c ops/logic.c
   ops/attention.c ops/group_norm.c ops/layer_norm.c passes/attention.c passes/norms.c
   plan/arena.c plan/bands.c

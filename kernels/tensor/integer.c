@@ -1,19 +1,8 @@
 /* Arithmetic on integers and bools. It is done in 64 bits, and narrower results then wrap. */
+#include "kernels/tensor/indexing.h"
 #include "kernels/tensor/pieces.h"
 
 #include <sleef.h>
-
-static int64_t load_integer(const void *from, ptrdiff_t index, bool wide) {
-    return wide ? ((const int64_t *)from)[index] : ((const int32_t *)from)[index];
-}
-
-static void store_integer(void *to, ptrdiff_t index, bool wide, int64_t value) {
-    if (wide) {
-        ((int64_t *)to)[index] = value;
-    } else {
-        ((int32_t *)to)[index] = (int32_t)value;
-    }
-}
 
 /* A negative power is a fraction, which is rounded towards zero. */
 static int64_t power(int64_t base, int64_t exponent) {

@@ -135,6 +135,10 @@ struct node {
     struct value **original_values;
     struct use *uses; /* one for each input, and then those of enum fused_use */
 
+    /* In a branch of an If, it runs only if that bool equals `taken_if`. Null elsewhere. */
+    const struct value *decision;
+    bool taken_if;
+
     bool scheduled;
     struct node *previous, *next;
     const void *note;           /* for one pass's own use */

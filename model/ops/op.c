@@ -10,10 +10,10 @@ static const struct op *const families[] = {
     convoy_conv_ops,           convoy_activation_ops, convoy_arithmetic_ops, convoy_pool_ops,
     convoy_dense_ops,          convoy_reshape_ops,    convoy_slice_ops,      convoy_concat_ops,
     convoy_constant_ops,       convoy_reduce_ops,     convoy_pad_ops,        convoy_resize_ops,
-    convoy_conv_transpose_ops, convoy_range_ops,      convoy_tile_ops,
-    convoy_cast_ops, convoy_logic_ops,
-    convoy_attention_ops,
-    convoy_group_norm_ops,     convoy_layer_norm_ops,
+    convoy_conv_transpose_ops, convoy_range_ops,      convoy_tile_ops,       convoy_cast_ops,
+    convoy_logic_ops,          convoy_attention_ops,  convoy_group_norm_ops, convoy_layer_norm_ops,
+    convoy_gather_ops,         convoy_scatter_ops,    convoy_ranking_ops,    convoy_running_sum_ops,
+    convoy_grid_sample_ops,    convoy_if_ops,
 };
 
 const struct op *convoy_op_at(size_t index) {

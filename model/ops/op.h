@@ -75,8 +75,13 @@ extern const struct op convoy_activation_ops[], convoy_arithmetic_ops[], convoy_
     convoy_constant_ops[], convoy_conv_ops[], convoy_conv_transpose_ops[], convoy_dense_ops[],
     convoy_pad_ops[], convoy_pool_ops[], convoy_reduce_ops[], convoy_reshape_ops[],
     convoy_resize_ops[], convoy_slice_ops[];
-extern const struct op convoy_range_ops[], convoy_tile_ops[];
 extern const struct op convoy_attention_ops[], convoy_group_norm_ops[], convoy_layer_norm_ops[];
+extern const struct op convoy_range_ops[], convoy_tile_ops[], convoy_gather_ops[],
+    convoy_scatter_ops[], convoy_ranking_ops[], convoy_running_sum_ops[], convoy_grid_sample_ops[],
+    convoy_if_ops[];
+
+/* Gives one output of an If. It is in no table, so a file cannot name it. */
+extern const struct op convoy_if_output_op;
 
 extern const struct op convoy_cast_ops[], convoy_logic_ops[];
 
@@ -175,6 +180,9 @@ convoy_status convoy_widen_bytes(struct graph *graph, struct node *node);
 
 /* The `expand` of operators whose kernels take only floats, but which ONNX allows on integers. */
 convoy_status convoy_expand_integers(struct graph *graph, struct node *node);
+
+/* False in a branch of an If, unless inference has found that the If takes it. */
+bool convoy_is_taken(const struct node *node);
 
 /* Whether a Concat of two equal halves is followed by a shuffle that interleaves their channels. */
 bool convoy_feeds_shuffle(const struct node *concat);

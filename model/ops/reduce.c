@@ -235,8 +235,8 @@ static convoy_status lower_softmax(struct planner *planner, struct node *node) {
 const struct op convoy_reduce_ops[] = {
     REDUCE("ReduceMean", lower_reduce, .variant = REDUCE_MEAN),
     REDUCE("ReduceSum", lower_reduce, .variant = MERGE_SUM),
-    REDUCE("ReduceMax", lower_reduce, .variant = MERGE_MAX),
-    REDUCE("ReduceMin", lower_reduce, .variant = MERGE_MIN),
+    REDUCE("ReduceMax", lower_reduce, .variant = MERGE_MAX, .traits = WIDENS_BYTES),
+    REDUCE("ReduceMin", lower_reduce, .variant = MERGE_MIN, .traits = WIDENS_BYTES),
     REDUCE("ReduceProd", lower_reduce, .variant = MERGE_PRODUCT),
     REDUCE("ReduceSumSquare", lower_reduce, .variant = MERGE_SQUARES, .expand = expand_sum_square),
     REDUCE("ReduceL1", NULL, .expand = expand_l1),

@@ -105,81 +105,10 @@ static convoy_status lower_split(struct planner *planner, struct node *node) {
     return CONVOY_OK;
 }
 
-static struct ints indices_of(const struct value *value) {
-    return (struct ints){.narrow = value->type == CONVOY_INT32,
-                         .count = value->data ? shape_count(&value->shape) : 0,
-                         .data = value->data};
-}
-
-static convoy_status infer_gather(struct graph *graph, struct node *node) {
-    (void)graph;
-    const struct shape *data = &node->inputs[0]->shape, *picks = &node->inputs[1]->shape;
-    size_t axis;
-    TRY(convoy_read_axis(node, &axis));
-    TRY(convoy_check_rank(data->rank - 1 + picks->rank));
-    if (!is_index_type(node->inputs[1]->type) || node->inputs[1]->foreign_type) {
-        return FAIL(CONVOY_INVALID, "its indices must be integers");
-    }
-    const int64_t size = (int64_t)data->dims[axis];
-    if (size == 0 && shape_count(picks)) {
-        return FAIL(CONVOY_INVALID, "it picks from an empty axis");
-    }
-    const struct ints indices = indices_of(node->inputs[1]);
-    for (size_t i = 0; i < indices.count; i++) {
-        if (int_at(indices, i) < -size || int_at(indices, i) >= size) {
-            return FAIL(CONVOY_INVALID, "index %" PRId64 " is out of range for an axis of %" PRId64,
-                        int_at(indices, i), size);
-        }
-    }
-    struct shape *shape = &node->outputs[0]->shape;
-    for (size_t i = 0; i < data->rank; i++) {
-        const size_t added = i == axis ? picks->rank : 1;
-        memcpy(shape->dims + shape->rank, i == axis ? picks->dims : &data->dims[i],
-               added * sizeof(size_t));
-        shape->rank += added;
-    }
-    return CONVOY_OK;
-}
-
-convoy_status convoy_plan_gather(struct planner *planner, struct value *value, size_t axis,
-                                 const struct view *indices, struct view *out) {
-    const struct order order = convoy_natural_order(value);
-    struct shape shape = value->shape;
-    shape.dims[axis] = shape_count(&indices->shape);
-    struct view view;
-    TRY(convoy_ordered_view(planner, value, order, &view));
-    TRY(convoy_new_view(planner, value->type, &shape, order, out));
-    struct gather_params params = {.axis = convoy_view_along(&view, axis),
-                                   .count = shape.dims[axis],
-                                   .wide = indices->buffer->type == CONVOY_INT64};
-    params.axis.inner *= type_bytes(value->type);
-    return convoy_emit(
-        planner,
-        (struct call){
-            .kernel = KERNEL(gather), PARAMS(params), .a = &view, .b = indices, .out = out});
-}
-
-static convoy_status lower_gather(struct planner *planner, struct node *node) {
-    struct value *data = node->inputs[0];
-    struct view view, *out = &node->outputs[0]->view;
-    size_t axis;
-    TRY(convoy_read_axis(node, &axis));
-    const struct ints indices = indices_of(node->inputs[1]);
-    if (indices.count == 1) {
-        const int64_t index = int_at(indices, 0);
-        TRY(convoy_strided_view(planner, data, out));
-        convoy_view_narrow(out, axis, (size_t)index + (index < 0 ? data->shape.dims[axis] : 0), 1);
-        return CONVOY_OK;
-    }
-    TRY(convoy_ordered_view(planner, node->inputs[1], convoy_row_major(), &view));
-    return convoy_plan_gather(planner, data, axis, &view, out);
-}
-
 const struct op convoy_slice_ops[] = {
     OP("Slice", infer_slice, lower_slice, 1, 5, "starts:I ends:I axes:I", .fixed = OPERANDS_FROM(1),
        .traits = MOVES_ELEMENTS),
     OP("Split", infer_split, lower_split, 1, 2, "axis:i split:I num_outputs:i", .fixed = OPERAND(1),
        .traits = MANY_OUTPUTS | MOVES_ELEMENTS),
-    OP("Gather", infer_gather, lower_gather, 2, 2, "axis:i", .traits = MOVES_ELEMENTS),
     {0},
 };

@@ -213,7 +213,9 @@ static convoy_status find_ops(struct graph *graph, struct refusals *refusals) {
     }
     for (struct node *node = graph->first; node; node = node->next) {
         if (!node->op) {
-            TRY(convoy_collect_node(refusals, node, convoy_find_op(node)));
+            const convoy_status status = convoy_find_op(node);
+            /* A node in a branch is judged only once that is taken. */
+            TRY(convoy_collect_node(refusals, node, node->decision ? CONVOY_OK : status));
         }
     }
     for (const struct node *node = graph->last; node; node = node->previous) {
@@ -258,8 +260,13 @@ static convoy_status infer_nodes(struct graph *graph, struct refusals *refusals)
     }
     for (struct node *node = graph->first, *next; node; node = next) {
         next = node->next;
-        if (node->op) {
+        if (!convoy_is_taken(node)) {
+            convoy_remove_node(graph, node);
+            node->op = NULL;
+        } else if (node->op) {
             TRY(convoy_collect_node(refusals, node, convoy_infer_node(graph, node)));
+        } else if (node->decision) {
+            TRY(convoy_collect_node(refusals, node, convoy_find_op(node)));
         }
     }
     for (size_t i = 0; i < graph->output_count; i++) {

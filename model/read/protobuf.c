@@ -103,6 +103,27 @@ void *convoy_copy_message(struct heap *heap, const ProtobufCMessage *message) {
     return copy;
 }
 
+ConvoyOnnx__Node *convoy_copy_without_attributes(struct heap *heap, const ConvoyOnnx__Node *node) {
+    ConvoyOnnx__Node *copy =
+        convoy_heap_allocate(heap, sizeof *copy + node->n_attribute * sizeof *copy->attribute, 1);
+    if (copy) {
+        *copy = *node;
+        copy->attribute = (ConvoyOnnx__Attribute **)(copy + 1);
+        copy->n_attribute = 0;
+    }
+    return copy;
+}
+
+int64_t convoy_imported_opset(ConvoyOnnx__OperatorSet *const *imports, size_t count) {
+    int64_t opset = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (is_default_domain(imports[i]->domain) && imports[i]->version > opset) {
+            opset = imports[i]->version;
+        }
+    }
+    return opset;
+}
+
 convoy_status convoy_unpack_tensor(struct heap *heap, const void *bytes, size_t size,
                                    const ConvoyOnnx__Tensor **tensor) {
     TRY(check_size(size));

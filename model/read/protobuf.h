@@ -20,6 +20,13 @@ convoy_status convoy_unpack_tensor(struct heap *heap, const void *bytes, size_t 
 /* A deep copy. Null if memory runs out. */
 void *convoy_copy_message(struct heap *heap, const ProtobufCMessage *message);
 
+/* A shallow copy of a node, with room for as many attributes but none yet. Null if memory runs out.
+ */
+ConvoyOnnx__Node *convoy_copy_without_attributes(struct heap *heap, const ConvoyOnnx__Node *node);
+
+/* Of several imports of ONNX's own domain, the highest binds. Zero if there is none. */
+int64_t convoy_imported_opset(ConvoyOnnx__OperatorSet *const *imports, size_t count);
+
 /* An absent string reads as an empty one. */
 static inline const char *text_of(const char *field) {
     return field ? field : "";

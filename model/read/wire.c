@@ -77,6 +77,7 @@ static bool read_field(struct wire *wire, struct field *field) {
 struct writer {
     uint8_t *bytes; /* null while only measuring */
     size_t size, nodes;
+    size_t depth; /* of subgraphs */
 };
 
 static void write_bytes(struct writer *writer, const void *bytes, size_t count) {
@@ -112,7 +113,16 @@ static uint64_t data_field(struct wire tensor) {
     return floats && pieces == 1 ? FLOAT_DATA : RAW_DATA;
 }
 
-/* No message in onnx.proto contains itself. NOLINTBEGIN(misc-no-recursion) */
+convoy_status convoy_check_nesting(size_t depth) {
+    return depth <= MAX_NESTING
+               ? CONVOY_OK
+               : FAIL(CONVOY_UNSUPPORTED,
+                      "subgraphs and calls of functions are nested deeper than the limit of %zu",
+                      MAX_NESTING);
+}
+
+/* Only subgraphs nest, and no deeper than MAX_NESTING. That bounds protobuf-c's recursion too.
+ * NOLINTBEGIN(misc-no-recursion) */
 static convoy_status write_fields(struct writer *writer, const ProtobufCMessageDescriptor *type,
                                   struct wire message);
 
@@ -144,7 +154,12 @@ static convoy_status write_fields(struct writer *writer, const ProtobufCMessageD
             continue;
         }
         if (field.type == DELIMITED && known->type == PROTOBUF_C_TYPE_MESSAGE) {
+            const bool subgraph = type == &convoy_onnx__attribute__descriptor &&
+                                  known->descriptor == &convoy_onnx__graph__descriptor;
+            writer->depth += subgraph;
+            TRY(convoy_check_nesting(writer->depth));
             TRY(write_message(writer, known->descriptor, &field));
+            writer->depth -= subgraph;
         } else if (field.number == data && length_of(field.content) > SMALL_DATA_BYTES) {
             write_header(writer, DATA_IN_FILE, sizeof field.content);
             write_bytes(writer, &field.content, sizeof field.content);

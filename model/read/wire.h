@@ -13,8 +13,11 @@ struct wire {
 };
 
 /* Gives the slim copy's size, and writes it to `slim` unless that is null. CONVOY_INVALID, with no
- * message, means damage, and CONVOY_UNSUPPORTED too many nodes. */
+ * message, means damage, and CONVOY_UNSUPPORTED too many nodes, or too deep a nest. */
 convoy_status convoy_slim_message(const ProtobufCMessageDescriptor *type, struct wire message,
                                   uint8_t *slim, size_t *size);
+
+/* Refuses subgraphs and calls of functions that lie more than MAX_NESTING deep. */
+convoy_status convoy_check_nesting(size_t depth);
 
 #endif

@@ -9,6 +9,8 @@ endforeach()
 
 convoy_test(outline convoy_model_trials)
 convoy_test(hybrid convoy_model_trials)
+convoy_test(control_flow convoy_model_trials)
+convoy_test(indexing convoy_model_trials)
 
 target_link_options(test_model_bands PRIVATE LINKER:--wrap=convoy_cpu_caches)
 

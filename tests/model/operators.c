@@ -180,6 +180,8 @@ static const char *const cases[] = {
     "input x 2x2x2:#; ReduceSum x i64/2:0,2 -> y; output y 1x2x1:14,22",
     "input x 2x0:; ReduceSum x i64/1:1 -> y; output y 2x1:0,0",
     ON_2X3 "ReduceMax x i64/1:1 -> y; output y 2x1:3,6",
+    "input x bool/2x2:1,0,1,1; ReduceMin x i64/1:1 -> a; ReduceMax u8/2:7,200 -> b;"
+    "ReduceMin bool/0: -> c; output a bool/2x1:0,1; output b u8/1:200; output c bool/1:1",
     ON_2X3 "ReduceMin x i64/1:1 -> a; ReduceProd x i64/1:0 -> b; ReduceSumSquare x -> c;"
            "output a 2x1:1,4; output b 1x3:4,10,18; output c 1x1:91",
     "opset 13; input x 2x2:3,-4,-5,12; ReduceL1 x -> a axes=[1]; ReduceL2 x -> b axes=[-1] "
@@ -241,6 +243,67 @@ static const char *const cases[] = {
     "input x 3:#; Pad x i64/2:1,2 -> y mode=wrap; output y 6:3,1,2,3,1,2",
     "input x 4:#; Pad x i64/2:-5,3 :7 -> y; Pad x i64/2:4,-7 -> z; output y 2:7,7; output z 1:0",
     "input x 0:; Pad x i64/2:1,1 :4 -> y; output y 2:4,4",
+
+    /* Indices. Those called `picks` are out of range, and so must arrive at run time. */
+    ON_2X3 "GatherElements x i64/2x2:2,-3,1,1 -> y axis=1; output y 2x2:3,1,5,5",
+    "input x u8/3x2:#; Expand i32/2x1:2,0 i64/2:2,2 -> i; GatherElements x i -> y;"
+    "output y u8/2x2:5,6,1,2",
+    "input picks i64/4:3,-4,-9223372036854775808,1; GatherElements i64/3:# picks -> y;"
+    "output y i64/4:0,0,0,2",
+    "input x 2x2x2:#; input i i64/2x2:0,-1,1,0; GatherND x i -> y; output y 2x2:3,4,5,6",
+    "input x i32/2x2x2:#; GatherND x i32/2x1:1,0 -> y batch_dims=1; output y i32/2x2:3,4,5,6",
+    "input picks i64/3x2:0,3,1,2,2,-6; GatherND 2x3:# picks -> y; output y 3:0,6,0",
+    ON_2X3 "ScatterND x i64/1x1:-1 1x3:7,8,9 -> a; ScatterND x i64/2x2:0,1,0,1 2:10,20 -> b"
+           " reduction=add; output a 2x3:1,2,3,7,8,9; output b 2x3:1,32,3,4,5,6",
+    "input x 2:#; Neg x -> a; ScatterND a i64/1x1:0 1:9 -> b; Add a b -> y; output y 2:8,-4",
+    "input x 2:#; ScatterND x i64/2x0: 2x2:# -> a reduction=mul; ScatterND x i64/0x1: 0: -> b;"
+    "output a 2:3,16; output b 2:#",
+    "input picks i64/3x2:0,3,1,2,2,-6; ScatterND 2x3:# picks 3:7,8,9 -> y; output y "
+    "2x3:1,2,3,4,5,8",
+    "input x i32/3:1,5,-4; ScatterElements x i64/3:0,2,0 i32/3:7,-9,3 -> a reduction=max;"
+    "ScatterElements x i64/3:0,2,0 i32/3:7,-9,3 -> b reduction=min;"
+    "ScatterElements x i64/3:0,2,0 i32/3:7,-9,3 -> c reduction=mean;"
+    "output a i32/3:7,5,-4; output b i32/3:1,5,-9; output c i32/3:3,5,-7",
+    "input x u8/2:200,1; ScatterElements x i64/1:0 u8/1:100 -> a reduction=add;"
+    "ScatterElements x i64/1:0 u8/1:100 -> b reduction=mean; output a u8/2:44,1; output b "
+    "u8/2:150,1",
+    "input picks i32/1x3:3,-4,1; ScatterElements 2x3:# picks 1x3:7,8,9 -> y axis=1 reduction=add;"
+    "output y 2x3:1,11,3,4,5,6",
+    "opset 9; " ON_2X3 "Scatter x i64/1x2:1,0 1x2:7,8 -> y; output y 2x3:1,8,3,7,5,6",
+    "input x 2x3:2,2,1,0,nan,inf; ArgMax x -> a axis=1; ArgMin x -> b keepdims=0;"
+    "ArgMax x -> c axis=-1 select_last_index=1; output a i64/2x1:0,1; output b i64/3:1,0,0;"
+    "output c i64/2x1:1,1",
+    "input x i8/3:-1,-7,3; ArgMin x -> y keepdims=0; TopK x i64/1:2 -> v i;"
+    "output y i64/:1; output v i8/2:3,-1",
+    "input x 5:1,4,0,4,-0; TopK x i64/1:4 -> a b; TopK x i64/1:2 -> c d largest=0; TopK x i64/1:0 "
+    "-> e f;"
+    "output a 4:4,4,1,0; output b i64/4:1,3,0,2; output d i64/2:2,4; output f i64/0:",
+    "opset 9; input x i64/2x2:9007199254740992,1,9007199254740993,0; TopK x -> v i k=1 axis=0;"
+    "output i i64/1x2:1,0",
+    ON_2X3
+    "CumSum x i64/:1 -> a; CumSum x i32/:-2 -> b reverse=1; CumSum x i64/:1 -> c exclusive=1"
+    " reverse=1; output a 2x3:1,3,6,4,9,15; output b 2x3:5,7,9,4,5,6; output c 2x3:5,3,0,11,6,0",
+    "input x i32/3:2147483647,1,2; CumSum x i64/:0 -> y exclusive=1;"
+    "output y i32/3:0,2147483647,-2147483648",
+
+    /* Sampling. A point that is NaN or far away is padding. */
+    "opset 16; input x 1x1x2x2:#; GridSample x 1x1x3x2:0,0,-1,-1,0.5,-0.5 -> y mode=bilinear;"
+    "output y 1x1x1x3:2.5,0.25,2",
+    ON_LINE(3) "input g 1x4x1:-0.5,0.5,2,-9; GridSample x g -> y mode=nearest align_corners=1"
+               " padding_mode=border; output y 1x1x4:1,3,3,1",
+    ON_LINE(3) "GridSample x 1x3x1:1.5,-3,4.5 -> y align_corners=1 padding_mode=reflection;"
+               "output y 1x1x3:2.5,3,2.5",
+    "input x 1x1x4:0,1,0,0; GridSample x 1x1x1:0 -> y mode=cubic; output y 1x1x1:0.59375",
+    "input x 1x1x2x2x2:#; GridSample x 1x1x1x2x3:0,0,0,1,-1,1 -> y align_corners=1;"
+    "output y 1x1x1x1x2:4.5,6",
+    "input x 1x1x2:inf,2; input g 1x4x1:nan,inf,-1e30,3e9; GridSample x g -> a mode=cubic;"
+    "GridSample x g -> b mode=nearest padding_mode=border; GridSample x g -> c "
+    "padding_mode=reflection;"
+    "output a 1x1x4:0,0,0,0; output b 1x1x4:inf,2,inf,2; output c 1x1x4:",
+
+    /* Branches; control_flow.c has more. */
+    "input x 1:2; graph t; Neg x -> a; output a; end; graph e; output x; end;"
+    " If bool/:1 -> y then_branch=%t else_branch=%e; output y 1:-2",
 
     /* Resizing. */
     "input x 1x2:#; Resize x - 2:2,2 -> y; output y 2x4:1,1,2,2,1,1,2,2",

@@ -1,6 +1,6 @@
 /* Bad and unsupported models get a status and a message that names the cause. */
-#include "model/bounds.h"
 #include "model/refusals.h"
+#include "model/bounds.h"
 #include "tests/model/trial.h"
 #include "tests/support/allocator.h"
 
@@ -50,6 +50,18 @@ static const struct {
     {CONVOY_INVALID, "2 repeats for 4 axes", X "Tile x i64/2:1,1 -> y" Y},
     {CONVOY_INVALID, "never reaches 1", "Range :0 :1 :0 -> y" Y},
     {CONVOY_UNSUPPORTED, "too large", "Range :0 :1e30 :1 -> y" Y},
+    {CONVOY_INVALID, "index -4 is out of range", "GatherElements 3:# i64/1:-4 -> y" Y},
+    {CONVOY_INVALID, "indices of 1x3x1x1 do not fit",
+     X "GatherElements x i64/1x3x1x1:0,0,0 -> y" Y},
+    {CONVOY_INVALID, "index 2 is out of range", X "GatherND x i64/2:0,2 -> y" Y},
+    {CONVOY_INVALID, "indices of 5 do not fit", X "GatherND x i64/5:0,0,0,0,0 -> y" Y},
+    {CONVOY_INVALID, "indices of 2x1 do not fit", X "GatherND x i64/2x1:0,0 -> y batch_dims=1" Y},
+    {CONVOY_INVALID, "index 1 is out of range", X "ScatterND x i64/4:1,0,0,0 :1 -> y" Y},
+    {CONVOY_INVALID, "updates are 3, but its indices need 4",
+     X "ScatterND x i64/3:0,0,0 3:# -> y" Y},
+    {CONVOY_INVALID, "a k of 5 does not fit", X "TopK x i64/1:5 -> y i" Y},
+    {CONVOY_INVALID, "empty axis", "input x 0x2:; ArgMax x -> y" Y},
+    {CONVOY_INVALID, "grid of 1x2x4x4 does not fit", X "GridSample x x -> y" Y},
     {CONVOY_INVALID, "crops more", X "Pad x i64/2:-2,0 - i64/1:0 -> y" Y},
     {CONVOY_INVALID, "scale of -1", X "Resize x - 4:1,1,1,-1 -> y" Y},
 

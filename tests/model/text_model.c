@@ -226,17 +226,43 @@ static struct bytes value_info(const char *name, int element_type, const char *d
     return info;
 }
 
+struct named_graph {
+    const char *name;
+    struct bytes message;
+    struct named_graph *older;
+};
+
+static const struct bytes *named_graph(const struct text_model *model, const char *name) {
+    for (const struct named_graph *graph = model->graphs; graph; graph = graph->older) {
+        if (strcmp(graph->name, name) == 0) {
+            return &graph->message;
+        }
+    }
+    abort();
+}
+
 static struct bytes attribute(struct text_model *model, const char *name, const char *text) {
     enum {
         FLOAT = 1,
         INT,
         STRING,
         TENSOR,
-        FLOATS = 6,
+        GRAPH,
+        FLOATS,
         INTS
     };
     struct bytes message = {0};
     put_text(&message, 1, name);
+    if (*text == '@') {
+        put_text(&message, 21, text + 1);
+        return message;
+    }
+    if (*text == '%') {
+        const struct bytes *graph = named_graph(model, text + 1);
+        put_bytes(&message, 6, graph->data, graph->size);
+        put_integer(&message, 20, GRAPH);
+        return message;
+    }
     const bool list = *text == '[', real = strchr(text, '.') != NULL;
     int type = real ? FLOAT : INT;
     if (strchr(text, ':')) {
@@ -258,29 +284,69 @@ static struct bytes attribute(struct text_model *model, const char *name, const 
     return message;
 }
 
-static void put_node(struct text_model *model, struct bytes *graph, const char *op, char **rest) {
+/* The main graph, a subgraph or a function, while it is being written. */
+struct block {
+    struct bytes message, imports;
+    enum {
+        MAIN_GRAPH,
+        SUBGRAPH,
+        FUNCTION
+    } kind;
+};
+
+static unsigned node_field(const struct block *block) {
+    return block->kind == FUNCTION ? 7 : 1;
+}
+
+/* A function has no initializers, so it gets a Constant node. */
+static void put_constant(struct text_model *model, struct block *block, const char *name,
+                         const char *tensor) {
+    if (block->kind != FUNCTION) {
+        put_message(&block->message, 5, read_tensor(model, name, tensor, &model->constants));
+        return;
+    }
     struct bytes node = {0};
-    put_text(&node, 4, op);
-    unsigned field = 1;
+    put_text(&node, 2, name);
+    put_text(&node, 4, "Constant");
+    put_message(&node, 5, attribute(model, "value", tensor));
+    put_message(&block->message, node_field(block), node);
+}
+
+/* A function's heading reads like a node, but has other numbers for its fields. */
+struct node_fields {
+    unsigned inputs, outputs, attributes, domain, overload;
+};
+
+static void put_words(struct text_model *model, struct block *block, struct bytes *message,
+                      struct node_fields fields, char **rest) {
+    unsigned field = fields.inputs;
     for (char *word; (word = strtok_r(NULL, " ", rest));) {
         char *value = strchr(word, '=');
         if (strcmp(word, "->") == 0) {
-            field = 2;
+            field = fields.outputs;
         } else if (strncmp(word, "domain=", 7) == 0) {
-            put_text(&node, 7, word + 7);
+            put_text(message, fields.domain, word + 7);
+        } else if (strncmp(word, "overload=", 9) == 0) {
+            put_text(message, fields.overload, word + 9);
         } else if (value) {
             *value++ = '\0';
-            put_message(&node, 5, attribute(model, word, value));
+            put_message(message, fields.attributes, attribute(model, word, value));
         } else if (strchr(word, ':')) {
             char name[32];
             snprintf(name, sizeof name, "constant%zu", model->block_count);
-            put_message(graph, 5, read_tensor(model, name, word, &model->constants));
-            put_text(&node, field, name);
+            put_constant(model, block, name, word);
+            put_text(message, field, name);
         } else {
-            put_text(&node, field, strcmp(word, "-") == 0 ? "" : word);
+            put_text(message, field, strcmp(word, "-") == 0 ? "" : word);
         }
     }
-    put_message(graph, 1, node);
+}
+
+static void put_node(struct text_model *model, struct block *block, const char *op, char **rest) {
+    struct bytes node = {0};
+    put_text(&node, 4, op);
+    put_words(model, block, &node, (struct node_fields){1, 2, 5, 7, 8}, rest);
+    put_message(&block->message, node_field(block), node);
 }
 
 static const char *next_word(char **rest, const char *absent) {
@@ -288,43 +354,68 @@ static const char *next_word(char **rest, const char *absent) {
     return word ? word : absent;
 }
 
-static void put_import(struct bytes *imports, const char *version) {
+static void put_import(struct block *block, const char *version) {
     struct bytes import = {0};
     put_integer(&import, 2, strtoll(version, NULL, 10));
-    put_message(imports, 8, import);
+    const bool function = block->kind == FUNCTION;
+    put_message(function ? &block->message : &block->imports, function ? 9 : 8, import);
 }
 
-static void put_statement(struct text_model *model, struct bytes *graph, char *statement,
-                          struct bytes *imports) {
-    char *rest;
-    const char *keyword = strtok_r(statement, " ", &rest);
-    if (!keyword) {
-        return;
-    }
-    if (isupper((unsigned char)*keyword)) {
-        put_node(model, graph, keyword, &rest);
-        return;
-    }
-    const char *name = next_word(&rest, ""), *tensor = next_word(&rest, ":");
+static void put_declaration(struct text_model *model, struct block *block, const char *keyword,
+                            char **rest) {
+    const char *name = next_word(rest, ""), *tensor = next_word(rest, ":");
     if (strcmp(keyword, "opset") == 0) {
-        put_import(imports, name);
+        put_import(block, name);
     } else if (strcmp(keyword, "sparse") == 0) {
         struct bytes sparse = {0};
         put_message(&sparse, 1, read_tensor(model, name, tensor, NULL));
-        put_message(graph, 15, sparse);
+        put_message(&block->message, 15, sparse);
     } else if (strcmp(keyword, "constant") == 0) {
-        put_message(graph, 5, read_tensor(model, name, tensor, &model->constants));
+        put_constant(model, block, name, tensor);
     } else {
         const bool input = strcmp(keyword, "input") == 0;
         assert_true(input || strcmp(keyword, "output") == 0);
-        free(read_tensor(model, name, tensor, input ? &model->inputs : &model->outputs).data);
-        put_message(graph, input ? 11 : 12,
-                    value_info(name, read_type(tensor).number, next_word(&rest, dims_of(tensor))));
+        struct tensors *list = input ? &model->inputs : &model->outputs;
+        free(read_tensor(model, name, tensor, block->kind == MAIN_GRAPH ? list : NULL).data);
+        put_message(&block->message, input ? 11 : 12,
+                    value_info(name, read_type(tensor).number, next_word(rest, dims_of(tensor))));
+    }
+}
+
+/* Reads up to `end`, or to the end of the text. NOLINTNEXTLINE(misc-no-recursion) */
+static void put_statements(struct text_model *model, struct block *block, char **text) {
+    for (char *statement, *rest; (statement = strsep(text, ";"));) {
+        const char *keyword = strtok_r(statement, " ", &rest);
+        if (!keyword) {
+            continue;
+        }
+        if (strcmp(keyword, "end") == 0) {
+            return;
+        }
+        if (strcmp(keyword, "graph") == 0) {
+            struct block inner = {.kind = SUBGRAPH};
+            struct named_graph *graph = keep(model, malloc(sizeof *graph));
+            const char *name = keep(model, strdup(next_word(&rest, "")));
+            put_statements(model, &inner, text);
+            keep(model, inner.message.data);
+            *graph = (struct named_graph){name, inner.message, model->graphs};
+            model->graphs = graph;
+        } else if (strcmp(keyword, "function") == 0) {
+            struct block inner = {.kind = FUNCTION};
+            put_text(&inner.message, 1, next_word(&rest, ""));
+            put_words(model, &inner, &inner.message, (struct node_fields){4, 5, 11, 10, 13}, &rest);
+            put_statements(model, &inner, text);
+            put_message(&model->file, 25, inner.message);
+        } else if (isupper((unsigned char)*keyword)) {
+            put_node(model, block, keyword, &rest);
+        } else {
+            put_declaration(model, block, keyword, &rest);
+        }
     }
 }
 
 struct text_model text_model(const char *format, ...) {
-    char *text, *rest;
+    char *text;
     va_list arguments;
     va_start(arguments, format);
     const int length = vasprintf(&text, format, arguments);
@@ -332,19 +423,16 @@ struct text_model text_model(const char *format, ...) {
     assert_true(length >= 0);
 
     struct text_model model = {0};
-    struct bytes graph = {0}, imports = {0};
-    for (char *statement = strtok_r(text, ";", &rest); statement;
-         statement = strtok_r(NULL, ";", &rest)) {
-        put_statement(&model, &graph, statement, &imports);
-    }
-    free(text);
-    if (!imports.size) {
-        put_import(&imports, "21");
-    }
+    struct block graph = {.kind = MAIN_GRAPH};
     put_integer(&model.file, 1, 9);
-    put_message(&model.file, 7, graph);
-    append(&model.file, imports.data, imports.size);
-    free(imports.data);
+    put_statements(&model, &graph, &(char *){text});
+    free(text);
+    if (!graph.imports.size) {
+        put_import(&graph, "21");
+    }
+    put_message(&model.file, 7, graph.message);
+    append(&model.file, graph.imports.data, graph.imports.size);
+    free(graph.imports.data);
     return model;
 }
 

@@ -13,9 +13,12 @@
  *     constant NAME TENSOR         an initializer
  *     output NAME [TENSOR]         with the values that it should have
  *     OPERATOR OPERAND... -> NAME... ATTRIBUTE=VALUE...
+ *     graph NAME; ...; end         a subgraph, for later attributes
+ *     function NAME INPUT... -> OUTPUT... ATTRIBUTE=DEFAULT...; ...; end
  *
  * An operand is a name, a tensor, or - to leave it out. An attribute's value is 1, 1.5, [1,2],
- * [1.5,2], a tensor or a word; domain=WORD is the node's domain. */
+ * [1.5,2], a tensor, a word, %GRAPH, or in a function @ATTRIBUTE. domain=WORD and overload=WORD are
+ * those of the node or function. */
 #ifndef CONVOY_TESTS_MODEL_TEXT_MODEL_H
 #define CONVOY_TESTS_MODEL_TEXT_MODEL_H
 
@@ -39,6 +42,7 @@ struct text_model {
     struct bytes file;
     struct tensors inputs, constants;
     struct tensors outputs; /* without data where the text gives none */
+    struct named_graph *graphs;
     void **blocks;
     size_t block_count;
 };
