@@ -114,7 +114,8 @@ convoy_status read_shapes(const struct arguments *arguments, struct given_shapes
     }
     shapes->count = count;
     for (size_t i = 0; i < count; i++) {
-        TRY(parse_shape(option_value_at(arguments, "shape", i), shapes->dims[i], &shapes->tensors[i]));
+        TRY(parse_shape(option_value_at(arguments, "shape", i), shapes->dims[i],
+                        &shapes->tensors[i]));
     }
     return CONVOY_OK;
 }

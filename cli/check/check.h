@@ -16,7 +16,7 @@ convoy_status check_kernels(const struct arguments *arguments, const convoy_disp
                             struct case_range cases, size_t *failed);
 
 /* Checks each convolution of a model on the user's own inputs. */
-convoy_status check_model(const struct arguments *arguments, const struct picture_recipe *recipe, convoy_dispatcher *dispatcher,
-                          size_t *failed);
+convoy_status check_model(const struct arguments *arguments, const struct picture_recipe *recipe,
+                          convoy_dispatcher *dispatcher, size_t *failed);
 
 #endif

@@ -119,8 +119,8 @@ static convoy_status check_and_print(const struct arguments *arguments, const st
     return CONVOY_OK;
 }
 
-convoy_status check_model(const struct arguments *arguments, const struct picture_recipe *recipe, convoy_dispatcher *dispatcher,
-                          size_t *failed) {
+convoy_status check_model(const struct arguments *arguments, const struct picture_recipe *recipe,
+                          convoy_dispatcher *dispatcher, size_t *failed) {
     dispatcher->keeps_originals = true;
     struct runner runner;
     convoy_status status = open_runner_on_inputs(arguments, recipe, dispatcher, &runner);

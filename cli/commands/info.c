@@ -99,8 +99,8 @@ static enum exit_code run(const struct arguments *arguments) {
     convoy_dispatcher *dispatcher = NULL;
     convoy_status status = open_dispatcher(arguments, options, &dispatcher);
     if (status == CONVOY_OK) {
-        status = has_model ? describe_model(arguments, dispatcher)
-                           : describe_cpu(arguments, dispatcher);
+        status =
+            has_model ? describe_model(arguments, dispatcher) : describe_cpu(arguments, dispatcher);
     }
     convoy_dispatcher_destroy(dispatcher);
     return report_status(status);
@@ -110,8 +110,9 @@ const struct command info_command = {
     .name = "info",
     .usage = "[MODEL [--shape [NAME=]DIMS]...] [--plugin FILE.so]... [--json]",
     .summary = "Show the CPU's features and its kernels, or what a model needs",
-    .description = "With MODEL, shows its inputs, outputs, operators, weights, operations and working\n"
-                   "memory, and anything in it that convoy does not support. It times nothing.",
+    .description =
+        "With MODEL, shows its inputs, outputs, operators, weights, operations and working\n"
+        "memory, and anything in it that convoy does not support. It times nothing.",
     .max_operands = 1,
     .options = (const struct option_spec[]){SHAPE_OPTION, PLUGIN_OPTION, JSON_OPTION, {0}},
     .run = run,

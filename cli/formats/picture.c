@@ -65,7 +65,8 @@ convoy_status decode_picture(struct bytes file, enum white white, struct picture
                     file.size ? "not a PNG, JPEG, BMP or PGM picture" : "the file is empty");
     }
     if (file.size > MAX_PICTURE_BYTES) {
-        return FAIL(CONVOY_UNSUPPORTED, "it is above the limit of %zu MiB", MAX_PICTURE_BYTES >> 20);
+        return FAIL(CONVOY_UNSUPPORTED, "it is above the limit of %zu MiB",
+                    MAX_PICTURE_BYTES >> 20);
     }
     return decode(file, (struct decoding){MAX_PICTURE_PIXELS, white}, picture);
 }

@@ -65,7 +65,8 @@ static convoy_status read_pixels(png_structp png, png_infop info, size_t file_si
         }
     }
     if (sample_bytes == 2) {
-        narrow_samples((unsigned char *)picture->pixels, width * height * CHANNELS, how.white == WHITE_IN_USE);
+        narrow_samples((unsigned char *)picture->pixels, width * height * CHANNELS,
+                       how.white == WHITE_IN_USE);
         picture->width = width;
     }
     png_uint_32 exif_size = 0;

@@ -69,16 +69,15 @@ json_t *summary_json(const struct summary *summary) {
     const convoy_outline *outline = summary->outline;
     const convoy_model *model = summary->model;
     const bool decided = model || summary->verdict == MODEL_REFUSED;
-    return json_pack("{so so so sO sI so so so so so so so so}", "model", json_text(summary->path),
-                     "inputs", ports_json(summary, 0, outline->input_count), "outputs",
-                     ports_json(summary, outline->input_count, outline->output_count),
-                     "open_dimensions", summary->open_dimensions, "opset",
-                     (json_int_t)outline->opset, "operators", operators_json(outline), "weights",
-                     count_json(outline->weights), "weight_bytes",
-                     count_json(outline->weight_bytes), "flops",
-                     model ? count_json(summary->flops) : json_null(), "scratch_bytes",
-                     model ? count_json(convoy_model_scratch_bytes(model)) : json_null(), "runs",
-                     decided ? json_boolean(model) : json_null(), "needs",
-                     json_text(decided ? NULL : summary->obstacle), "unsupported",
-                     unsupported_json(summary));
+    return json_pack(
+        "{so so so sO sI so so so so so so so so}", "model", json_text(summary->path), "inputs",
+        ports_json(summary, 0, outline->input_count), "outputs",
+        ports_json(summary, outline->input_count, outline->output_count), "open_dimensions",
+        summary->open_dimensions, "opset", (json_int_t)outline->opset, "operators",
+        operators_json(outline), "weights", count_json(outline->weights), "weight_bytes",
+        count_json(outline->weight_bytes), "flops",
+        model ? count_json(summary->flops) : json_null(), "scratch_bytes",
+        model ? count_json(convoy_model_scratch_bytes(model)) : json_null(), "runs",
+        decided ? json_boolean(model) : json_null(), "needs",
+        json_text(decided ? NULL : summary->obstacle), "unsupported", unsupported_json(summary));
 }

@@ -9,8 +9,8 @@
 static bool add_open_dimension(json_t *names, const char *symbol, const char *input,
                                const char *axis) {
     json_t *text = json_text(symbol ? symbol : input);
-    json_t *name = text && !symbol ? json_sprintf("%s[%s]", json_string_value(text), axis)
-                                   : json_incref(text);
+    json_t *name =
+        text && !symbol ? json_sprintf("%s[%s]", json_string_value(text), axis) : json_incref(text);
     json_decref(text);
     return json_object_set_new(names, json_string_value(name), name) == 0;
 }

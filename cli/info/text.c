@@ -1,9 +1,9 @@
+#include "frame/text.h"
 #include "cli/info/shape_text.h"
 #include "cli/info/summary.h"
 #include "core/size.h"
 #include "frame/style.h"
 #include "frame/tensor.h"
-#include "frame/text.h"
 
 #include <inttypes.h>
 #include <string.h>

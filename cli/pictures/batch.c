@@ -91,14 +91,14 @@ static convoy_status allocate_batch(const struct picture *first, struct batch *b
     struct layout *layout = &batch->layout;
     const size_t width = layout->width, height = layout->height;
     if (!width) {
-        layout->width = nearest_multiple(
-            height ? in_proportion(first->width, height, first->height) : first->width,
-            batch->recipe->side_multiple);
+        layout->width = nearest_multiple(height ? in_proportion(first->width, height, first->height)
+                                                : first->width,
+                                         batch->recipe->side_multiple);
     }
     if (!height) {
-        layout->height = nearest_multiple(
-            width ? in_proportion(first->height, width, first->width) : first->height,
-            batch->recipe->side_multiple);
+        layout->height = nearest_multiple(width ? in_proportion(first->height, width, first->width)
+                                                : first->height,
+                                          batch->recipe->side_multiple);
     }
     size_t dims[MAX_LAYOUT_RANK];
     const convoy_tensor like = {
@@ -135,7 +135,9 @@ static bool reduce_colours(struct picture *picture, size_t channels) {
         pixel->alpha = UINT8_MAX;
         if (channels == 1) { /* BT.601's weights, in 16 bits */
             pixel->red = pixel->green = pixel->blue =
-                (uint8_t)((19595 * pixel->red + 38470 * pixel->green + 7471 * pixel->blue + 32768) >> 16);
+                (uint8_t)((19595 * pixel->red + 38470 * pixel->green + 7471 * pixel->blue +
+                           32768) >>
+                          16);
         }
     }
     return transparent;
@@ -166,11 +168,12 @@ static convoy_status fit_picture(const char *path, const struct batch *batch,
 }
 
 static void store_channel(const struct picture *picture, size_t index, size_t channel,
-                                   const struct batch *batch) {
+                          const struct batch *batch) {
     const bool rounds = !is_float_type(batch->type);
     const size_t pixels = picture->width * picture->height, channels = batch->layout.channels;
     const bool interleaved = strstr(batch->layout.axes, "WC");
-    float *values = (float *)batch->data + index * pixels * channels + channel * (interleaved ? 1 : pixels);
+    float *values =
+        (float *)batch->data + index * pixels * channels + channel * (interleaved ? 1 : pixels);
     const size_t source = batch->recipe->bgr && channel < ALPHA ? 2 - channel : channel;
     for (size_t i = 0; i < pixels; i++) {
         const struct pixel pixel = picture->pixels[i];

@@ -66,7 +66,8 @@ static bool read_choice(const struct arguments *arguments, const char *name,
             *index = i;
             return true;
         }
-        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "", choices[i]);
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", i ? ", " : "",
+                 choices[i]);
     }
     if (text) {
         usage_error(arguments, "--%s takes one of %s, not '%s'", name, list, text);

@@ -38,7 +38,7 @@ struct picture_recipe {
     double crop; /* the share of the side that is kept; 0 stretches instead */
     enum filter filter;
     size_t side_multiple; /* an open side is rounded to a multiple of this */
-    const char *layout; /* "NCHW", or null to go by the shape */
+    const char *layout;   /* "NCHW", or null to go by the shape */
 };
 
 /* False after reporting a usage error. */

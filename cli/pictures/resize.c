@@ -112,7 +112,9 @@ static void apply_alpha(struct picture *picture, uint8_t (*apply)(uint8_t sample
     for (size_t i = 0; i < picture->width * picture->height; i++) {
         const struct pixel old = picture->pixels[i];
         if (old.alpha < UINT8_MAX) {
-            picture->pixels[i] = (struct pixel){apply(old.red, old.alpha), apply(old.green, old.alpha), apply(old.blue, old.alpha), old.alpha};
+            picture->pixels[i] =
+                (struct pixel){apply(old.red, old.alpha), apply(old.green, old.alpha),
+                               apply(old.blue, old.alpha), old.alpha};
         }
     }
 }

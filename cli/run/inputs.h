@@ -7,7 +7,7 @@
 #define INPUT_OPTION                                                                               \
     {                                                                                              \
         .name = "input", .value = "[NAME=]FILE", .repeat = OPTION_LIST,                            \
-        .help = "a picture, or an .npy or ONNX .pb tensor, for each input"                                   \
+        .help = "a picture, or an .npy or ONNX .pb tensor, for each input"                         \
     }
 
 /* Opens the model that the first operand names, with each INPUT_OPTION in its input's buffer.

@@ -44,7 +44,8 @@ static convoy_status read_json(const json_t *document, json_t *labels) {
     for (size_t i = 0; i < json_array_size(all) + json_object_size(all); i++) {
         char key[24];
         snprintf(key, sizeof key, "%zu", i);
-        const json_t *label = json_is_array(all) ? json_array_get(all, i) : json_object_get(all, key);
+        const json_t *label =
+            json_is_array(all) ? json_array_get(all, i) : json_object_get(all, key);
         if (json_is_array(label)) {
             label = json_array_get(label, json_array_size(label) - 1);
         }
@@ -67,28 +68,53 @@ static convoy_status read_lines(char *text, json_t *labels) {
     return CONVOY_OK;
 }
 
-/* The name in "3: cat", "3,cat" or "3 cat". Null for any other line. */
-static const char *numbered_name(const json_t *label, size_t *number) {
-    const char *text = json_string_value(label);
-    const size_t gap = convoy_read_size(&text, number) ? strspn(text, " \t:,;") : 0;
-    return gap && text[gap] ? text + gap : NULL;
+/* What spreadsheets and Python's dictionaries put around a number and its name. */
+#define PUNCTUATION " \t:,;\"'{}"
+
+static bool is_filler(const char *line) {
+    return !line[strspn(line, PUNCTUATION)];
+}
+
+/* The name in "3: cat", "3,cat" or "3 cat", and its length. Null for any other line. */
+static const char *numbered_name(const char *line, size_t *number, size_t *length) {
+    line += strspn(line, PUNCTUATION);
+    if (!convoy_read_size(&line, number) || !strspn(line, PUNCTUATION) || is_filler(line)) {
+        return NULL;
+    }
+    line += strspn(line, PUNCTUATION);
+    for (*length = strlen(line); strchr(PUNCTUATION, line[*length - 1]);) {
+        --*length;
+    }
+    return line;
+}
+
+/* Fills `ordered`, which has a null for each class, as far as the lines are numbered. */
+static convoy_status place_by_number(const json_t *lines, json_t *ordered, bool *numbered) {
+    for (size_t i = 0; *numbered && i < json_array_size(lines); i++) {
+        const char *line = json_string_value(json_array_get(lines, i));
+        size_t number, length;
+        const char *name = numbered_name(line, &number, &length);
+        if (name && json_is_null(json_array_get(ordered, number))) {
+            TRY(json_array_set_new(ordered, number, json_stringn(name, length)) == 0
+                    ? CONVOY_OK
+                    : FAIL_OUT_OF_MEMORY());
+        } else {
+            *numbered = is_filler(line);
+        }
+    }
+    return CONVOY_OK;
 }
 
 /* If the lines are numbered from 0, in any order, those numbers are the classes. */
 static convoy_status follow_numbers(json_t **labels) {
-    json_t *ordered = json_copy(*labels);
-    const size_t count = json_array_size(*labels);
-    convoy_status status = json_array_size(ordered) == count ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
-    bool numbered = true;
-    for (size_t i = 0; status == CONVOY_OK && numbered && i < count; i++) {
-        size_t number;
-        const char *name = numbered_name(json_array_get(*labels, i), &number);
-        numbered = name && number < count &&
-                   json_array_get(ordered, number) == json_array_get(*labels, number);
-        if (numbered && json_array_set_new(ordered, number, json_string(name)) != 0) {
-            status = FAIL_OUT_OF_MEMORY();
-        }
+    json_t *ordered = json_array();
+    bool whole = ordered, numbered = true;
+    for (size_t i = 0; whole && i < json_array_size(*labels); i++) {
+        whole = is_filler(json_string_value(json_array_get(*labels, i))) ||
+                json_array_append_new(ordered, json_null()) == 0;
     }
+    const convoy_status status =
+        whole ? place_by_number(*labels, ordered, &numbered) : FAIL_OUT_OF_MEMORY();
     json_decref(numbered ? *labels : ordered);
     *labels = numbered ? ordered : *labels;
     return status;

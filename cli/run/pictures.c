@@ -49,7 +49,8 @@ static const convoy_declared_tensor *first_free_input(const struct fitting *fitt
 static void find_targets(struct fitting *fitting) {
     const struct given_file *files = fitting->files;
     for (size_t i = 0; i < fitting->count; i++) {
-        fitting->targets[i] = is_named(&files[i]) ? input_named(fitting->outline, files[i].name) : NULL;
+        fitting->targets[i] =
+            is_named(&files[i]) ? input_named(fitting->outline, files[i].name) : NULL;
     }
     for (size_t i = 0; i < fitting->count; i++) {
         if (!is_named(&files[i])) {
@@ -79,7 +80,8 @@ static bool is_open_past_batch(const convoy_declared_tensor *input) {
     return open;
 }
 
-static convoy_status fit_batch(struct fitting *fitting, size_t first, const struct picture_recipe *recipe) {
+static convoy_status fit_batch(struct fitting *fitting, size_t first,
+                               const struct picture_recipe *recipe) {
     struct given_file *files = fitting->files;
     const convoy_declared_tensor *input = fitting->targets[first];
     if (!input) {

@@ -126,8 +126,10 @@ convoy_status rank_classes(const struct runner *runner, struct ranking *ranking)
     for (size_t i = 0; i < ranking->rows * classes; i++) {
         const double score = tensor_value(output, runner->outputs[ranking->output], i);
         if (isnan(score)) {
-            return FAIL(CONVOY_INVALID, "the output \"%s\" is NaN for class %zu of row %zu, so its "
-                        "classes have no order", output->name, i % classes, i / classes);
+            return FAIL(CONVOY_INVALID,
+                        "the output \"%s\" is NaN for class %zu of row %zu, so its "
+                        "classes have no order",
+                        output->name, i % classes, i / classes);
         }
         ranking->ranked[i] = (struct ranked_class){i % classes, score, score};
     }
@@ -181,11 +183,11 @@ json_t *ranking_json(const struct arguments *arguments, const convoy_model *mode
         json_t *classes = json_array();
         for (size_t i = 0; i < ranking->shown; i++) {
             const struct ranked_class *best = &ranking->ranked[row * ranking->classes + i];
-            json_array_append_new(
-                classes, json_pack("{sI sO? so so}", "class", (json_int_t)best->index, "label",
-                                   json_array_get(ranking->labels, best->index), "score",
-                                   json_number(best->score), "probability",
-                                   json_number(best->probability)));
+            json_array_append_new(classes,
+                                  json_pack("{sI sO? so so}", "class", (json_int_t)best->index,
+                                            "label", json_array_get(ranking->labels, best->index),
+                                            "score", json_number(best->score), "probability",
+                                            json_number(best->probability)));
         }
         json_array_append_new(
             rows, json_pack("{so so sb so}", "input",

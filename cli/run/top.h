@@ -14,8 +14,8 @@ struct ranking {
     json_t *labels; /* null, or a string for each class */
     size_t output;  /* the one that holds the scores */
     size_t rows, classes;
-    size_t shown; /* classes of each row */
-    bool softmax; /* was applied, because the scores were not probabilities yet */
+    size_t shown;                /* classes of each row */
+    bool softmax;                /* was applied, because the scores were not probabilities yet */
     struct ranked_class *ranked; /* every row's classes, the best first */
 };
 

@@ -152,7 +152,8 @@ static convoy_status take_declared_shape(const struct input *input,
  * a picture because something is computed from it would surprise. */
 static bool is_needed_now(const struct value *value) {
     return value->demand == DEMAND_DIRECT ||
-           (value->demand == DEMAND_INDIRECT && (is_index_type(value->type) || value->type == CONVOY_BOOL));
+           (value->demand == DEMAND_INDIRECT &&
+            (is_index_type(value->type) || value->type == CONVOY_BOOL));
 }
 
 static bool is_open(const struct input *input) {
@@ -164,7 +165,8 @@ static bool is_open(const struct input *input) {
     return open;
 }
 
-static convoy_status bind(struct heap *heap, const struct input *input, const struct input *const *given) {
+static convoy_status bind(struct heap *heap, const struct input *input,
+                          const struct input *const *given) {
     struct value *value = input->value;
     set_type(value, input->declared->elem_type);
     TRY(input->given ? take_given_shape(input) : take_declared_shape(input, given));

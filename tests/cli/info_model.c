@@ -72,10 +72,9 @@ static void open_dimensions_leave_the_costs_unknown_until_they_are_given(void **
 
 static void an_input_that_decides_a_shape_is_named(void **state) {
     (void)state;
-    save_model("m.onnx", (struct one_node){.op_type = "Reshape",
-                                           .a_shape = "4",
-                                           .b_shape = "2",
-                                           .b_type = CONVOY_INT64});
+    save_model("m.onnx",
+               (struct one_node){
+                   .op_type = "Reshape", .a_shape = "4", .b_shape = "2", .b_type = CONVOY_INT64});
     expect_exit(0, "convoy info m.onnx --json");
     assert_field("runs", "null");
     assert_contains(text_in(printed_json(), "needs"), "input \"b\": it decides a shape");

@@ -182,8 +182,8 @@ static void a_jpeg_may_lack_its_end_marker_and_nothing_more(void **state) {
         }
         for (size_t size = 3; size < file.size - 2; size++) {
             struct picture cut = {0};
-            assert_fails(decode_jpeg((struct bytes){file.data, size}, usual, &cut),
-                         CONVOY_INVALID, "truncated");
+            assert_fails(decode_jpeg((struct bytes){file.data, size}, usual, &cut), CONVOY_INVALID,
+                         "truncated");
             convoy_release(cut.pixels);
         }
         release_bytes(&file);
@@ -226,12 +226,9 @@ static void a_false_size_is_refused_before_any_allocation(void **state) {
     struct picture picture = {0};
     struct test_heap heap = {0};
     use_test_heap(&heap);
-    assert_fails(decode_png(bytes_of(&huge), usual, &picture), CONVOY_UNSUPPORTED,
-                 "limit");
-    assert_fails(decode_png(bytes_of(&hollow), usual, &picture), CONVOY_INVALID,
-                 "truncated");
-    assert_fails(decode_bmp(bytes_of(&bmp), usual, &picture), CONVOY_UNSUPPORTED,
-                 "limit");
+    assert_fails(decode_png(bytes_of(&huge), usual, &picture), CONVOY_UNSUPPORTED, "limit");
+    assert_fails(decode_png(bytes_of(&hollow), usual, &picture), CONVOY_INVALID, "truncated");
+    assert_fails(decode_bmp(bytes_of(&bmp), usual, &picture), CONVOY_UNSUPPORTED, "limit");
     assert_fails(decode_pnm(BYTES("P5 99999999999999999999 9 1\n"), usual, &picture),
                  CONVOY_UNSUPPORTED, "limit");
     save_bytes("long", BYTES("BM"));

@@ -20,7 +20,8 @@ static void save_pictures(void) {
 }
 
 static void save_identity(const char *shape, int type) {
-    save_model("m.onnx", (struct one_node){.op_type = "Identity", .a_shape = shape, .a_type = type});
+    save_model("m.onnx",
+               (struct one_node){.op_type = "Identity", .a_shape = shape, .a_type = type});
 }
 
 static const struct example {
@@ -67,8 +68,16 @@ static const struct example {
     /* Sizes. Pillow 12 gives the same values. */
     {"1x1x2x2", CONVOY_UINT8, "wide.pgm --fit crop", "1x1x2x2", {3, 4, 9, 10}},
     {"1x2x3", CONVOY_UINT8, "busy.pgm --layout nhw", "1x2x3", {68, 120, 191, 99, 123, 163}},
-    {"?x?", CONVOY_UINT8, "busy.pgm --shape 2x3 --filter bicubic", "2x3", {60, 115, 200, 103, 119, 166}},
-    {"1x9", CONVOY_UINT8, "busy.pgm --layout hw --filter bicubic", "1x9", {60, 95, 88, 83, 159, 100, 145, 206, 211}},
+    {"?x?",
+     CONVOY_UINT8,
+     "busy.pgm --shape 2x3 --filter bicubic",
+     "2x3",
+     {60, 115, 200, 103, 119, 166}},
+    {"1x9",
+     CONVOY_UINT8,
+     "busy.pgm --layout hw --filter bicubic",
+     "1x9",
+     {60, 95, 88, 83, 159, 100, 145, 206, 211}},
     {"2x2", CONVOY_UINT8, "busy.pgm --crop 2/4", "2x2", {162, 180, 164, 132}},
     {"2x?", CONVOY_UINT8, "busy.pgm", "2x2", {83, 166, 108, 146}},
 };

@@ -17,7 +17,8 @@ static void save_scores(const char *shape, const float *scores) {
 
 static void assert_ranked(size_t row, size_t place, int index, double probability) {
     const json_t *rows = json_object_get(printed_json(), "top");
-    const json_t *best = json_array_get(json_object_get(json_array_get(rows, row), "classes"), place);
+    const json_t *best =
+        json_array_get(json_object_get(json_array_get(rows, row), "classes"), place);
     assert_int_equal(number_in(best, "class"), index);
     assert_true(fabs(number_in(best, "probability") - probability) < 1e-6);
 }
@@ -98,6 +99,8 @@ static void label_files_are_read_as_people_save_them(void **state) {
               "a\0,\0 \0b\0\r\0\n\0\xE9\0"),
         BYTES("0: a, b\n1: \xC3\xA9\n"),
         BYTES("1,\xC3\xA9\n0,a, b\n"),
+        BYTES("\"1\",\xC3\xA9,\n,,\n\n\"0\",\"a, b\",\n"),
+        BYTES("{0: 'a, b',\n 1: '\xC3\xA9'}"),
         BYTES("[\n\"a, b\", \"\\u00e9\"]"),
         BYTES("{\"1\": [\"n2\", \"\xC3\xA9\"], \"0\": [\"n1\", \"a, b\"]}"),
         BYTES("{\"depth\": 5, \"id2label\": {\"0\": \"a, b\", \"1\": \"\xC3\xA9\"}}"),
