@@ -1,10 +1,11 @@
-# convoy_add_plugin(NAME SOURCES FILE... [SETS SET...] [GEMM])
+# convoy_add_plugin(NAME SOURCES FILE... [COMMON FILE...] [SETS SET...] [PREFIX TEXT] [GEMM])
 #
-# Makes the plugin NAME.so from sources that include "kit/kit.h". They are compiled once for each
-# instruction set of the target CPU, or for those of SETS that it has, and always optimised. GEMM
+# Makes the plugin NAME.so on the kit, always optimised. SOURCES are compiled once for each
+# instruction set of the target CPU, or for those of SETS that it has, and COMMON once, as generic.
+# Each starts with kit/kit.h, whether or not it says so. PREFIX goes before the kernels' names. GEMM
 # adds the GEMM tile. Options and include folders that you give the target NAME reach every set.
 function(convoy_add_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg GEMM "" "SOURCES;SETS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg GEMM PREFIX "SOURCES;COMMON;SETS")
   set(faults ${arg_UNPARSED_ARGUMENTS} ${arg_KEYWORDS_MISSING_VALUES})
   if(faults)
     message(FATAL_ERROR "convoy_add_plugin(${name}): unknown, or without a value: ${faults}")
@@ -35,24 +36,36 @@ function(convoy_add_plugin name)
   get_target_property(folders convoy::kit INTERFACE_INCLUDE_DIRECTORIES)
   list(GET folders 0 top)
   string(REGEX REPLACE "^\\$<BUILD_INTERFACE:(.*)>$" "\\1" top "${top}")
-  set(sources ${arg_SOURCES} ${top}/kit/kit.c)
-  if(arg_GEMM)
-    list(APPEND sources ${top}/kit/gemm.c)
+  set(sources_generic "")
+  foreach(isa IN LISTS sets)
+    set(sources_${isa} ${arg_SOURCES} $<$<BOOL:${arg_GEMM}>:${top}/kit/gemm.c>)
+  endforeach()
+  if(arg_COMMON)
+    list(APPEND sources_generic ${arg_COMMON})
+    list(PREPEND sets generic)
+    list(REMOVE_DUPLICATES sets)
   endif()
 
   add_library(${name} MODULE)
   set_target_properties(${name} PROPERTIES PREFIX "")
   target_link_libraries(${name} PRIVATE convoy::kit m)
+  # What a plugin lacks must not come from convoy's library, which may be another release's.
+  # Clang's sanitizers leave their own symbols undefined.
+  if(NOT CONVOY_SANITIZE AND NOT CONVOY_FUZZ AND NOT CMAKE_C_FLAGS MATCHES -fsanitize)
+    target_link_options(${name} PRIVATE LINKER:--no-undefined)
+  endif()
   foreach(isa IN LISTS sets)
     set(objects ${name}_${isa})
-    add_library(${objects} OBJECT ${sources})
+    add_library(${objects} OBJECT ${sources_${isa}} ${top}/kit/kit.c)
     set_target_properties(${objects} PROPERTIES
       POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
     target_compile_features(${objects} PRIVATE c_std_11)
     target_compile_definitions(${objects} PRIVATE
-      _GNU_SOURCE ${CONVOY_SIMD_${isa}} $<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>)
+      _GNU_SOURCE ${CONVOY_SIMD_${isa}} KERNEL_PREFIX="${arg_PREFIX}"
+      $<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>)
     target_compile_options(${objects} PRIVATE
-      -O2 -ffp-contract=off ${CONVOY_FLAGS_${isa}} $<TARGET_PROPERTY:${name},COMPILE_OPTIONS>)
+      -O2 -ffp-contract=off ${CONVOY_FLAGS_${isa}} "SHELL:-include kit/kit.h"
+      $<TARGET_PROPERTY:${name},COMPILE_OPTIONS>)
     target_include_directories(${objects} PRIVATE $<TARGET_PROPERTY:${name},INCLUDE_DIRECTORIES>)
     target_sources(${name} PRIVATE $<TARGET_OBJECTS:${objects}>)
   endforeach()

@@ -20,13 +20,10 @@ struct block {
 };
 
 #define FUSES_BIT(kind, ...) | CONVOY_FUSES_ACTIVATION(CONVOY_ACTIVATION_##kind)
-#define SLOPES_BIT(kind, name, function, rising, per_channel)                                      \
-    | ((per_channel) ? CONVOY_FUSES_ACTIVATION(CONVOY_ACTIVATION_##kind) : 0)
 
 /* A later convoy may have more activations than this kit. It does those in a pass. */
 static const uint64_t known_epilogues =
     CONVOY_FUSES_RESIDUAL | CONVOY_FUSES_CLAMP ACTIVATIONS(FUSES_BIT);
-static const uint64_t activations_with_slopes = 0 ACTIVATIONS(SLOPES_BIT);
 
 static struct conv_problem own_problem(const convoy_kernel_problem *told) {
     return (struct conv_problem){
@@ -100,7 +97,7 @@ static struct block_parts lay_out_block(const convoy_kernel_problem *told) {
     struct block_parts parts = {0};
     parts.weights = sizeof(struct block) + round_up(needs_of(told).plan_bytes, CACHE_LINE);
     parts.bytes = parts.weights + kernel->packed_bytes(kernel, &filter);
-    if (CONVOY_FUSES_ACTIVATION(told->activation) & activations_with_slopes) {
+    if (activation_has_slopes(own_problem(told).epilogue.activation)) {
         parts.slopes = reserve_part(&parts.bytes, filter.out_channels + LANES);
     }
     return parts;

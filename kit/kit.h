@@ -54,6 +54,9 @@
 #include "kernels/simd/simd.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+#define convoy_activation_facts SIMD_NAME(convoy_activation_facts)
 
 /* convoy's shared library exports functions of the same names, for structs that may have changed.
  * Hidden, the plugin's own are never taken for those, and a missing one fails the link. */

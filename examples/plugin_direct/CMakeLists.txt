@@ -5,4 +5,4 @@ if(NOT TARGET convoy::kit)
   find_package(convoy REQUIRED)
 endif()
 
-convoy_add_plugin(direct SOURCES direct.c GEMM)
+convoy_add_plugin(direct SOURCES direct.c PREFIX kit_ GEMM)

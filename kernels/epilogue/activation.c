@@ -151,7 +151,8 @@ void SIMD_NAME(convoy_activate)(const struct activation *activation, const float
     }
 }
 
-#if defined(SIMD_GENERIC) /* the facts are the same for every set, so one build holds them */
+/* The facts are the same for every set, so one build holds them. A plugin may lack that one. */
+#if defined(SIMD_GENERIC) || defined(CONVOY_KIT_KIT_H)
 
 #define NEVER_FALLS(kind, name, function, rising, per_channel)                                     \
     static bool name##_never_falls(float alpha __attribute__((unused))) {                          \

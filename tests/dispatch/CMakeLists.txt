@@ -22,4 +22,6 @@ if(CONVOY_BUILD_COMMAND AND NOT CMAKE_CROSSCOMPILING)
     -DCHOOSY=$<TARGET_FILE:choosy_plugin> -DREBUILT=$<TARGET_FILE:rebuilt_plugin>
     -DTASKS=$<TARGET_FILE:tasks_plugin> -P ${CMAKE_CURRENT_SOURCE_DIR}/commands.cmake)
   set_tests_properties(dispatch/commands PROPERTIES LABELS slow)
+  add_test(NAME dispatch/tutorial COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tutorial $<TARGET_FILE:convoy>)
+  set_tests_properties(dispatch/tutorial PROPERTIES LABELS slow SKIP_RETURN_CODE 77)
 endif()
