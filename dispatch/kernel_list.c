@@ -7,7 +7,7 @@
 
 static const char *const family_names[FAMILY_PLUGIN + 1] = {
     [FAMILY_NAIVE] = "naive",   [FAMILY_IM2COL] = "im2col", [FAMILY_WINOGRAD] = "winograd",
-    [FAMILY_DIRECT] = "direct", [FAMILY_PLUGIN] = "plugin",
+    [FAMILY_DIRECT] = "direct", [FAMILY_FFT] = "fft",       [FAMILY_PLUGIN] = "plugin",
 };
 
 /* The list only grows, and an entry is written before it is counted, so readers need no lock. */
@@ -38,7 +38,8 @@ const char *convoy_family_name(const struct conv_kernel *kernel) {
 
 convoy_status convoy_kernel_list_add(const struct conv_kernel *kernel) {
     for (size_t family = 0; family <= FAMILY_PLUGIN; family++) {
-        if (convoy_is_word(kernel->name, family_names[family])) {
+        /* Release 0.1.0 let a plugin be called "fft". The name then means that plugin. */
+        if (family != FAMILY_FFT && convoy_is_word(kernel->name, family_names[family])) {
             return FAIL(CONVOY_INVALID, "\"%s\" is the name of a family", kernel->name);
         }
     }

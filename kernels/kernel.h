@@ -57,12 +57,14 @@ enum kernel_family {
     FAMILY_IM2COL,
     FAMILY_WINOGRAD,
     FAMILY_DIRECT,
+    FAMILY_FFT,
     FAMILY_COUNT
 };
 
 /* Bounds on the largest error over the largest reference value, on random data. */
 #define DIRECT_ERROR_BOUND 1e-5
 #define WINOGRAD_ERROR_BOUND 1e-4
+#define FFT_ERROR_BOUND 1e-5
 
 struct conv_kernel {
     const char *name; /* family first, instruction set last: "direct_6x16_avx2" */

@@ -25,6 +25,9 @@
     ROW(direct_depthwise_strips_##set) \
     ROW(direct_depthwise_tiles_##set) \
     ROW(direct_grouped_##set) \
+    ROW(fft_short_##set) \
+    ROW(fft_medium_##set) \
+    ROW(fft_long_##set) \
     TILES_##set(ROW)
 
 /* Each set has the tile sizes that suit its registers. */

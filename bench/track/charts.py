@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from result import Benchmark, Result
 
-COLOURS = {"naive": "#777777", "im2col": "#e69f00", "direct": "#0072b2", "winograd": "#009e73"}
-MARKERS = {"naive": "x", "im2col": "s", "direct": "o", "winograd": "D"}
+COLOURS = {"naive": "#777777", "im2col": "#e69f00", "direct": "#0072b2", "winograd": "#009e73", "fft": "#d55e00"}
+MARKERS = {"naive": "x", "im2col": "s", "direct": "o", "winograd": "D", "fft": "^"}
 PLUGIN_COLOUR = "#cc79a7"
-SPEED = "GFLOP/s, counting the direct algorithm's operations (effective for Winograd)"
+SPEED = "GFLOP/s, counting the direct algorithm's operations (effective for Winograd and FFT)"
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "convoy",
@@ -44,7 +44,8 @@ def draw_headline(result: Result, isa: str) -> Figure:
             if speeds := [row.gflops for row in rows if row.family == family]:
                 best[y] = max(speeds)
         style = {"color": colour, "marker": MARKERS[family], "clip_on": False, "zorder": 3}
-        axes.scatter(list(best.values()), list(best), s=30, label=family, **style)
+        if best:
+            axes.scatter(list(best.values()), list(best), s=30, label=family, **style)
     peak = peak_of(result, isa)
     axes.axvline(peak, color="black", linestyle="--", linewidth=1, label=f"FMA peak, {peak:.0f}")
     axes.set_yticks(range(len(layers)), list(layers), fontsize=9)

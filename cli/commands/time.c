@@ -144,8 +144,9 @@ static convoy_status report_trial(const struct arguments *arguments, const struc
         print_text("Convolution: %s (%s) on %s\n", shape, trial->fusion, kernel);
         print_machine(&machine);
         print_timing(timing);
+        const enum kernel_family family = trial->conv->plan.kernel->family;
         printf("Speed: %.1f%s GFLOP/s\n", gflops,
-               trial->conv->plan.kernel->family == FAMILY_WINOGRAD ? " effective" : "");
+               family == FAMILY_WINOGRAD || family == FAMILY_FFT ? " effective" : "");
         return CONVOY_OK;
     }
     json_t *document = json_pack("{ss ss so sI so}", "shape", shape, "fusion", trial->fusion,

@@ -177,8 +177,8 @@ static void draw_legend(const struct chart *chart) {
         write_escaped(svg, row->layer->kernel, LEGEND_CHARACTERS);
         fputs("</text>\n", svg);
     }
-    const char *const notes[] = {"nominal operations (Winograd: effective)", "executed operations",
-                                 "Quicker layers are grey. Those without",
+    const char *const notes[] = {"nominal operations (Winograd, FFT: effective)",
+                                 "executed operations", "Quicker layers are grey. Those without",
                                  "nominal operations are left out."};
     draw_dot(svg, LEGEND_LEFT, BOTTOM - 58, DOT_RADIUS, "#555", "nominal");
     draw_ring(svg, LEGEND_LEFT, BOTTOM - 40, "#555");

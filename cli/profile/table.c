@@ -70,7 +70,8 @@ static void print_summary(const struct profile *profile) {
     printf(" GB/s\nTiming          median of %zu rounds on the %s clock (%s)\n",
            profile->whole.count, convoy_clock_kind_name(profile->clock->kind),
            profile->clock->name);
-    puts("\nGFLOP/s counts nominal flops, so it is effective for Winograd. FMA counts executed "
+    puts("\nGFLOP/s counts nominal flops, so it is effective for Winograd and FFT. FMA counts "
+         "executed "
          "operations.");
 }
 

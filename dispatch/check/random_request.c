@@ -65,6 +65,8 @@ static const struct shape_class {
     {NARROW, {1}, {1, 1, 1, 3}, {1, 2, 3, 5, 7}, {1, 1, 2, 3}, MOSTLY_ONE, 12, 24, OUT_TIMES_IN | IRREGULAR},
     /* One row, as a 1-D convolution has. */
     {MOSTLY_ONE, MEDIUM, NARROW, {1, 3, 3, 5, 5, 9}, {1, 1, 1, 2}, MOSTLY_ONE, 1, 100, IRREGULAR},
+    /* Large filters with stride 1: the FFT's. */
+    {{1, 1, 1, 2, 5, 17}, {1, 1, 1, 2, 3, 17}, {1, 1, 2, 3, 18}, {1, 3, 7, 7, 7, 8, 9, 13}, {1}, {1}, 24, 60, IRREGULAR},
 };
 // clang-format on
 

@@ -45,16 +45,14 @@ static void list_valid_names(isa_set isas) {
 }
 
 convoy_status convoy_read_selection(const char *name, isa_set isas, struct selection *selection) {
-    const struct conv_kernel *unavailable = NULL;
+    const struct conv_kernel *unavailable = NULL, *named = convoy_kernel_named(name);
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
-        const bool is_kernel = convoy_is_word(name, kernel->name);
-        if (!is_kernel && !convoy_is_word(name, convoy_family_name(kernel))) {
+        if (named ? kernel != named : !convoy_is_word(name, convoy_family_name(kernel))) {
             continue;
         }
         if (can_run(isas, kernel)) {
-            *selection = (struct selection){.kernel = is_kernel ? kernel : NULL,
-                                            .family = convoy_family_name(kernel)};
+            *selection = (struct selection){.kernel = named, .family = convoy_family_name(kernel)};
             return CONVOY_OK;
         }
         unavailable = kernel;

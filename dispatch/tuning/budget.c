@@ -42,14 +42,24 @@ static bool has_plugin(const struct candidate *candidates, size_t count) {
     return candidates[count - 1].kernel->family == FAMILY_PLUGIN;
 }
 
-/* A plugin has been checked on the layer's own image, and may run on no other. */
+/* A plugin has been checked on the layer's own image, and may run on no other. An FFT's tiles are
+ * so large that a part of the image says little about the whole. */
+static bool needs_whole_image(const struct candidate *candidates, size_t count) {
+    bool has_fft = false;
+    for (size_t i = 0; i < count; i++) {
+        has_fft |= candidates[i].kernel->family == FAMILY_FFT;
+    }
+    return has_fft || has_plugin(candidates, count);
+}
+
 static struct conv_request crop_request(const struct layer *layer, double run_us,
                                         const struct candidate *candidates, size_t count) {
     const struct conv_request *whole = layer->request;
     const double fraction = run_us * CYCLES_PER_US / candidates[0].cycles;
     struct conv_request crop = *whole;
-    crop.problem = has_plugin(candidates, count) ? convoy_crop_batch(&whole->problem, fraction)
-                                                 : convoy_crop(&whole->problem, fraction);
+    crop.problem = needs_whole_image(candidates, count)
+                       ? convoy_crop_batch(&whole->problem, fraction)
+                       : convoy_crop(&whole->problem, fraction);
     return all_accept(layer, &crop, candidates, count) ? crop : *whole;
 }
 

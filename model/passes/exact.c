@@ -1,6 +1,6 @@
 /* Marks the convolutions that need an exact kernel.
  *
- * Winograd's kernels add rounding noise in proportion to the largest input nearby. A trained
+ * Winograd and FFT kernels add rounding noise in proportion to the largest input nearby. A trained
  * network does not notice. But the root of what should be 0 may be NaN, and the floor of what
  * should be 59 may be 58; and whoever designs a filter by hand expects its exact result. */
 #include "model/passes/exact.h"

@@ -1,4 +1,4 @@
-/* The two questions behind exact.c, which keeps some convolutions off Winograd's kernels. */
+/* The two questions behind exact.c, which keeps some convolutions off the inexact kernels. */
 #ifndef CONVOY_MODEL_PASSES_EXACT_H
 #define CONVOY_MODEL_PASSES_EXACT_H
 

@@ -191,6 +191,16 @@ static void bad_registrations_are_named(void **state) {
     assert_int_equal(convoy_kernel_count(), kernels);
 }
 
+/* Release 0.1.0 had no family of that name. */
+static void a_plugin_may_be_called_fft(void **state) {
+    (void)state;
+    convoy_kernel fft = *(const convoy_kernel *)convoy_kernel_named("pixelwise_generic")->variant;
+    fft.name = "fft";
+    assert_ok(convoy_kernel_register(&fft));
+    const convoy_dispatcher_options forced = {.kernel = "fft"};
+    assert_string_equal(choose_with(forced, SHORT, plain).kernel->name, "fft");
+}
+
 /* Runs last, since the list never shrinks. */
 static void the_list_says_when_it_is_full(void **state) {
     (void)state;
@@ -215,6 +225,7 @@ int main(void) {
         FOLDER_TEST(a_remembered_plugin_is_checked_again),
         FOLDER_TEST(a_registered_kernel_that_is_right_and_fastest_is_chosen),
         FOLDER_TEST(bad_registrations_are_named),
+        CLEAN_TEST(a_plugin_may_be_called_fft),
         CLEAN_TEST(the_list_says_when_it_is_full),
     };
     return cmocka_run_group_tests(tests, load_plugins, NULL);

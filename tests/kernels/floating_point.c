@@ -8,11 +8,15 @@
 #include <math.h>
 
 /* Between them these reach every kernel. Each has a batch of two, and keeps its image's size. */
-static const char *const shapes[] = {
-    "2x4x7x9,k=4,f=3,p=1",           "2x4x7x9,k=4,f=5,p=2",
-    "2x4x7x9,k=4,f=3,p=1,g=4",       "2x4x7x9,k=4,f=1",
-    "2x4x7x9,k=4,f=3,s=2,p=4x5x4x5", "2x4x7x9,k=4,f=5,s=2,p=5x6x5x6",
-    "2x4x7x9,k=4,f=7,s=2,p=6x7x6x7", "2x36x1x7,k=36,f=1"};
+static const char *const shapes[] = {"2x4x7x9,k=4,f=3,p=1",
+                                     "2x4x7x9,k=4,f=5,p=2",
+                                     "2x4x7x9,k=4,f=3,p=1,g=4",
+                                     "2x4x7x9,k=4,f=1",
+                                     "2x4x7x9,k=4,f=3,s=2,p=4x5x4x5",
+                                     "2x4x7x9,k=4,f=5,s=2,p=5x6x5x6",
+                                     "2x4x7x9,k=4,f=7,s=2,p=6x7x6x7",
+                                     "2x36x1x7,k=36,f=1",
+                                     "2x4x7x9,k=4,f=7,p=3"};
 enum {
     IMAGE = 4 * 7 * 9,
     WEIGHTS = 36 * 36,
