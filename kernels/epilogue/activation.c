@@ -5,6 +5,7 @@
 #include "kernels/epilogue/activation.h"
 
 #include "core/size.h"
+#include "kernels/epilogue/gelu_table.h"
 #include "kernels/simd/exponential.h"
 
 #include <math.h>
@@ -55,6 +56,11 @@ DEFINITION(hard_swish) {
     return x * hard_sigmoid_reference(x, alpha, beta);
 }
 
+#if defined(SIMD_AVX512)
+VECTOR_FORM(gelu) {
+    return gelu_by_table(x);
+}
+#else
 /* GELU is max(x, 0) less |x| times the normal distribution's tail beyond |x|. The polynomial is a
  * minimax fit to the tail's base-2 logarithm, weighted by how much that moves the result. */
 VECTOR_FORM(gelu) {
@@ -70,6 +76,7 @@ VECTOR_FORM(gelu) {
         vec_exp2_parts(vec_polynomial(log_tail, COUNT_OF(log_tail), distance), 1);
     return vec_fma(-distance * tail.fraction, tail.whole, vec_max(vec_zero(), x));
 }
+#endif
 
 DEFINITION(gelu) {
     return x * erfc(-x * M_SQRT1_2) / 2;
