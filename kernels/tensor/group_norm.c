@@ -1,13 +1,15 @@
 /* GroupNormalization and InstanceNormalization of NHWC images: see norms.h. In both kernels a task
  * is one chunk of one image's pixels. */
 #include "core/size.h"
+#include "kernels/direct/prefetch.h"
 #include "kernels/simd/floats.h"
 #include "kernels/tensor/norms.h"
 
 #include <math.h>
 
 enum {
-    PIXELS_AT_ONCE = 4 /* that share a load of each channel's numbers */
+    PIXELS_AT_ONCE = 4, /* that share a load of each channel's numbers */
+    PIXELS_AHEAD = 8    /* the hardware does not foresee loads that go to and fro between those */
 };
 
 struct chunk {
@@ -32,6 +34,7 @@ ALWAYS_INLINE void add_vectors(const float *from, size_t stride, size_t pixels, 
     vec sum = vec_zero(), squares = vec_zero();
     UNROLLED
     for (size_t pixel = 0; pixel < pixels; pixel++) {
+        prefetch_lines((uintptr_t)from + (pixel + PIXELS_AHEAD) * stride * sizeof(float), 1);
         const vec difference = vec_load_up_to(from + pixel * stride, lanes) - pivot;
         sum += difference;
         squares = vec_fma(difference, difference, squares);

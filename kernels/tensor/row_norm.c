@@ -1,5 +1,5 @@
-/* LayerNormalization and its relatives, on rows of adjacent values. A task is a few rows, whose
- * sums are finished together, one row to a lane.
+/* LayerNormalization and its relatives, on rows of adjacent values. A task is a few rows, which
+ * go side by side. Their sums are finished together, one row to a lane.
  *
  * The squares are taken after subtracting the mean, so a large mean cannot swamp the variance. The
  * mean of those differences is then the rounding error of the first mean, and corrects it. */
@@ -8,7 +8,7 @@
 #include "kernels/tensor/vec_math.h"
 
 enum {
-    ROWS_PER_TASK = LANES < 8 ? LANES : 8,
+    ROWS_PER_TASK = REGISTERS / 4 < LANES ? REGISTERS / 4 : LANES,
     BLOCK_FLOATS = 128 * LANES /* a longer sum goes by blocks, or rounding errors would build up */
 };
 
@@ -32,36 +32,52 @@ ALWAYS_INLINE void add_terms(struct sums *sums, vec x, enum term term) {
     }
 }
 
-ALWAYS_INLINE struct sums sum_row(const float *row, size_t size, float centre, enum term term) {
+#define FOR_EACH_ROW(row)                                                                          \
+    UNROLLED for (size_t row = 0; (row) < ROWS_PER_TASK; (row)++) if ((row) < rows)
+
+ALWAYS_INLINE void add_vectors(const float *from, size_t stride, size_t rows, size_t lanes,
+                               const vec *centres, enum term term, struct sums *sums) {
     static const float ones[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-    struct sums total = {vec_zero(), vec_zero()};
-    const size_t whole = size - size % LANES;
-    for (size_t i = 0; i < whole;) {
-        struct sums block = {vec_zero(), vec_zero()};
-        for (const size_t end = size_min(i + BLOCK_FLOATS, whole); i < end; i += LANES) {
-            add_terms(&block, vec_load(row + i) - centre, term);
+    const vec used = vec_load_up_to(ones, lanes);
+    FOR_EACH_ROW (row) {
+        vec x = vec_load_up_to(from + row * stride, lanes);
+        if (term == SQUARES) {
+            x = lanes == LANES ? x - centres[row] : x - centres[row] * used;
         }
-        total = (struct sums){total.values + block.values, total.terms + block.terms};
+        add_terms(&sums[row], x, term);
     }
-    if (whole < size) {
-        const vec centres = vec_load_first(ones, size - whole) * centre;
-        add_terms(&total, vec_load_first(row + whole, size - whole) - centres, term);
-    }
-    return total;
 }
 
 /* Lane i has the sums of row i. */
 ALWAYS_INLINE struct sums sum_rows(const struct row_norm_params *p, const float *from, size_t rows,
-                                   vec centres, enum term term) {
-    vec values[ROWS_PER_TASK] = {0}, terms[ROWS_PER_TASK] = {0};
-    for (size_t row = 0; row < rows; row++) {
-        const struct sums sums = sum_row(from + row * p->input_stride, p->size, centres[row], term);
-        values[row] = sums.values;
-        if (term != VALUES) {
-            terms[row] = sums.terms;
-        }
+                                   vec centre, enum term term) {
+    struct sums total = {vec_zero(), vec_zero()};
+    vec centres[ROWS_PER_TASK];
+    FOR_EACH_ROW (row) {
+        centres[row] = vec_broadcast(centre[row]);
     }
-    return (struct sums){vec_sum_each(values, ROWS_PER_TASK), vec_sum_each(terms, ROWS_PER_TASK)};
+    for (size_t i = 0; i < p->size;) {
+        const size_t end = size_min(i + BLOCK_FLOATS, p->size);
+        struct sums sums[ROWS_PER_TASK];
+        FOR_EACH_ROW (row) {
+            sums[row] = (struct sums){vec_zero(), vec_zero()};
+        }
+        for (; i + LANES <= end; i += LANES) {
+            add_vectors(from + i, p->input_stride, rows, LANES, centres, term, sums);
+        }
+        if (i < end) {
+            add_vectors(from + i, p->input_stride, rows, end - i, centres, term, sums);
+            i = end;
+        }
+        vec values[ROWS_PER_TASK], terms[ROWS_PER_TASK];
+        FOR_EACH_ROW (row) {
+            values[row] = sums[row].values;
+            terms[row] = sums[row].terms;
+        }
+        total.values += vec_sum_each(values, rows);
+        total.terms += vec_sum_each(terms, rows);
+    }
+    return total;
 }
 
 /* A normalised value is (x - centre - drift) * factor. */
@@ -69,8 +85,8 @@ struct statistics {
     vec centre, drift, factor;
 };
 
-static struct statistics measure_rows(const struct row_norm_params *p, const float *from,
-                                      size_t rows) {
+ALWAYS_INLINE struct statistics measure_rows(const struct row_norm_params *p, const float *from,
+                                             size_t rows) {
     const float size = (float)p->size;
     struct statistics result = {vec_zero(), vec_zero(), vec_zero()};
     if (p->measure == ROW_DEVIATION) {
@@ -94,85 +110,106 @@ static struct statistics measure_rows(const struct row_norm_params *p, const flo
     return result;
 }
 
-/* One row's statistics in every lane, and the limits of its results. */
+/* A few rows on their way to the output. Each row's statistics are in every lane. */
 struct scaling {
-    vec centre, factor, offset, min, max;
+    const float *from;
+    float *to;
+    size_t from_stride, to_stride;
+    vec centres[ROWS_PER_TASK], factors[ROWS_PER_TASK], offsets[ROWS_PER_TASK];
+    vec min, max;
 };
 
-ALWAYS_INLINE void scale_vector(const struct scaling *by, const float *from, float *to, vec scale,
-                                vec shift, size_t lanes) {
-    const vec normal = vec_fma(vec_load_up_to(from, lanes) - by->centre, by->factor, by->offset);
-    vec_store_up_to(to, vec_clamp(vec_fma(normal, scale, shift), by->min, by->max), lanes);
+/* Loads all before it stores any. In place, a load would wait for a partial store next to it. */
+ALWAYS_INLINE void scale_vectors(const struct scaling *by, size_t rows, size_t at, vec scale,
+                                 vec shift, size_t lanes) {
+    vec values[ROWS_PER_TASK];
+    FOR_EACH_ROW (row) {
+        const vec centred =
+            vec_load_up_to(by->from + row * by->from_stride + at, lanes) - by->centres[row];
+        values[row] = vec_fma(vec_fma(centred, by->factors[row], by->offsets[row]), scale, shift);
+    }
+    FOR_EACH_ROW (row) {
+        vec_store_up_to(by->to + row * by->to_stride + at, vec_clamp(values[row], by->min, by->max),
+                        lanes);
+    }
 }
 
-static void scale_each(struct scaling by, const float *from, float *to, size_t size,
-                       const float *scales, const float *shifts) {
+/* `scales` starts at the first row's first. If there are more rows, they have the same ones. */
+ALWAYS_INLINE void scale_rows(const struct row_norm_params *p, const struct scaling *by,
+                              size_t rows, const float *scales) {
+    const float *shifts = scales + p->scales;
+    const size_t size = p->size, run = p->run;
+    if (rows == 1 && run > 1) {
+        for (size_t start = 0; start < size; start += run) {
+            const vec scale = vec_broadcast(*scales++), shift = vec_broadcast(*shifts++);
+            for (size_t i = 0; i < run; i += LANES) {
+                scale_vectors(by, 1, start + i, scale, shift, run - i);
+            }
+        }
+        return;
+    }
     size_t i = 0;
     for (; i + LANES <= size; i += LANES) {
-        scale_vector(&by, from + i, to + i, vec_load(scales + i), vec_load(shifts + i), LANES);
+        scale_vectors(by, rows, i, vec_load(scales + i), vec_load(shifts + i), LANES);
     }
     if (i < size) {
-        scale_vector(&by, from + i, to + i, vec_load_first(scales + i, size - i),
-                     vec_load_first(shifts + i, size - i), size - i);
+        scale_vectors(by, rows, i, vec_load_up_to(scales + i, size - i),
+                      vec_load_up_to(shifts + i, size - i), size - i);
     }
 }
 
-static void scale_runs(struct scaling by, const float *from, float *to, size_t size, size_t run,
-                       const float *scales, const float *shifts) {
-    for (size_t start = 0; start < size; start += run) {
-        const vec scale = vec_broadcast(*scales++), shift = vec_broadcast(*shifts++);
-        for (size_t i = 0; i < run; i += LANES) {
-            scale_vector(&by, from + start + i, to + start + i, scale, shift, run - i);
-        }
-    }
-}
-
-static void write_rows(const struct row_norm_params *p, const struct operands *operands,
-                       size_t first, size_t rows, const struct statistics *statistics) {
+/* `rows` is a constant. */
+ALWAYS_INLINE void normalize_rows(const struct row_norm_params *p, const struct operands *operands,
+                                  size_t first, size_t rows) {
     const float *from = (const float *)operands->inputs[0] + first * p->input_stride;
-    float *to = (float *)operands->output + first * p->size;
-    const size_t scales_per_row = p->size / p->run;
-    size_t first_scale = first * scales_per_row % p->scales;
-    for (size_t row = 0; row < rows; row++, from += p->input_stride, to += p->size) {
-        const float *scales = (const float *)operands->inputs[1] + first_scale;
-        const struct scaling by = {
-            .centre = vec_broadcast(statistics->centre[row]),
-            .factor = vec_broadcast(statistics->factor[row]),
-            .offset = vec_broadcast(-statistics->drift[row] * statistics->factor[row]),
-            .min = vec_broadcast(p->clamp.min),
-            .max = vec_broadcast(p->clamp.max)};
-        if (p->run == 1) {
-            scale_each(by, from, to, p->size, scales, scales + p->scales);
-        } else {
-            scale_runs(by, from, to, p->size, p->run, scales, scales + p->scales);
-        }
-        if (p->activation.kind != CONVOY_ACTIVATION_NONE) {
-            const struct pixel_block block = {.rows = 1, .columns = 1, .channels = p->size};
-            SIMD_NAME(convoy_activate)(&p->activation, NULL, to, &block);
-        }
-        first_scale = first_scale + scales_per_row < p->scales ? first_scale + scales_per_row : 0;
+    const struct statistics statistics = measure_rows(p, from, rows);
+    if (p->result != GIVES_ROWS) {
+        const vec means = statistics.centre + statistics.drift;
+        vec_store_first((float *)operands->output + first,
+                        p->result == GIVES_MEANS ? means : statistics.factor, rows);
+        return;
     }
+    struct scaling by;
+    by.from = from;
+    by.to = (float *)operands->output + first * p->size;
+    by.from_stride = p->input_stride;
+    by.to_stride = p->size;
+    by.min = vec_broadcast(p->clamp.min);
+    by.max = vec_broadcast(p->clamp.max);
+    const vec offset = -statistics.drift * statistics.factor;
+    FOR_EACH_ROW (row) {
+        by.centres[row] = vec_broadcast(statistics.centre[row]);
+        by.factors[row] = vec_broadcast(statistics.factor[row]);
+        by.offsets[row] = vec_broadcast(offset[row]);
+    }
+    const size_t first_scale = rows == 1 ? first * (p->size / p->run) % p->scales : 0;
+    scale_rows(p, &by, rows, (const float *)operands->inputs[1] + first_scale);
+    if (p->activation.kind != CONVOY_ACTIVATION_NONE) {
+        const struct pixel_block block = {.rows = 1, .columns = 1, .channels = rows * p->size};
+        SIMD_NAME(convoy_activate)(&p->activation, NULL, by.to, &block);
+    }
+}
+
+/* Rows go together only if they have the same scales. */
+static size_t task_rows(const struct row_norm_params *p) {
+    return p->run == 1 && p->scales == p->size ? ROWS_PER_TASK : 1;
 }
 
 void SIMD_NAME(convoy_row_norm)(const void *params, const struct operands *operands, size_t first,
                                 size_t end) {
     const struct row_norm_params *p = params;
-    for (size_t row = first * ROWS_PER_TASK; row < end * ROWS_PER_TASK; row += ROWS_PER_TASK) {
-        const size_t rows = size_min(ROWS_PER_TASK, p->rows - row);
-        const struct statistics statistics =
-            measure_rows(p, (const float *)operands->inputs[0] + row * p->input_stride, rows);
-        if (p->result == GIVES_ROWS) {
-            write_rows(p, operands, row, rows, &statistics);
-        } else {
-            const vec means = statistics.centre + statistics.drift;
-            vec_store_first((float *)operands->output + row,
-                            p->result == GIVES_MEANS ? means : statistics.factor, rows);
-        }
+    const size_t together = task_rows(p), last = size_min(end * together, p->rows);
+    size_t row = first * together;
+    for (; together > 1 && row + ROWS_PER_TASK <= last; row += ROWS_PER_TASK) {
+        normalize_rows(p, operands, row, ROWS_PER_TASK);
+    }
+    for (; row < last; row++) {
+        normalize_rows(p, operands, row, 1);
     }
 }
 
 struct tensor_needs SIMD_NAME(convoy_row_norm_needs)(const void *params) {
     const struct row_norm_params *p = params;
-    return (struct tensor_needs){.tasks = divide_up(p->rows, ROWS_PER_TASK),
+    return (struct tensor_needs){.tasks = divide_up(p->rows, task_rows(p)),
                                  .cycles = (double)(p->rows * p->size) * 2 * MOVE_CYCLES};
 }
