@@ -42,7 +42,8 @@ static unsigned ignores_ratio(const struct node *node) {
 static convoy_status infer_dropout(struct graph *graph, struct node *node) {
     const struct value *training = operand(node, 2);
     node->outputs[0]->foreign_type = node->inputs[0]->foreign_type;
-    if (training && value_bytes(training) && convoy_element(onnx_type(training), training->data, 0) != 0) {
+    if (training && value_bytes(training) &&
+        convoy_element(onnx_type(training), training->data, 0) != 0) {
         return FAIL(CONVOY_UNSUPPORTED, "training mode is not supported");
     }
     return infer_identity(graph, node);
@@ -153,10 +154,13 @@ static convoy_status infer_transpose(struct graph *graph, struct node *node) {
 
 static convoy_status lower_transpose(struct planner *planner, struct node *node) {
     struct order order;
-    struct view view;
+    struct view *view = &node->outputs[0]->view;
     TRY(read_permutation(node, &order));
-    TRY(convoy_strided_view(planner, node->inputs[0], &view));
-    node->outputs[0]->view = convoy_view_transpose(&view, order);
+    TRY(convoy_stored_view(planner, node->inputs[0], view));
+    if (!convoy_view_transpose_as(view, &node->inputs[0]->shape, order)) {
+        TRY(convoy_strided_view(planner, node->inputs[0], view));
+        *view = convoy_view_transpose(view, order);
+    }
     pass_on_buffer(planner, node);
     return CONVOY_OK;
 }

@@ -132,6 +132,51 @@ struct view convoy_view_transpose(const struct view *view, struct order order) {
     return result;
 }
 
+/* Cuts the view's axes wherever one of `shape` ends. `ends` gets those places. */
+static bool cut_axes(const struct view *view, const struct shape *shape, struct view *cut,
+                     size_t *ends) {
+    *cut = (struct view){.buffer = view->buffer, .offset = view->offset};
+    size_t next = 0, left = 1; /* the view's next axis, and what remains of the one before */
+    for (size_t axis = 0; axis < shape->rank; axis++) {
+        for (size_t wanted = shape->dims[axis]; wanted > 1;) {
+            while (left == 1) {
+                left = view->shape.dims[next++];
+            }
+            const size_t dim = size_min(wanted, left);
+            if (size_max(wanted, left) % dim != 0 || cut->shape.rank == MAX_RANK) {
+                return false;
+            }
+            wanted /= dim;
+            left /= dim;
+            cut->strides[cut->shape.rank] = view->strides[next - 1] * (ptrdiff_t)left;
+            cut->shape.dims[cut->shape.rank++] = dim;
+        }
+        ends[axis] = cut->shape.rank;
+    }
+    return true;
+}
+
+bool convoy_view_transpose_as(struct view *view, const struct shape *shape, struct order order) {
+    if (convoy_view_reshape(view, shape)) {
+        *view = convoy_view_transpose(view, order);
+        return true;
+    }
+    struct view cut;
+    size_t ends[MAX_RANK];
+    if (!cut_axes(view, shape, &cut, ends)) {
+        return false;
+    }
+    struct order pieces = convoy_row_major();
+    for (size_t i = 0, count = 0; i < shape->rank; i++) {
+        const size_t axis = order.axes[i];
+        for (size_t piece = axis ? ends[axis - 1] : 0; piece < ends[axis]; piece++) {
+            pieces.axes[count++] = piece;
+        }
+    }
+    *view = convoy_view_transpose(&cut, pieces);
+    return true;
+}
+
 struct view convoy_view_swap_last_axes(const struct view *view) {
     struct order swapped = convoy_row_major();
     convoy_order_move(&swapped, view->shape.rank - 1, view->shape.rank - 2);

@@ -49,6 +49,11 @@ bool convoy_view_reshape(struct view *view, const struct shape *shape);
 /* Axis i of the result is axis order.axes[i] of the view. */
 struct view convoy_view_transpose(const struct view *view, struct order order);
 
+/* Transposes a view as if it had `shape`, even if no strides give it that: each axis of `shape`
+ * then stands for several of the result. False, with the view unchanged, if the axes do not line
+ * up. */
+bool convoy_view_transpose_as(struct view *view, const struct shape *shape, struct order order);
+
 /* Transposes each matrix of a view with two axes or more. */
 struct view convoy_view_swap_last_axes(const struct view *view);
 
