@@ -24,6 +24,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   graph/flatten.c graph/functions.c graph/names.c ops/if.c
   ops/cast.c ops/logic.c
   ops/attention.c ops/group_norm.c ops/layer_norm.c passes/attention.c passes/norms.c
+  passes/branches.c passes/pick_first.c
   plan/arena.c plan/bands.c
   plan/chains.c passes/rows_first.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c

@@ -68,6 +68,34 @@ static convoy_status input_view(struct planner *planner, struct value *input, st
     return planar ? CONVOY_OK : convoy_image_view(planner, input, view);
 }
 
+/* No kernel fills its lanes from groups of one input and two outputs, as in FastViT. With each
+ * input channel written twice, the same weights make a plain depthwise layer. */
+static bool doubles_channels(const convoy_conv_shape *shape) {
+    enum {
+        FEWEST_CHANNELS = 4
+    };
+    return shape->groups == shape->channels && shape->channels >= FEWEST_CHANNELS &&
+           shape->out_channels == 2 * shape->channels;
+}
+
+static convoy_status doubled_view(struct planner *planner, struct value *input,
+                                  convoy_conv_shape *shape, struct view *view) {
+    struct view image;
+    TRY(convoy_image_view(planner, input, &image));
+    struct shape doubled = input->shape;
+    doubled.dims[1] *= 2;
+    TRY(convoy_new_view(planner, CONVOY_FLOAT32, &doubled, convoy_channels_last(doubled.rank),
+                        view));
+    const size_t stride = convoy_pixel_stride(&image);
+    const struct interleave_params params = {shape_count(&input->shape) / shape->channels,
+                                             shape->channels, stride, stride};
+    shape->groups = shape->channels = shape->out_channels;
+    return convoy_emit(
+        planner,
+        (struct call){
+            .kernel = KERNEL(interleave), PARAMS(params), .a = &image, .b = &image, .out = view});
+}
+
 static convoy_status scales_view(struct planner *planner, const struct fusion *fusion,
                                  struct view *view) {
     if (fusion->gate) {
@@ -143,7 +171,10 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     convoy_conv_options options = fused_options(&fusion);
     struct view input, residual, scales, *out = &fusion.result->view;
     const bool has_prologue = fusion.prologue.kind != PROLOGUE_NONE;
-    TRY(input_view(planner, fusion.input, &input, &options.input_layout));
+    options.input_layout = CONVOY_NHWC;
+    TRY(doubles_channels(&shape)
+            ? doubled_view(planner, fusion.input, &shape, &input)
+            : input_view(planner, fusion.input, &input, &options.input_layout));
     TRY(has_prologue ? scales_view(planner, &fusion, &scales) : CONVOY_OK);
     TRY(result_views(planner, &fusion, &residual));
     TRY(emit(planner, node, &shape, options,

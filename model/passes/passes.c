@@ -13,10 +13,12 @@ static const struct pass {
     {.each_node = convoy_find_gelu},
     {.each_node = convoy_find_layer_norm},
     {.each_node = convoy_find_group_norm},
+    {.each_node = convoy_pick_first},
     {.each_node = convoy_pool_first},
     {.each_node = convoy_average_first},
     {.whole_graph = convoy_require_exact},
-    {.each_node = convoy_find_attention}, /* after that has looked at its Softmax */
+    {.each_node = convoy_find_attention},   /* after that has looked at its Softmax */
+    {.whole_graph = convoy_merge_branches}, /* and at each filter */
     /* These come last, because a fused node does more than its operator says. */
     {.whole_graph = convoy_fuse},
     {.each_node = convoy_fuse_prologue},

@@ -10,6 +10,7 @@ convoy_status convoy_run_passes(struct graph *graph);
 convoy_status convoy_prune(struct graph *graph);
 convoy_status convoy_infer(struct graph *graph);
 convoy_status convoy_require_exact(struct graph *graph);
+convoy_status convoy_merge_branches(struct graph *graph);
 convoy_status convoy_fuse(struct graph *graph);
 
 /* Passes that are shown each node in turn. They may replace that node, and add or remove earlier
@@ -19,6 +20,7 @@ convoy_status convoy_find_gelu(struct graph *graph, struct node *node);
 convoy_status convoy_find_layer_norm(struct graph *graph, struct node *node);
 convoy_status convoy_find_group_norm(struct graph *graph, struct node *node);
 convoy_status convoy_find_attention(struct graph *graph, struct node *node);
+convoy_status convoy_pick_first(struct graph *graph, struct node *node);
 convoy_status convoy_pool_first(struct graph *graph, struct node *node);
 convoy_status convoy_average_first(struct graph *graph, struct node *node);
 convoy_status convoy_fuse_prologue(struct graph *graph, struct node *node);

@@ -46,6 +46,20 @@ struct tensor *add_residual_block(struct random_graph *graph, struct tensor *x) 
     return shortcut(graph, x, chance(graph, 80) ? layer(graph, x, 1, some_channels(graph)) : x);
 }
 
+/* RepVGG's, as it is trained. */
+struct tensor *add_branch_block(struct random_graph *graph, struct tensor *x) {
+    struct tensor *sum = NULL;
+    for (int left = x->shape.count == 4 ? between(graph, 2, 4) : 0; left > 0; left--) {
+        const int side = ONE_OF(graph, 0, 1, 3, 3, 5);
+        struct tensor *y = side ? same_size_conv(graph, x, side, x->shape.at[1]) : NULL;
+        y = y ? y : x;
+        y = chance(graph, 50) ? add_batch_normalization(graph, y) : y;
+        sum = sum ? sum_node(graph, sum, y) : y;
+        sum = chance(graph, 20) ? add_per_channel(graph, sum) : sum;
+    }
+    return sum ? sum : x;
+}
+
 /* DenseNet's. Each Concat names all the earlier parts, or the Concat before it. */
 struct tensor *add_dense_block(struct random_graph *graph, struct tensor *x) {
     if (x->shape.count != 4) {

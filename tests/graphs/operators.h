@@ -33,6 +33,7 @@ typedef struct tensor *grow_fn(struct random_graph *graph, struct tensor *x);
     X(add_pool, 2)               \
     X(add_scaled_pointwise, 3)   \
     X(add_residual_block, 3)     \
+    X(add_branch_block, 2)       \
     X(add_dense_block, 2)        \
     X(add_split_block, 3)        \
     X(add_concat, 6)             \

@@ -11,6 +11,9 @@
 #define LAYER_NORM(in, axes)                                                                       \
     "ReduceMean " in " " axes " -> a; Sub " in " a -> b; Pow b :2 -> c; ReduceMean c " axes        \
     " -> d; Add d :1e-6 -> e; Sqrt e -> f; Div b f -> g; "
+#define CLASS_TOKEN                                                                                \
+    "MatMul x 8x8:~ -> a; LayerNormalization a 8:~ -> b; MatMul b 8x8:~ -> c; Add c 8:~ -> d;"     \
+    "Gelu d -> e; Add e a -> f; Gather f i64/:-2 -> y axis=1"
 
 /* Each graph computes y from values that have one letter for a name. */
 static const struct {
@@ -41,8 +44,32 @@ static const struct {
      "Attention Output"},
     {TOKENS "Transpose x -> a perm=[0,2,1]; MatMul x a -> b; Softmax b -> c; MatMul c x -> y",
      "Attention"},
+    /* MobileViT's patches take one copy, and a class token leaves the other rows out. */
+    {IMAGE "Reshape i i64/4:24,2,3,2 -> a; Transpose a -> b perm=[0,2,1,3];"
+           "Reshape b i64/4:1,8,9,4 -> c; Transpose c -> d perm=[0,3,2,1]; MatMul d 8x5:~ -> y",
+     "Conv Reorder MatMul"},
+    {TOKENS CLASS_TOKEN, "Reorder MatMul LayerNormalization MatMul+Add Gelu Add"},
+
+    /* Parallel branches. The merged bias is an Add. */
+    {IMAGE "Conv i 8x1x1x1:~ 8:~ -> a group=8; BatchNormalization i 8:~ 8:~ 8:~ 8:# -> b;"
+           "Add a b -> c; Conv i 8x1x3x3:~ -> d group=8 pads=[1,1,1,1]; Sub c d -> e;"
+           "Mul e 8x1x1:~ -> f; Add i f -> g; Relu g -> y",
+     "Conv Conv+Add+Relu Output"},
+    {IMAGE "Conv i 4x4x1x3:~ -> a group=2 strides=[2,2] dilations=[1,2] pads=[0,2,0,1];"
+           "Conv i 4x4x3x3:~ 4:~ -> b group=2 strides=[2,2] dilations=[2,2] pads=[2,2,2,1];"
+           "Add a b -> y",
+     "Conv Conv+Add Output"},
+    {"input x 2x4x9:~; Conv x 4x2x3:~ -> a group=2 pads=[2,0]; Mul x 4x1:~ -> b; Add a b -> y",
+     "Conv+Add Output"},
+    /* Two outputs for each channel: the first step doubles the input. */
+    {IMAGE "Conv i 16x1x3x3:~ -> y group=8 strides=[2,2]", "Conv Conv Conv Output"},
 
     /* What only looks like them. */
+    {IMAGE "Conv i 8x8x3x1:~ -> a pads=[1,0,1,0]; Conv i 8x8x1x3:~ -> b pads=[0,1,0,1];"
+           "Add a b -> y",
+     "Conv Conv Conv+Add Output"},
+    {IMAGE "Conv i 8x1x3x3:~ -> a group=8 pads=[1,1,1,1]; Conv i 8x8x1x1:~ -> b; Add a b -> y",
+     "Conv Conv Conv+Add Output"},
     {TOKENS "ReduceMean x i64/1:1 -> a; Sub x a -> b; Pow b :2 -> c; ReduceMean c i64/1:2 -> d;"
             "Add d :1e-6 -> e; Sqrt e -> f; Div b f -> y",
      "ReduceMean Sub Pow ReduceMean Add Sqrt Div"},
@@ -126,6 +153,21 @@ static void a_large_mean_leaves_the_variance_whole(void **state) {
     }
 }
 
+static void only_the_class_token_is_multiplied(void **state) {
+    (void)state;
+    struct text_model text = text_model(TOKENS CLASS_TOKEN "; output y");
+    convoy_model *model;
+    assert_ok(load_text_model(&text, NULL, &model));
+    uint64_t flops = 0;
+    for (size_t i = 0; i < convoy_model_layer_count(model); i++) {
+        flops += convoy_model_layer(model, i)->flops;
+    }
+    assert_int_equal(flops,
+                     2 * (2 * 2 * 8 * 8)); /* two layers on one token of each of two images */
+    convoy_model_destroy(model);
+    release_text_model(&text);
+}
+
 static void bad_nodes_are_named(void **state) {
     (void)state;
     static const struct {
@@ -161,6 +203,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_graph_fuses_and_keeps_its_result),
         cmocka_unit_test(a_large_mean_leaves_the_variance_whole),
+        cmocka_unit_test(only_the_class_token_is_multiplied),
         cmocka_unit_test(bad_nodes_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

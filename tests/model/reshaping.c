@@ -38,6 +38,15 @@ static const char *const graphs[] = {
                                                                                            "y"),
     "Conv x 8x8x1x1:~ 8:~ -> a; AveragePool a -> b kernel_shape=[2,2] strides=[2,2] "
     "auto_pad=SAME_UPPER;" NORM("b", "y"),
+    /* Branches that merge, a channel multiplier, and layers on tokens. */
+    CONV("x", "a") "Conv x 8x8x1x1:~ 8:~ -> b; Add b a -> c;" NORM("x", "d") "Sub c d -> e;" NORM(
+        "e", "y"),
+    "Conv x 16x1x3x3:~ -> a group=8 pads=[1,1,1,1]; GroupNormalization a 16:~ 16:~ -> y "
+    "num_groups=2",
+    "Conv x 128x8x1x1:~ -> a; Transpose a -> b perm=[0,2,3,1]; LayerNormalization b 128:~ -> c;"
+    "MatMul c 128x128:~ -> d; Transpose d -> e perm=[0,3,1,2]; Mul e 128x1x1:~ -> f; Add f a -> y",
+    "Transpose x -> a perm=[0,2,3,1]; MatMul a 8x128:~ -> b; MatMul b 128x128:~ -> c;"
+    "Add c 128:~ -> d; Add d b -> e; Gather e i64/:-1 -> y axis=2",
     /* Constants that follow from the shape must not end up in shared weights. */
     WIDTH("w") CONV("x", "a") "Div a w -> y",
     WIDTH("w") CONV("x", "a") "PRelu a w -> y",
