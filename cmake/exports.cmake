@@ -43,6 +43,6 @@ function(convoy_limit_exports name)
   file(CONFIGURE OUTPUT ${file} CONTENT "${script}")
   set_target_properties(convoy_${name}_shared PROPERTIES LINK_DEPENDS ${file})
   target_link_options(convoy_${name}_shared PRIVATE
-    LINKER:--version-script=${file},-Bsymbolic-functions,--no-undefined
+    LINKER:--version-script=${file},-Bsymbolic-functions,--no-undefined,-z,noseparate-code
     $<$<BOOL:${CONVOY_PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
 endfunction()

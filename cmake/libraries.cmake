@@ -77,7 +77,8 @@ function(convoy_simd_sources name)
     target_compile_definitions(${objects} PRIVATE ${CONVOY_SIMD_${isa}})
     target_compile_options(${objects} PRIVATE ${CONVOY_NO_UNWIND_TABLES})
     target_compile_options(${objects} PRIVATE ${CONVOY_FLAGS_${isa}} ${CONVOY_FLAGS_${arg_FEATURE}})
-    if(isa STREQUAL "generic" AND NOT arg_SETS AND NOT CONVOY_ISAS STREQUAL "generic") # a fallback
+    if(isa STREQUAL "generic" AND NOT "${arg_SETS}" STREQUAL "generic"
+        AND NOT CONVOY_ISAS STREQUAL "generic") # a fallback
       target_compile_options(${objects} PRIVATE ${CONVOY_FOR_SIZE})
     elseif(NOT arg_AUTOVECTORIZED)
       target_compile_options(${objects} PRIVATE ${CONVOY_FOR_TILES})

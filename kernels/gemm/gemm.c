@@ -69,10 +69,15 @@ ALWAYS_INLINE void run_tiles(struct tile tile, const struct gemm *gemm, size_t f
     running->address = prefetch.address;
 }
 
-/* One function for each tile size that fits the registers. */
+/* One function for each tile size that fits the registers. A tile of under half the most pixels
+ * serves only a product that small. Paired layers hardly have one, so they go pixel by pixel. */
 // clang-format off
-#if LANES > 4
-#define PAIRED_SIZES FITTING_SIZES
+#define FROM_5_TO_9(X, vectors) X(5, vectors) X(6, vectors) X(7, vectors) X(8, vectors) X(9, vectors)
+#if LANES == 16
+#define PAIRED_SIZES(X) X(1, 1) FROM_5_TO_9(X, 1) X(10, 1) X(1, 2) FROM_5_TO_9(X, 2) X(10, 2) \
+    X(1, 3) FROM_5_TO_9(X, 3) X(1, 4) X(3, 4) X(4, 4) X(5, 4) X(6, 4)
+#elif LANES == 8
+#define PAIRED_SIZES(X) X(1, 1) FROM_5_TO_9(X, 1) X(10, 1) UP_TO_6(X, 2) UP_TO_4(X, 3)
 #else
 #define PAIRED_SIZES(X)
 #endif
@@ -97,8 +102,10 @@ static tiles_fn *const tile_functions[2][GEMM_MAX_VECTORS][GEMM_MAX_PIXELS] = {
 
 ALWAYS_INLINE struct tiling tiling_of(const struct gemm *gemm) {
     const size_t vectors = gemm_vectors(gemm->channels, gemm->paired);
-    return cut_into_tiles(gemm, tile_functions[gemm->paired][vectors - 1],
-                          gemm_tile_pixels(vectors));
+    tiles_fn *const *by_pixels = tile_functions[gemm->paired][vectors - 1];
+    const size_t most = gemm_tile_pixels(vectors);
+    const bool lacks_tile = gemm->pixels < most && !by_pixels[gemm->pixels - 1];
+    return cut_into_tiles(gemm, by_pixels, lacks_tile ? 1 : most);
 }
 
 /* Each part of a long sum starts from zero, and takes the parts before it as its residual. */

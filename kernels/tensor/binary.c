@@ -109,9 +109,16 @@ ALWAYS_INLINE void combine_all(enum binary_op op, const struct binary_params *p,
     const struct clamp clamp = p->clamp;
     do {
         for (ptrdiff_t row = 0; row < rows; row++) {
-            combine_row(op, a + at.offsets[A] + row * left.row, left.column,
-                        b + at.offsets[B] + row * right.row, right.column,
-                        out + at.offsets[OUT] + row * out_row, columns, clamp);
+            const float *a_row = a + at.offsets[A] + row * left.row;
+            const float *b_row = b + at.offsets[B] + row * right.row;
+            float *to = out + at.offsets[OUT] + row * out_row;
+            if (left.column == 1 && right.column == 1) {
+                combine_row(op, a_row, 1, b_row, 1, to, columns, clamp);
+            } else if (left.column == 1 && right.column == 0) {
+                combine_row(op, a_row, 1, b_row, 0, to, columns, clamp);
+            } else {
+                combine_row(op, a_row, left.column, b_row, right.column, to, columns, clamp);
+            }
         }
     } while (advance(&at, walk, outer));
 }

@@ -35,7 +35,9 @@ ALWAYS_INLINE void dot_products(const float *row, const float *weights, size_t d
                 __builtin_prefetch(weights + column * DENSE_CHUNK + PREFETCH_FLOATS);
             }
         }
+#if !defined(SIMD_GENERIC)
         UNROLLED
+#endif
         for (size_t lane = 0; lane < DENSE_CHUNK; lane += LANES) {
             accumulate(sums, width, vec_load(row + k + lane), weights + lane);
         }

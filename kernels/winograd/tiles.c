@@ -36,7 +36,8 @@ ALWAYS_INLINE void input_down(struct tile_axis axis, const struct input_tile *gi
         const unsigned inside = tile.columns_inside >> x & 1 ? tile.rows_inside : 0;
         const size_t top = tile.corner + x * tile.column_step;
         float *to = tile.values.first + x * tile.values.column_step;
-        const size_t whole = inside == (1U << rows) - 1 ? channels - channels % LANES : 0;
+        const bool unpadded = SIMD_ISA != ISA_GENERIC && inside == (1U << rows) - 1;
+        const size_t whole = unpadded ? channels - channels % LANES : 0;
         vec line[MAX_PLACES];
         size_t channel = 0;
         for (; channel < whole; channel += LANES) {
