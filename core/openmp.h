@@ -5,8 +5,7 @@
 #include "core/job.h"
 
 /* Runs each index on a thread of its own if it can. OpenMP may grant fewer, and there is only the
- * calling thread without OpenMP, inside another parallel region, or after a process with threads
- * has forked. Ignores `context`. */
+ * calling thread without OpenMP or inside another parallel region. Ignores `context`. */
 convoy_parallel_for_fn convoy_openmp_for;
 
 /* libgomp ends and starts threads whenever one loop asks for another number than the last. So all

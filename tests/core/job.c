@@ -1,6 +1,7 @@
 #include "core/float_mode.h"
 #include "core/openmp.h"
 #include "core/size.h"
+#include "tests/support/fork.h"
 #include "tests/support/test.h"
 
 #include <float.h>
@@ -113,17 +114,37 @@ static void fewer_threads_than_asked_do_all_the_work(void **state) {
 #endif
 }
 
-static void a_child_of_a_threaded_process_does_not_hang(void **state) {
-    (void)state;
-    assert_true(runs_each_task_once(2, MOST));
+static bool child_succeeds(bool (*work)(void)) {
     const pid_t child = fork();
     if (child == 0) {
         alarm(60);
-        _exit(runs_each_task_once(2, MOST) ? 0 : 1);
+        _exit(work() ? 0 : 1);
     }
     int status = -1;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+static bool uses_three_threads(void) {
+    struct record record = {0};
+    record_job(3, 3, &record);
+    const bool apart = !pthread_equal(record.thread[0], record.thread[1]) &&
+                       !pthread_equal(record.thread[1], record.thread[2]);
+    bool nested[2] = {false};
+    convoy_openmp_for(NULL, 2, start_inner_loop, nested);
+    return apart == convoy_has_threads() && nested[0] && nested[1] && runs_each_task_once(4, MOST);
+}
+
+static bool uses_three_threads_and_so_does_its_child(void) {
+    return uses_three_threads() && child_succeeds(uses_three_threads) && uses_three_threads();
+}
+
+static void children_of_a_threaded_process_have_threads_too(void **state) {
+    (void)state;
+    if (!can_start_threads_after_fork()) {
+        skip();
+    }
+    assert_true(uses_three_threads());
+    assert_true(child_succeeds(uses_three_threads_and_so_does_its_child));
 }
 
 int main(void) {
@@ -132,7 +153,7 @@ int main(void) {
         cmocka_unit_test(workers_take_the_callers_float_mode_and_give_it_up),
         cmocka_unit_test(a_loop_can_start_inside_another),
         cmocka_unit_test(fewer_threads_than_asked_do_all_the_work),
-        cmocka_unit_test(a_child_of_a_threaded_process_does_not_hang),
+        cmocka_unit_test(children_of_a_threaded_process_have_threads_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

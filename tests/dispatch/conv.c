@@ -4,6 +4,7 @@
 #include "dispatch/check/random_request.h"
 #include "tests/dispatch/support.h"
 #include "tests/support/allocator.h"
+#include "tests/support/fork.h"
 
 #include <math.h>
 #include <sys/wait.h>
@@ -109,14 +110,16 @@ static void a_threaded_layer_runs_in_a_parallel_region_and_after_fork(void **sta
     convoy_openmp_for(NULL, 3, run_on_a_worker, &run);
     assert_true(run.right[0] && run.right[1] && run.right[2]);
 
-    const pid_t child = fork();
-    if (child == 0) {
-        alarm(120);
-        _exit(runs_right(run.conv, &run.check) ? 0 : 1);
+    if (can_start_threads_after_fork()) {
+        const pid_t child = fork();
+        if (child == 0) {
+            alarm(120);
+            _exit(runs_right(run.conv, &run.check) ? 0 : 1);
+        }
+        int status = -1;
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_int_equal(status, 0);
     }
-    int status = -1;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
     convoy_conv_destroy(run.conv);
     convoy_case_release(&run.check);
 }
