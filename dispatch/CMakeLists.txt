@@ -17,6 +17,7 @@ convoy_sources(dispatch
   cpu_count.c
   create.c
   dispatcher.c
+  kernel_info.c
   kernel_list.c
   log.c
   plan.c

@@ -1,6 +1,7 @@
 /* Creating a convolution: validate the request, choose a kernel, pack the weights. */
 #include "dispatch/create.h"
 
+#include "convoy/conv_reshape.h"
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
@@ -106,4 +107,18 @@ convoy_status convoy_conv_replan(const convoy_conv *conv, const struct conv_sett
     request.problem.threads = dispatcher ? dispatcher->threads : conv->plan.whole.threads;
     request.team = dispatcher ? dispatcher->team : conv->plan.team;
     return convoy_conv_share(conv, &request, replanned);
+}
+
+convoy_status convoy_conv_reshape(const convoy_conv *conv, const convoy_conv_shape *shape,
+                                  const convoy_conv_options *options, convoy_conv **reshaped) {
+    if (!reshaped) {
+        return FAIL(CONVOY_INVALID, "convoy_conv_reshape: reshaped is null");
+    }
+    *reshaped = NULL;
+    if (!conv || !shape) {
+        return FAIL(CONVOY_INVALID, "convoy_conv_reshape: %s is null", conv ? "shape" : "conv");
+    }
+    convoy_conv_options known;
+    TRY(READ_OPTIONS(convoy_conv_options, options, &known));
+    return convoy_conv_replan(conv, &(struct conv_setting){0}, shape, &known, reshaped);
 }

@@ -10,6 +10,7 @@ target_include_directories(convoy_model SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DI
 
 convoy_sources(model ${reader}.c ${reader}.h
   blueprint.c heap.c load.c model.c outline.c refusals.c
+  profile.c
   read/constant.c read/files.c read/protobuf.c read/tensor_proto.c read/wire.c
   graph/build.c graph/data.c graph/graph.c graph/inputs.c graph/shape.c graph/types.c
   passes/exact.c passes/fuse.c passes/gelu.c passes/hand_made.c passes/infer.c passes/near_zero.c

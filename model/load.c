@@ -141,6 +141,24 @@ static bool has_shape_of(const convoy_tensor *given, const convoy_tensor *input)
             (given->dims && memcmp(given->dims, input->dims, given->rank * sizeof(size_t)) == 0));
 }
 
+static struct shape_text dims_text(const convoy_tensor *tensor) {
+    struct shape shape = {.rank = tensor->rank};
+    for (size_t axis = 0; axis < shape.rank; axis++) {
+        shape.dims[axis] = tensor->dims[axis];
+    }
+    return convoy_shape_text(&shape);
+}
+
+static convoy_status refuse_shape(const convoy_tensor *input, const convoy_tensor *given) {
+    TRY(convoy_check_rank(given->rank));
+    if (given->rank && !given->dims) {
+        return FAIL(CONVOY_INVALID, "input \"%s\": its dims are null", input->name);
+    }
+    return FAIL(CONVOY_INVALID,
+                "input \"%s\": the model has no open dimensions, and takes the shape %s, not %s",
+                input->name, dims_text(input).text, dims_text(given).text);
+}
+
 /* For a model without open dimensions. A tensor without a name may stand for any input. */
 static convoy_status check_unchanged(const convoy_model *model, const convoy_tensor *given) {
     const char *name = text_of(given->name);
@@ -148,6 +166,12 @@ static convoy_status check_unchanged(const convoy_model *model, const convoy_ten
         const convoy_tensor *input = &model->inputs[i];
         if ((!*name || strcmp(name, input->name) == 0) && has_shape_of(given, input)) {
             return CONVOY_OK;
+        }
+    }
+    for (size_t i = 0; i < model->input_count; i++) {
+        const convoy_tensor *input = &model->inputs[i];
+        if (*name ? strcmp(name, input->name) == 0 : model->input_count == 1) {
+            return refuse_shape(input, given);
         }
     }
     return FAIL(CONVOY_INVALID,

@@ -1,7 +1,6 @@
 #include "cli/profile/profile.h"
 #include "cli/commands.h"
 #include "core/error.h"
-#include "core/memory.h"
 #include "core/size.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"
@@ -51,8 +50,7 @@ static convoy_status profile_model(const struct arguments *arguments, size_t rou
     if (status == CONVOY_OK) {
         status = show(arguments, &profile);
     }
-    convoy_release(profile.layers);
-    convoy_release(profile.steps);
+    convoy_profile_destroy(profile.times);
     close_runner(&runner);
     return status;
 }

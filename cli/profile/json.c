@@ -21,7 +21,7 @@ static void set_time(json_t *object, const convoy_statistics *time) {
     set_number(object, "max_us", time->max_us);
 }
 
-static json_t *describe_layer(const struct profile *profile, const struct layer_profile *row) {
+static json_t *describe_layer(const struct profile *profile, const convoy_layer_profile *row) {
     const struct layer_rates rates = rates_of(profile, row);
     json_t *layer = json_object();
     set_text(layer, "name", row->layer->name);
@@ -51,13 +51,13 @@ static json_t *describe_bandwidth(const struct profile *profile) {
 
 convoy_status print_profile_json(const struct profile *profile) {
     json_t *layers = json_array();
-    for (size_t i = 0; i < profile->layer_count; i++) {
-        json_array_append_new(layers, describe_layer(profile, &profile->layers[i]));
+    for (size_t i = 0; i < profile->times->layer_count; i++) {
+        json_array_append_new(layers, describe_layer(profile, &profile->times->layers[i]));
     }
     json_t *document = describe_runner(profile->runner);
     set_text(document, "clock", convoy_clock_kind_name(profile->clock->kind));
-    set_count(document, "iterations", profile->whole.count);
-    set_time(document, &profile->whole);
+    set_count(document, "iterations", profile->times->whole.count);
+    set_time(document, &profile->times->whole);
     set_number(document, "layer_sum_us", profile->layer_sum_us);
     set_count(document, "working_bytes", convoy_model_scratch_bytes(profile->runner->model));
     set_number(document, "peak_gflops", profile->peak_gflops);

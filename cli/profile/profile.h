@@ -2,9 +2,9 @@
 #ifndef CONVOY_CLI_PROFILE_PROFILE_H
 #define CONVOY_CLI_PROFILE_PROFILE_H
 
-#include "convoy/measure.h"
 #include "dispatch/cpu.h"
 #include "frame/runner.h"
+#include "model/profile.h"
 
 #include <stdio.h>
 
@@ -18,18 +18,6 @@ struct memory_level {
     size_t capacity;
     size_t probed_bytes;
     double gigabytes_per_second;
-};
-
-struct layer_profile {
-    const convoy_layer *layer;
-    convoy_statistics time;
-    uint64_t executed;
-};
-
-/* What a run does in turn: a whole layer, or one part of a layer that runs band by band. */
-struct step_profile {
-    size_t row; /* among the profile's layers */
-    uint64_t executed;
 };
 
 /* What follows from a layer's measurements. Not finite if it was too quick to time. */
@@ -52,23 +40,22 @@ struct profile {
     double peak_gflops;
     struct memory_level levels[MEMORY_LEVELS];
 
-    convoy_statistics whole; /* of plain runs, with no clock read between layers */
+    convoy_profile *times;
     double layer_sum_us;
-    struct layer_profile *layers;
-    struct step_profile *steps;
-    size_t layer_count, step_count;
 };
 
 /* Needs the fields down to `clock`, and fills in the rest. With `rounds` at 0 it picks how many.
- * Free `layers` and `steps` with convoy_release. */
+ * Destroy `times` even after a failure. */
 convoy_status take_profile(struct profile *profile, size_t rounds);
 
-/* Runs the model once, with one of `spans` around each step. */
-convoy_status run_with_spans(const struct profile *profile, convoy_span *spans);
+static inline struct model_call call_of(const struct runner *runner) {
+    return (struct model_call){runner->model, (const void *const *)runner->inputs, runner->outputs,
+                               runner->scratch};
+}
 
 convoy_status measure_memory_levels(struct profile *profile);
 
-struct layer_rates rates_of(const struct profile *profile, const struct layer_profile *layer);
+struct layer_rates rates_of(const struct profile *profile, const convoy_layer_profile *layer);
 
 void print_profile_table(const struct profile *profile);
 convoy_status print_profile_json(const struct profile *profile);

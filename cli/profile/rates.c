@@ -43,7 +43,7 @@ convoy_status measure_memory_levels(struct profile *profile) {
     return CONVOY_OK;
 }
 
-struct layer_rates rates_of(const struct profile *profile, const struct layer_profile *layer) {
+struct layer_rates rates_of(const struct profile *profile, const convoy_layer_profile *layer) {
     const struct memory_level *level = profile->levels;
     while (layer->layer->bytes > level->capacity) {
         level++;

@@ -29,7 +29,7 @@ struct chart {
     const struct profile *profile;
     FILE *svg;
     struct decades x, y;
-    const struct layer_profile *named[NAMED_LAYERS];
+    const convoy_layer_profile *named[NAMED_LAYERS];
     size_t named_count;
 };
 
@@ -52,7 +52,7 @@ static bool has_point(const struct layer_rates *rates) {
 }
 
 /* The arithmetic that really ran, over the same bytes. */
-static double executed_per_byte(const struct layer_profile *row) {
+static double executed_per_byte(const convoy_layer_profile *row) {
     return (double)row->executed / (double)row->layer->bytes;
 }
 
@@ -64,10 +64,10 @@ static void widen(struct decades *decades, double value) {
     }
 }
 
-static void name_if_slow(struct chart *chart, const struct layer_profile *row) {
+static void name_if_slow(struct chart *chart, const convoy_layer_profile *row) {
     for (size_t place = 0; place < chart->named_count; place++) {
         if (row->time.median_us > chart->named[place]->time.median_us) {
-            const struct layer_profile *displaced = chart->named[place];
+            const convoy_layer_profile *displaced = chart->named[place];
             chart->named[place] = row;
             row = displaced;
         }
@@ -83,14 +83,14 @@ static void lay_out(struct chart *chart) {
     chart->x = (struct decades){-1, 1};
     chart->y = (struct decades){0, 1};
     widen(&chart->y, profile->peak_gflops);
-    for (size_t i = 0; i < profile->layer_count; i++) {
-        const struct layer_rates rates = rates_of(profile, &profile->layers[i]);
+    for (size_t i = 0; i < profile->times->layer_count; i++) {
+        const struct layer_rates rates = rates_of(profile, &profile->times->layers[i]);
         if (has_point(&rates)) {
             widen(&chart->x, rates.flops_per_byte);
-            widen(&chart->x, executed_per_byte(&profile->layers[i]));
+            widen(&chart->x, executed_per_byte(&profile->times->layers[i]));
             widen(&chart->y, rates.gflops);
             widen(&chart->y, rates.executed_gflops);
-            name_if_slow(chart, &profile->layers[i]);
+            name_if_slow(chart, &profile->times->layers[i]);
         }
     }
     for (size_t i = 0; i < MEMORY_LEVELS; i++) {
@@ -147,7 +147,7 @@ static void draw_ring(FILE *svg, double x, double y, const char *colour) {
             y, colour);
 }
 
-static void draw_layer(const struct chart *chart, const struct layer_profile *row,
+static void draw_layer(const struct chart *chart, const convoy_layer_profile *row,
                        const char *colour) {
     const struct layer_rates rates = rates_of(chart->profile, row);
     if (!has_point(&rates)) {
@@ -167,7 +167,7 @@ static void draw_legend(const struct chart *chart) {
     FILE *svg = chart->svg;
     int y = TOP + 10;
     for (size_t i = 0; i < chart->named_count; i++, y += 42) {
-        const struct layer_profile *row = chart->named[i];
+        const convoy_layer_profile *row = chart->named[i];
         draw_dot(svg, LEGEND_LEFT, y - 4, DOT_RADIUS, colours[i], row->layer->name);
         fprintf(svg, "<text x='%d' y='%d'>", LEGEND_LEFT + 14, y);
         write_escaped(svg, row->layer->name, LEGEND_CHARACTERS);
@@ -197,7 +197,8 @@ static void draw_heading(const struct chart *chart) {
     write_escaped(chart->svg, convoy_cpu_name(cpu), SIZE_MAX);
     fprintf(chart->svg, ", %s, %zu thread%s, %s; %.2f us a run</text>\n",
             convoy_isa_name(profile->machine.isa), profile->machine.threads,
-            profile->machine.threads == 1 ? "" : "s", compiler_name(), profile->whole.median_us);
+            profile->machine.threads == 1 ? "" : "s", compiler_name(),
+            profile->times->whole.median_us);
 }
 
 convoy_status write_roofline(const struct profile *profile, FILE *stream) {
@@ -207,8 +208,8 @@ convoy_status write_roofline(const struct profile *profile, FILE *stream) {
     draw_heading(&chart);
     draw_axes(&chart);
     draw_roofs(&chart);
-    for (size_t i = 0; i < profile->layer_count; i++) {
-        draw_layer(&chart, &profile->layers[i], "#bbb");
+    for (size_t i = 0; i < profile->times->layer_count; i++) {
+        draw_layer(&chart, &profile->times->layers[i], "#bbb");
     }
     /* The named layers are drawn again in colour, with the slowest on top. */
     for (size_t i = chart.named_count; i > 0; i--) {

@@ -16,9 +16,9 @@ struct widths {
 
 static struct widths find_widths(const struct profile *profile) {
     size_t name = strlen("layer"), kernel = strlen("kernel");
-    for (size_t i = 0; i < profile->layer_count; i++) {
-        name = size_max(name, strlen(profile->layers[i].layer->name));
-        kernel = size_max(kernel, strlen(profile->layers[i].layer->kernel));
+    for (size_t i = 0; i < profile->times->layer_count; i++) {
+        name = size_max(name, strlen(profile->times->layers[i].layer->name));
+        kernel = size_max(kernel, strlen(profile->times->layers[i].layer->kernel));
     }
     return (struct widths){.name = (int)size_min(name, WIDEST_NAME), .kernel = (int)kernel};
 }
@@ -40,7 +40,7 @@ static void print_name(const char *name, int width) {
     }
 }
 
-static void print_row(const struct profile *profile, const struct layer_profile *row,
+static void print_row(const struct profile *profile, const convoy_layer_profile *row,
                       struct widths widths) {
     const struct layer_rates rates = rates_of(profile, row);
     print_name(row->layer->name, widths.name);
@@ -58,8 +58,8 @@ static void print_row(const struct profile *profile, const struct layer_profile 
 
 static void print_summary(const struct profile *profile) {
     printf("\nWhole run       %.2f us; the layers add up to %.2f us (%.0f%%)\n",
-           profile->whole.median_us, profile->layer_sum_us,
-           100 * profile->layer_sum_us / profile->whole.median_us);
+           profile->times->whole.median_us, profile->layer_sum_us,
+           100 * profile->layer_sum_us / profile->times->whole.median_us);
     printf("Working memory  %zu bytes of activations and scratch\n",
            convoy_model_scratch_bytes(profile->runner->model));
     printf("FMA peak        %.1f GFLOP/s\nBandwidth      ", profile->peak_gflops);
@@ -68,7 +68,7 @@ static void print_summary(const struct profile *profile) {
                profile->levels[i].gigabytes_per_second);
     }
     printf(" GB/s\nTiming          median of %zu rounds on the %s clock (%s)\n",
-           profile->whole.count, convoy_clock_kind_name(profile->clock->kind),
+           profile->times->whole.count, convoy_clock_kind_name(profile->clock->kind),
            profile->clock->name);
     puts("\nGFLOP/s counts nominal flops, so it is effective for Winograd and FFT. FMA counts "
          "executed "
@@ -82,8 +82,8 @@ void print_profile_table(const struct profile *profile) {
     printf("%-*s  %-*s %10s %6s %11s %11s %9s %7s %8s %5s %9s\n", widths.name, "layer",
            widths.kernel, "kernel", "us", "share", "flops", "executed", "bytes", "flop/B",
            "GFLOP/s", "FMA", "bandwidth");
-    for (size_t i = 0; i < profile->layer_count; i++) {
-        print_row(profile, &profile->layers[i], widths);
+    for (size_t i = 0; i < profile->times->layer_count; i++) {
+        print_row(profile, &profile->times->layers[i], widths);
     }
     print_summary(profile);
 }

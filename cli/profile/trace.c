@@ -9,15 +9,16 @@
 
 /* Each run has a span of its own, followed by its layers'. */
 static size_t spans_per_run(const struct profile *profile) {
-    return 1 + profile->step_count;
+    return 1 + profile->times->step_count;
 }
 
 static convoy_status record_runs(const struct profile *profile, convoy_span *spans) {
+    const struct model_call call = call_of(profile->runner);
     /* The first is overwritten: it only brings the model back into the caches. */
-    TRY(run_with_spans(profile, spans + 1));
+    TRY(convoy_run_with_spans(&call, profile->clock, spans + 1));
     for (size_t run = 0; run < TRACED_RUNS; run++, spans += spans_per_run(profile)) {
         TRY(convoy_span_begin(profile->clock, &spans[0]));
-        TRY(run_with_spans(profile, spans + 1));
+        TRY(convoy_run_with_spans(&call, profile->clock, spans + 1));
         TRY(convoy_span_end(&spans[0]));
     }
     return CONVOY_OK;
@@ -35,11 +36,12 @@ static json_t *layer_event(const struct profile *profile, size_t step,
                            const convoy_span_times *times) {
     const convoy_layer *layer = convoy_model_layer(profile->runner->model, step);
     json_t *event = event_for(layer->name, "layer", times);
-    json_object_set_new(
-        event, "args",
-        json_pack("{s:o, s:o, s:I, s:I, s:I}", "operators", json_text(layer->operators), "kernel",
-                  json_text(layer->kernel), "flops", (json_int_t)layer->flops, "executed",
-                  (json_int_t)profile->steps[step].executed, "bytes", (json_int_t)layer->bytes));
+    json_object_set_new(event, "args",
+                        json_pack("{s:o, s:o, s:I, s:I, s:I}", "operators",
+                                  json_text(layer->operators), "kernel", json_text(layer->kernel),
+                                  "flops", (json_int_t)layer->flops, "executed",
+                                  (json_int_t)profile->times->steps[step].executed, "bytes",
+                                  (json_int_t)layer->bytes));
     return event;
 }
 

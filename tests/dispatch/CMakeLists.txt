@@ -2,6 +2,9 @@ foreach(name accuracy budget conv cpu forcing plugin_tasks plugins race settings
   convoy_test(${name})
 endforeach()
 
+convoy_test(kernel_info)
+convoy_test(reshape)
+
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/plugin example_plugin)
 add_library(faulty_plugin MODULE faulty_plugin.c)
 add_library(tasks_plugin MODULE tasks_plugin.c)

@@ -175,7 +175,7 @@ static void shapes_that_do_not_fit_are_named(void **state) {
     text = text_model("input x 2:1,2; Neg x -> y; output y 2:-1,-2");
     assert_ok(load_text_model(&text, NULL, &model));
     assert_fails(convoy_model_reshape(model, &wrong, 1, &reshaped), CONVOY_INVALID,
-                 "no open dimensions");
+                 "no open dimensions, and takes the shape 2, not 1x9x6x6");
     assert_ok(convoy_model_reshape(model, text.inputs.at, 1, &reshaped));
     convoy_model_destroy(model);
     assert_equals_a_load(reshaped, &text, "naive", "a model without open dimensions");
