@@ -50,10 +50,9 @@ if(CONVOY_BUILD_COMMAND)
   install(FILES cli/convoy.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
-# The kit is source code. All of kernels/ goes with it, so that a plugin can start from any of ours.
+include(${CMAKE_CURRENT_LIST_DIR}/install-kit.cmake)
 set(kit_dir ${CMAKE_INSTALL_DATADIR}/convoy/unstable)
-install(DIRECTORY kit kernels DESTINATION ${kit_dir} FILES_MATCHING PATTERN *.c PATTERN *.h)
-install(DIRECTORY core DESTINATION ${kit_dir} FILES_MATCHING PATTERN *.h)
+convoy_install_kit(${kit_dir})
 install(TARGETS convoy_kit EXPORT convoy INCLUDES DESTINATION ${kit_dir} ${CMAKE_INSTALL_INCLUDEDIR})
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_DATADIR BASE_DIRECTORY ${pkgconfig_dir}
   OUTPUT_VARIABLE pkgconfig_to_data)

@@ -1,6 +1,5 @@
 convoy_library(model convoy::dispatch PkgConfig::PROTOBUF_C m)
 
-find_program(CONVOY_PROTOC_C protoc-c REQUIRED)
 set(reader ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb-c)
 add_custom_command(OUTPUT ${reader}.c ${reader}.h
   COMMAND ${CONVOY_PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR}/read

@@ -1,0 +1,38 @@
+# Names all the packages that this build lacks at once, for those who come without scripts/build.
+function(convoy_check_prerequisites)
+  set(modules sleef=libsleef-dev) # pkg-config's name, then Debian's
+  set(missing "")
+  if(CONVOY_BUILD_MODEL)
+    list(APPEND modules libprotobuf-c=libprotobuf-c-dev)
+    find_program(CONVOY_PROTOC_C protoc-c)
+    if(NOT CONVOY_PROTOC_C)
+      list(APPEND missing protobuf-c-compiler)
+    endif()
+  endif()
+  if(CONVOY_BUILD_COMMAND)
+    list(APPEND modules libpng=libpng-dev libjpeg=libjpeg-dev zlib=zlib1g-dev jansson=libjansson-dev)
+  endif()
+
+  find_package(PkgConfig QUIET)
+  if(NOT PKG_CONFIG_FOUND)
+    list(APPEND missing pkgconf)
+  endif()
+  foreach(pair IN LISTS modules)
+    string(REPLACE "=" ";" pair ${pair})
+    list(POP_FRONT pair module package)
+    if(PKG_CONFIG_FOUND)
+      pkg_check_modules(CONVOY_NEEDS_${module} QUIET ${module})
+    endif()
+    if(NOT CONVOY_NEEDS_${module}_FOUND)
+      list(APPEND missing ${package})
+    endif()
+  endforeach()
+
+  if(missing)
+    list(JOIN missing " " missing)
+    message(FATAL_ERROR "Building convoy needs packages that were not found. On Debian or Ubuntu:\n"
+      "  apt-get install ${missing}\n" "On another system, install their equivalents.")
+  endif()
+endfunction()
+
+convoy_check_prerequisites()
