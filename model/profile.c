@@ -204,7 +204,7 @@ convoy_status convoy_model_profile(const convoy_model *model, const void *const 
     }
     sampler.profile = convoy_allocate(1, sizeof *sampler.profile);
     const convoy_status status = sampler.profile ? take_profile(&sampler) : FAIL_OUT_OF_MEMORY();
-    for (size_t i = 0; sampler.spans && i < sampler.profile->step_count; i++) {
+    for (size_t i = 0; sampler.spans && i < convoy_model_layer_count(model); i++) {
         convoy_span_release(&sampler.spans[i]);
     }
     convoy_release(sampler.spans);

@@ -16,10 +16,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import convoy
 import numpy as np
 import onnxruntime
-
-import convoy
 
 Side = Callable[[], float]
 SIDES = range(160, 481, 64)  # of the pictures: six heights by six widths
@@ -124,7 +123,9 @@ def main() -> None:
         return
     print(f"Against ONNX Runtime {onnxruntime.__version__}; medians of {options.rounds} rounds")
     for title, figures in results.items():
-        print(f"\n{title}", *(f"  {key:24}{value:9.2f}" for key, value in figures.items()), sep="\n")
+        print(
+            f"\n{title}", *(f"  {key:24}{value:9.2f}" for key, value in figures.items()), sep="\n"
+        )
 
 
 if __name__ == "__main__":

@@ -39,8 +39,8 @@ class Request(NamedTuple):
 
 def read_sizes(name: str, given: Sizes, count: int, least: int) -> tuple[int, ...]:
     """Fewer numbers than `count` repeat: (y, x) pads as (y, x, y, x)."""
-    values = list(given) if isinstance(given, Sequence) or np.ndim(given) == 1 else [given]  # type: ignore[arg-type]
-    if not values or count % len(values):
+    values = given if isinstance(given, Sequence | np.ndarray) else [given]
+    if len(values) == 0 or count % len(values):
         lengths = "1 or 2" if count == 2 else "1, 2 or 4"
         raise ValueError(f"{name} must have {lengths} numbers, not {len(values)}")
     return tuple(whole_number(name, value, least) for value in values) * (count // len(values))
@@ -124,7 +124,7 @@ class Conv(Planner):
             return outputs[0]
         x = as_array("the input", x, np.float32)
         if x.ndim == 3:
-            return self._run_converted((x[np.newaxis],))[0][0]
+            return self._run_converted((x[np.newaxis],))[0].squeeze(0)
         return self._run_converted((x,))[0]
 
     @property

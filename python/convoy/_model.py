@@ -155,7 +155,9 @@ class Model(Planner):
             # [x] could also be a batch that holds x, which has one axis less.
             shape = self.inputs[0].shape
             wrapped = listed and len(inputs) == 1 and hasattr(inputs[0], "ndim")
-            return inputs if wrapped and (shape is None or inputs[0].ndim == len(shape)) else [inputs]
+            return (
+                inputs if wrapped and (shape is None or inputs[0].ndim == len(shape)) else [inputs]
+            )
         if not listed or len(inputs) != len(names):
             raise ValueError(f"the model takes {len(names)} inputs, as a dict or a list: {names}")
         return inputs

@@ -2,9 +2,8 @@
 
 import sys
 
-import numpy as np
-
 import convoy
+import numpy as np
 
 picture = np.zeros((1, 1, 28, 28), np.float32)
 picture[0, 0, 4:24, 13:16] = 1

@@ -9,11 +9,10 @@ import sys
 import warnings
 from contextlib import suppress
 
-import numpy as np
-from support import ANY_SIZE, MNIST, TWO_INPUTS, WEIGHT, random
-
 import convoy
+import numpy as np
 from convoy import _native
+from support import ANY_SIZE, MNIST, TWO_INPUTS, WEIGHT, random
 
 pick = picking.Random(int(sys.argv[1]))
 IMAGE = random(1, 8, 6, 6)

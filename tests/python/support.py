@@ -42,7 +42,8 @@ ANY_SIZE = model_bytes(
     "(float[N,8,H,W] x) => (float[N,16,H,W] y) { y = Conv<pads=[1,1,1,1]>(x, w) }", w=WEIGHT
 )
 TWO_INPUTS = model_bytes(
-    "(float[2] a, float[3,1] b) => (float[3,2] sum, float[2] minus) { sum = Add(a, b) minus = Neg(a) }"
+    "(float[2] a, float[3,1] b) => (float[3,2] sum, float[2] minus)"
+    "{ sum = Add(a, b) minus = Neg(a) }"
 )
 
 
@@ -50,7 +51,9 @@ def identity_of(kind):
     return model_bytes(f"({kind}[N] x) => ({kind}[N] y) {{ y = Identity(x) }}")
 
 
-def reference_conv(x, weight, bias=0.0, stride=(1, 1), pads=(0, 0, 0, 0), dilation=(1, 1), groups=1):
+def reference_conv(
+    x, weight, bias=0.0, stride=(1, 1), pads=(0, 0, 0, 0), dilation=(1, 1), groups=1
+):
     """In double precision. The pads are top, left, bottom and right."""
     x = np.pad(x.astype(np.float64), [(0, 0), (0, 0), pads[::2], pads[1::2]])
     spans = [(size - 1) * step + 1 for size, step in zip(weight.shape[2:], dilation, strict=True)]

@@ -5,10 +5,9 @@ import ctypes
 import tracemalloc
 import unittest
 
+import convoy
 import numpy as np
 from support import identity_of, model_bytes, needs_torch, random
-
-import convoy
 
 FLOATS = identity_of("float")
 

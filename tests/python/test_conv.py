@@ -3,14 +3,13 @@
 import pickle
 import unittest
 
+import convoy
 import numpy as np
 from support import WEIGHT, assert_close, needs_torch, random, reference_conv
 
-import convoy
-
 
 def seeded_cases(count):
-    """Each is the input, the weight, the bias, and PyTorch's stride, padding, dilation and groups."""
+    """PyTorch's arguments: input, weight, bias, stride, padding, dilation and groups."""
     for seed in range(count):
         choose = np.random.default_rng(seed).choice
         groups, ins, outs = int(choose([1, 1, 1, 2, 8])), choose([1, 3, 8, 17]), choose([1, 4, 18])

@@ -6,9 +6,8 @@ import sys
 import unittest
 from contextlib import suppress
 
-from support import ANY_SIZE, TWO_INPUTS, WEIGHT, random
-
 import convoy
+from support import ANY_SIZE, TWO_INPUTS, WEIGHT, random
 
 
 class HeapReport(ctypes.Structure):

@@ -9,6 +9,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import convoy
 import numpy as np
 import onnxruntime
 from support import (
@@ -22,8 +23,6 @@ from support import (
     needs_shared,
     random,
 )
-
-import convoy
 
 DIGIT = random(1, 1, 28, 28)
 

@@ -9,9 +9,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import ANY_SIZE, MNIST, ROOT, WEIGHT, assert_close, random, reference_conv
-
 import convoy
+from support import ANY_SIZE, MNIST, ROOT, WEIGHT, assert_close, random, reference_conv
 
 SHAPE = "1x4x6x6,k=8,f=3"
 
