@@ -42,7 +42,8 @@ double tensor_value(const convoy_tensor *tensor, const void *data, size_t index)
 void fill_random_tensor(const convoy_tensor *tensor, void *data, uint32_t seed);
 
 /* Replaces a tensor from convoy_allocate by a nameless one of `type`. Floats are rounded. Fails,
- * changing nothing, if a value is too large for a float type, or is not one of an integer type's. */
+ * changing nothing, if a value is too large for a float type, or is not one of an integer type's.
+ */
 convoy_status convert_tensor(convoy_tensor **tensor, convoy_type type);
 
 #endif

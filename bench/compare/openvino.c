@@ -47,7 +47,9 @@ static convoy_status compile(struct session *self, const ov_core_t *core) {
 
 static convoy_status bind(const struct session *self, const convoy_tensor *tensor, void *data) {
     static const ov_element_type_e types[] = {
-        [CONVOY_FLOAT32] = F32, [CONVOY_INT32] = I32, [CONVOY_INT64] = I64};
+        [CONVOY_FLOAT32] = F32, [CONVOY_INT32] = I32, [CONVOY_INT64] = I64,
+        [CONVOY_FLOAT16] = F16, [CONVOY_INT8] = I8,   [CONVOY_UINT8] = U8,
+        [CONVOY_BOOL] = BOOLEAN};
     if (tensor_elements(tensor) == 0) {
         return CONVOY_OK; /* OpenVINO may give an empty output another shape */
     }

@@ -138,7 +138,8 @@ const struct command verify_command = {
     .summary = "Check models against the expected outputs stored beside them",
     .description =
         "Each DIR holds model.onnx and test_data_set_N/{input,output}_M.pb, or folders that\n"
-        "do. An output passes within 1e-5 + 1e-4 x its largest expected magnitude.",
+        "do. An output passes within 1e-5 + 1e-4 x its largest expected magnitude, plus\n"
+        "2^-10 of that if it is float16.",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .options =

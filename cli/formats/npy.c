@@ -138,7 +138,8 @@ static void write_header(FILE *stream, const convoy_tensor *tensor) {
     const char order = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<';
     const size_t length = (size_t)snprintf(
         text, sizeof text, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (%s), }",
-        is_byte_type(tensor->type) ? '|' : order, kind_of(tensor->type), type_bytes(tensor->type), shape);
+        is_byte_type(tensor->type) ? '|' : order, kind_of(tensor->type), type_bytes(tensor->type),
+        shape);
     const size_t preamble = strlen(NPY_MAGIC) + 4;
     const int padded = (int)(round_up(preamble + length + 1, HEADER_ALIGNMENT) - preamble);
     fprintf(stream, NPY_MAGIC "%c%c%c%c%-*s\n", 1, 0, padded & 255, padded >> 8, padded - 1, text);

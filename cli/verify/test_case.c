@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define ABSOLUTE_TOLERANCE 1e-5
-#define RELATIVE_TOLERANCE 1e-4 /* of the tensor's largest expected magnitude */
+#define RELATIVE_TOLERANCE 1e-4   /* of the tensor's largest expected magnitude */
 #define FLOAT16_TOLERANCE 0x1p-10 /* more of the same: one unit in a float16's last place */
 
 struct tensors {

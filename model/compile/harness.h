@@ -4,18 +4,29 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-/* One of the pointers is set. A list of these ends with an empty row. */
+enum tensor_type {
+    TENSOR_FLOAT32,
+    TENSOR_FLOAT16,
+    TENSOR_INT64,
+    TENSOR_INT32,
+    TENSOR_INT8,
+    TENSOR_UINT8,
+    TENSOR_BOOL
+};
+
+/* A list of these ends with an empty row. */
 struct tensor {
     const char *name;
     size_t count;
-    float *floats;
-    int32_t *int32s;
-    int64_t *int64s;
+    void *data;
+    size_t bytes;
+    enum tensor_type type;
 };
 
 /* Reads `bytes`, or up to the end of the file. Returns the number read, or -1 for an error. */
@@ -29,12 +40,9 @@ static inline ssize_t read_up_to(int file, char *data, size_t bytes) {
 }
 
 static inline bool read_tensor(const struct tensor *tensor, const char *path) {
-    char *data = tensor->floats   ? (char *)tensor->floats
-                 : tensor->int32s ? (char *)tensor->int32s
-                                  : (char *)tensor->int64s;
-    const size_t bytes = tensor->count * (tensor->int64s ? sizeof(int64_t) : sizeof(float));
+    const size_t bytes = tensor->bytes;
     const int file = open(path, O_RDONLY);
-    const ssize_t got = file < 0 ? -1 : read_up_to(file, data, bytes);
+    const ssize_t got = file < 0 ? -1 : read_up_to(file, tensor->data, bytes);
     char extra;
     const bool fits = got >= 0 && (size_t)got == bytes && read(file, &extra, 1) == 0;
     if (got < 0) {
@@ -49,10 +57,48 @@ static inline bool read_tensor(const struct tensor *tensor, const char *path) {
     return fits;
 }
 
-/* Integers stay zero, which is always a valid index. */
+/* Signed integers and bools stay zero, which is always a valid index. */
 static inline void fill_tensor(const struct tensor *tensor) {
-    for (size_t i = 0; tensor->floats && i < tensor->count; i++) {
-        tensor->floats[i] = (float)(i % 255 + 1) / 255;
+    for (size_t i = 0; i < tensor->count; i++) {
+        if (tensor->type == TENSOR_FLOAT32) {
+            ((float *)tensor->data)[i] = (float)(i % 255 + 1) / 255;
+        } else if (tensor->type == TENSOR_FLOAT16) { /* from 1/256 to nearly 1 */
+            ((uint16_t *)tensor->data)[i] = (uint16_t)(0x1C00 + i % 255 * 32);
+        } else if (tensor->type == TENSOR_UINT8) {
+            ((uint8_t *)tensor->data)[i] = (uint8_t)(i % 255 + 1);
+        }
+    }
+}
+
+static inline double value_of_float16(uint16_t bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    double size = (exponent ? 1024 + fraction : 2 * fraction) * 0x1p-25 * (double)(1U << exponent);
+    if (exponent == 31) {
+        size = fraction ? NAN : INFINITY;
+    }
+    return bits >> 15 ? -size : size;
+}
+
+/* Floats get enough digits to be exact. */
+static inline void print_element(const struct tensor *tensor, size_t i) {
+    switch (tensor->type) {
+    case TENSOR_FLOAT32:
+        printf(" %.9g", (double)((const float *)tensor->data)[i]);
+        break;
+    case TENSOR_FLOAT16:
+        printf(" %.9g", value_of_float16(((const uint16_t *)tensor->data)[i]));
+        break;
+    case TENSOR_INT64:
+        printf(" %" PRId64, ((const int64_t *)tensor->data)[i]);
+        break;
+    case TENSOR_INT32:
+        printf(" %" PRId32, ((const int32_t *)tensor->data)[i]);
+        break;
+    case TENSOR_INT8:
+        printf(" %d", ((const int8_t *)tensor->data)[i]);
+        break;
+    default:
+        printf(" %d", ((const uint8_t *)tensor->data)[i]);
     }
 }
 
@@ -83,11 +129,7 @@ static inline int print_outputs(const struct tensor *outputs) {
     for (const struct tensor *tensor = outputs; tensor->name; tensor++) {
         printf("%s:", tensor->name);
         for (size_t i = 0; i < tensor->count; i++) {
-            if (tensor->floats) {
-                printf(" %.9g", (double)tensor->floats[i]); /* enough digits to be exact */
-            } else {
-                printf(" %" PRId64, tensor->int32s ? tensor->int32s[i] : tensor->int64s[i]);
-            }
+            print_element(tensor, i);
         }
         putchar('\n');
     }

@@ -3,6 +3,7 @@
 #include "dispatch/cpu.h"
 #include "model/compile/program.h"
 #include "model/compile/text.h"
+#include "model/graph/types.h"
 
 size_t program_scratch_bytes(const struct program *program) {
     return program->model->plan.arena_bytes + CACHE_LINE - 1;
@@ -28,7 +29,11 @@ struct parameter parameter_at(const struct program *program, size_t index) {
 }
 
 const char *c_type(convoy_type type) {
-    return type == CONVOY_FLOAT32 ? "float" : type == CONVOY_INT32 ? "int32_t" : "int64_t";
+    static const char *const names[] = {
+        [CONVOY_FLOAT32] = "float", [CONVOY_FLOAT16] = "uint16_t", [CONVOY_INT64] = "int64_t",
+        [CONVOY_INT32] = "int32_t", [CONVOY_INT8] = "int8_t",      [CONVOY_UINT8] = "uint8_t",
+        [CONVOY_BOOL] = "uint8_t"};
+    return names[type];
 }
 
 void write_macro(FILE *stream, const struct program *program, const char *subject,
@@ -71,6 +76,10 @@ static void write_sizes(FILE *stream, const struct program *program) {
         write_quoted(stream, parameter.tensor->name);
         fputs(", ", stream);
         write_dims(stream, parameter.tensor->rank, parameter.tensor->dims);
+        const convoy_type type = parameter.tensor->type;
+        if (type == CONVOY_FLOAT16 || type == CONVOY_BOOL) { /* their C types do not say so */
+            fprintf(stream, ", %s", convoy_type_name(type));
+        }
         fputs(" */\n", stream);
     }
     fputs("\n/* All the activations and kernel scratch of one run. Any alignment will do. */\n"

@@ -1,6 +1,7 @@
 /* NAME_main.c: the text of harness.h, and a main that hands it the model's buffers. */
 #include "model/compile/program.h"
 #include "model/compile/text.h"
+#include "model/graph/types.h"
 
 static void declare_buffers(FILE *stream, const struct program *program) {
     for (size_t i = 0; i < parameter_count(program); i++) {
@@ -15,10 +16,6 @@ static void declare_buffers(FILE *stream, const struct program *program) {
     fputs("];\n", stream);
 }
 
-static const char *field_for(convoy_type type) {
-    return type == CONVOY_FLOAT32 ? "floats" : type == CONVOY_INT32 ? "int32s" : "int64s";
-}
-
 static void list_tensors(FILE *stream, const struct program *program, bool inputs) {
     fprintf(stream, "    const struct tensor %s[] = {\n", inputs ? "inputs" : "outputs");
     for (size_t i = 0; i < parameter_count(program); i++) {
@@ -26,7 +23,10 @@ static void list_tensors(FILE *stream, const struct program *program, bool input
         if (parameter.is_input == inputs) {
             fprintf(stream, "        {.name = \"%s\", .count = ", parameter.name);
             write_macro(stream, program, parameter.name, "COUNT");
-            fprintf(stream, ", .%s = %s},\n", field_for(parameter.tensor->type), parameter.name);
+            fprintf(stream, ", .data = %s, .bytes = %zu, .type = TENSOR_", parameter.name,
+                    convoy_tensor_bytes(parameter.tensor));
+            write_capitals(stream, convoy_type_name(parameter.tensor->type));
+            fputs("},\n", stream);
         }
     }
     fputs("        {.name = NULL},\n    };\n", stream);

@@ -16,8 +16,8 @@ static convoy_status infer(struct graph *graph, struct node *node) {
 
 /* The result lies in memory like the operand that has the most to lose by being read otherwise. */
 static convoy_status result_view(struct planner *planner, const struct value *a,
-                                 const struct value *b, convoy_type type,
-                                 const struct shape *shape, struct view *out) {
+                                 const struct value *b, convoy_type type, const struct shape *shape,
+                                 struct view *out) {
     const bool a_leads = same_shape(&a->shape, shape) && !(a->data && same_shape(&b->shape, shape));
     const struct value *leader = a_leads ? a : b;
     if (!same_shape(&leader->shape, shape)) {
@@ -51,10 +51,8 @@ static convoy_status emit_binary(struct planner *planner, enum binary_op op, str
     struct view left, right;
     TRY(convoy_operand_view(planner, a, out, &left));
     TRY(convoy_operand_view(planner, b, out, &right));
-    const struct binary_params params = {.walk = convoy_walk(out, &left, &right),
-                                         .op = op,
-                                         .clamp = clamp,
-                                         .type = a->type};
+    const struct binary_params params = {
+        .walk = convoy_walk(out, &left, &right), .op = op, .clamp = clamp, .type = a->type};
     const struct tensor_kernel *for_floats = is_comparison(op) ? KERNEL(compare) : KERNEL(binary);
     return convoy_emit(
         planner, (struct call){
@@ -330,8 +328,8 @@ struct affine convoy_affine_at(const struct node *node, const struct value *inpu
 }
 
 #define ARITHMETIC(name, min_inputs, max_inputs, op, traits_)                                      \
-    OP(name, infer, lower, min_inputs, max_inputs, "", .variant = (op), .traits = TAKES_BYTES | (traits_), \
-       .absorbs = absorbs)
+    OP(name, infer, lower, min_inputs, max_inputs, "", .variant = (op),                            \
+       .traits = TAKES_BYTES | (traits_), .absorbs = absorbs)
 
 const struct op convoy_arithmetic_ops[] = {
     ARITHMETIC("Add", 2, 2, BINARY_ADD, COMMUTES),

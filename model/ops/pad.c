@@ -118,7 +118,8 @@ static convoy_status fill_slab(struct planner *planner, const struct view *fill,
 static convoy_status pad_with_constant(struct planner *planner, const struct padding *padding,
                                        struct value *kept, struct value *output) {
     struct view fill;
-    void *element = convoy_new_constant(planner, divide_up(type_bytes(output->type), sizeof(float)), &fill);
+    void *element =
+        convoy_new_constant(planner, divide_up(type_bytes(output->type), sizeof(float)), &fill);
     if (!element) {
         return CONVOY_OUT_OF_MEMORY;
     }

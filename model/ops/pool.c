@@ -123,7 +123,7 @@ bool convoy_as_tiling_pool(const struct node *node, size_t *height, size_t *widt
     return true;
 }
 
-#define POOL(name, attributes, traits_)                                                                     \
+#define POOL(name, attributes, traits_)                                                            \
     OP(name, infer, lower, 1, 1, WINDOW_ATTRIBUTES " ceil_mode:i " attributes,                     \
        .floats = ALL_OPERANDS, .traits = (traits_), .refuses = convoy_refuses_volumes)
 

@@ -89,6 +89,12 @@ static const char *hazard(const struct node *node, size_t index) {
     if (is_op(node, "Log")) {
         return has_relative_errors(x) ? NULL : "a logarithm";
     }
+    if (is_op(node, "Log1p") || is_op(node, "Atanh") || is_op(node, "Tan")) {
+        return is_op(node, "Log1p") && convoy_near_zero(x).least >= 0 ? NULL : "a pole";
+    }
+    if (is_op(node, "Asin") || is_op(node, "Acos") || is_op(node, "Acosh")) {
+        return "a root"; /* as each is where its domain ends */
+    }
     if (is_op(node, "Div")) {
         return index == 1 ? power_hazard(x, -1) : NULL;
     }

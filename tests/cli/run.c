@@ -82,6 +82,35 @@ static void each_integer_input_takes_the_models_type(void **state) {
     }
 }
 
+static void narrow_types_are_read_and_written_as_themselves(void **state) {
+    (void)state;
+    static const struct {
+        convoy_type type;
+        const char *name;
+    } types[] = {
+        {CONVOY_UINT8, "|u1"}, {CONVOY_INT8, "|i1"}, {CONVOY_BOOL, "|b1"}, {CONVOY_FLOAT16, "<f2"}};
+    save_pair("wide.npy", "<i8", 1, 0);
+    save_pair("large.npy", "<i8", 1, 70000);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        save_model(
+            "same.onnx",
+            (struct one_node){.op_type = "Identity", .a_shape = "2", .a_type = types[i].type});
+        expect_exit(0,
+                    "convoy run same.onnx --input wide.npy --output-dir first && "
+                    "convoy run same.onnx --input first/output_0.npy --output-dir out && "
+                    "grep -qF \"'%s'\" out/output_0.npy",
+                    types[i].name);
+        convoy_tensor *output;
+        assert_ok(load_tensor("out/output_0.npy", &output));
+        assert_int_equal(output->type, types[i].type);
+        assert_true(tensor_value(output, output->data, 0) == 1);
+        assert_true(tensor_value(output, output->data, 1) == 0);
+        convoy_release(output);
+        expect_refusal("element 1, 70000, does not fit",
+                       "convoy run same.onnx --input large.npy --output-dir none");
+    }
+}
+
 static void a_value_that_the_models_type_cannot_hold_is_named(void **state) {
     (void)state;
     save_model("int32.onnx",
@@ -160,6 +189,7 @@ int main(void) {
         cmocka_unit_test(inputs_go_by_name_or_in_order),
         cmocka_unit_test(whole_numbers_become_floats_unscaled),
         cmocka_unit_test(each_integer_input_takes_the_models_type),
+        cmocka_unit_test(narrow_types_are_read_and_written_as_themselves),
         cmocka_unit_test(a_value_that_the_models_type_cannot_hold_is_named),
         cmocka_unit_test(a_bad_model_is_named_and_nothing_is_written),
         cmocka_unit_test(a_bad_input_is_named),

@@ -1,6 +1,8 @@
 #include "core/size.h"
+#include "core/types.h"
 #include "tests/cli/support/onnx.h"
 #include "tests/cli/support/shell.h"
+#include "tests/cli/support/writers.h"
 
 #include <math.h>
 
@@ -35,6 +37,37 @@ static void the_tolerance_follows_the_largest_expected_value(void **state) {
         save_case("2", cases[i].expected);
         expect_exit(!cases[i].passes, "convoy verify case --json");
         assert_counts(cases[i].passes, !cases[i].passes, 0);
+    }
+}
+
+/* A TensorProto with one element of two bytes at most: its shape, its type and its raw data. */
+static void save_element(const char *path, convoy_type type, uint16_t bits) {
+    const uint8_t size = (uint8_t)type_bytes(type);
+    const uint8_t message[] = {1 << 3,     1,    2 << 3,     (uint8_t)type,
+                               9 << 3 | 2, size, bits & 255, bits >> 8};
+    save_bytes(path, (struct bytes){message, 6 + (size_t)size});
+}
+
+static void a_float16_may_be_off_by_its_last_place_and_a_byte_not(void **state) {
+    (void)state;
+    static const struct {
+        convoy_type type;
+        uint16_t got, expected;
+        bool passes;
+    } cases[] = {{CONVOY_FLOAT16, 0x3C01, 0x3C00, true},
+                 {CONVOY_FLOAT16, 0x3C02, 0x3C00, false},
+                 {CONVOY_UINT8, 255, 255, true},
+                 {CONVOY_UINT8, 254, 255, false},
+                 {CONVOY_BOOL, 0, 1, false}};
+    expect_exit(0, "rm -rf case; mkdir -p " SET);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        save_model(
+            "case/model.onnx",
+            (struct one_node){.op_type = "Identity", .a_shape = "1", .a_type = cases[i].type});
+        save_element(SET "input_0.pb", cases[i].type, cases[i].got);
+        save_element(SET "output_0.pb", cases[i].type, cases[i].expected);
+        expect_exit(!cases[i].passes, "convoy verify case");
+        assert_contains(printed(), cases[i].passes ? "1 passed" : "was expected");
     }
 }
 
@@ -94,6 +127,7 @@ static void refusals_are_counted_apart_in_a_folder_of_cases(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tolerance_follows_the_largest_expected_value),
+        cmocka_unit_test(a_float16_may_be_off_by_its_last_place_and_a_byte_not),
         cmocka_unit_test(the_shape_must_match),
         cmocka_unit_test(every_data_set_counts),
         cmocka_unit_test(inputs_go_by_name_only_if_the_model_has_it),

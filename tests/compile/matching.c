@@ -4,6 +4,7 @@
 #include "core/size.h"
 #include "frame/runner.h"
 #include "frame/tensor.h"
+#include "tests/cli/support/onnx.h"
 #include "tests/cli/support/writers.h"
 #include "tests/compile/support.h"
 
@@ -105,6 +106,16 @@ static void other_kinds_of_step_match(void **state) {
     }
 }
 
+static void every_type_matches(void **state) {
+    (void)state;
+    static const convoy_type types[] = {CONVOY_FLOAT16, CONVOY_INT8, CONVOY_UINT8, CONVOY_BOOL};
+    for (size_t i = 0; i < (in_full ? COUNT_OF(types) : 2); i++) {
+        save_model("typed.onnx",
+                   (struct one_node){.op_type = "Transpose", .a_shape = "3x5", .a_type = types[i]});
+        expect_match("typed.onnx", NULL, "");
+    }
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     in_full = argc > 1;
@@ -112,6 +123,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_family_matches),
         cmocka_unit_test(other_peoples_models_match),
         cmocka_unit_test(other_kinds_of_step_match),
+        cmocka_unit_test(every_type_matches),
     };
     return run_in_scratch_folder(tests);
 }

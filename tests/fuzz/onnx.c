@@ -1,5 +1,5 @@
 /* Loads, plans and runs a model. Every buffer is an allocation of its own and of the exact size, so
- * that the sanitizers see any stray access. Seed it with small ONNX files. */
+ * that the sanitizers see any stray access. The cases of tests/model/operators.c are its seeds. */
 #include "convoy/model.h"
 #include "core/memory.h"
 #include "model/model.h"

@@ -14,6 +14,10 @@ typedef struct tensor *grow_fn(struct random_graph *graph, struct tensor *x);
 #define FOR_EACH_OPERATOR(X)     \
     X(add_activation, 6)         \
     X(add_swish, 1)              \
+    X(add_function, 2)           \
+    X(add_spelled_function, 1)   \
+    X(add_choice, 2)             \
+    X(add_typed, 3)              \
     X(add_binary, 6)             \
     X(add_per_channel, 2)        \
     X(add_batch_normalization, 1) \

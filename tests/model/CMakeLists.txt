@@ -3,7 +3,7 @@ target_link_libraries(convoy_model_trials PUBLIC convoy::model PkgConfig::CMOCKA
 target_compile_definitions(convoy_model_trials PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 foreach(test bands exact files loading numerics operators passes refusals reshaping running
-    sharing team threads views)
+    sharing team threads types views)
   convoy_test(${test} convoy_model_trials)
 endforeach()
 

@@ -2,6 +2,7 @@
 #include "model/ops/op.h"
 #include "tests/model/trial.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -502,7 +503,28 @@ static void every_operator_has_a_case_and_is_documented(void **state) {
     }
 }
 
-int main(void) {
+static bool save_cases(const char *folder) {
+    bool saved = true;
+    for (size_t i = 0; saved && i < COUNT_OF(cases); i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/case_%zu.onnx", folder, i);
+        struct text_model text = text_model("%s", cases[i]);
+        FILE *file = fopen(path, "wb");
+        saved = file && fwrite(text.file.data, text.file.size, 1, file) == 1;
+        if (!file || fclose(file) != 0 || !saved) {
+            perror(path);
+            saved = false;
+        }
+        release_text_model(&text);
+    }
+    return saved;
+}
+
+/* Given a folder, it only saves the cases there, as seeds for the ONNX fuzzer. */
+int main(int argc, char **argv) {
+    if (argc > 1) {
+        return !save_cases(argv[1]);
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_case_gives_its_result),
         cmocka_unit_test(each_case_folds_to_its_result),

@@ -43,8 +43,7 @@ struct tensors run_model(const convoy_model *model, const struct tensors *inputs
     for (size_t i = 0; i < outputs.count; i++) {
         convoy_tensor *output = &outputs.at[i];
         *output = *convoy_model_output(model, i);
-        output->data = out[i] =
-            poisoned(convoy_tensor_bytes(output));
+        output->data = out[i] = poisoned(convoy_tensor_bytes(output));
     }
     void *scratch = poisoned(convoy_model_scratch_bytes(model));
     assert_ok(convoy_model_run(model, in, out, scratch));
