@@ -33,9 +33,10 @@
 #define KERNEL_PREFIX ""
 #endif
 
-/* For code that runs as the plugin loads, perhaps on a CPU that lacks its instruction set. */
+/* For code that runs as the plugin loads, perhaps on a CPU that lacks its instruction set. Turning
+ * off SSE3 turns off all that came after it. */
 #if defined(__x86_64__)
-#define ON_ANY_CPU __attribute__((target("no-avx")))
+#define ON_ANY_CPU __attribute__((target("no-sse3")))
 #else
 #define ON_ANY_CPU
 #endif

@@ -112,9 +112,10 @@ ALWAYS_INLINE void combine_all(enum binary_op op, const struct binary_params *p,
             const float *a_row = a + at.offsets[A] + row * left.row;
             const float *b_row = b + at.offsets[B] + row * right.row;
             float *to = out + at.offsets[OUT] + row * out_row;
-            if (left.column == 1 && right.column == 1) {
+            const bool dense = SIMD_ISA != ISA_GENERIC && left.column == 1;
+            if (dense && right.column == 1) {
                 combine_row(op, a_row, 1, b_row, 1, to, columns, clamp);
-            } else if (left.column == 1 && right.column == 0) {
+            } else if (dense && right.column == 0) {
                 combine_row(op, a_row, 1, b_row, 0, to, columns, clamp);
             } else {
                 combine_row(op, a_row, left.column, b_row, right.column, to, columns, clamp);
