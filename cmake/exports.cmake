@@ -29,12 +29,26 @@ if(NOT CMAKE_CROSSCOMPILING)
   unset(CMAKE_REQUIRED_FLAGS)
 endif()
 
+# Parts of every set that only the kernels call. Exporting a symbol takes about 60 bytes.
+set(CONVOY_KERNEL_PARTS activate fft_forward fft_inverse gemm gemm_cycles load_channels load_pixels
+  load_tiles merge_patch merge_pixels merge_row multiply_bundle multiply_spectra pack_bias
+  pack_panel pack_panels pack_winograd slide_function store_channels store_tiles strip_steps_4_3
+  strip_steps_4_5 strip_steps_6_1 strip_steps_6_3 strip_steps_6_5 strips_3x3 strips_large tile_rows
+  transform_inputs transform_outputs)
+
 function(convoy_limit_exports name)
   set(public "CONVOY_${PROJECT_VERSION_MAJOR}")
   if(name STREQUAL "dispatch")
     convoy_read_public_functions(functions)
     set(script "${public} { global: ${functions}; };\n")
-    string(APPEND script "CONVOY_PRIVATE_${PROJECT_VERSION} { global: convoy_*; local: *; };\n")
+    set(parts "")
+    foreach(isa IN LISTS CONVOY_ISAS)
+      foreach(part IN LISTS CONVOY_KERNEL_PARTS)
+        string(APPEND parts "convoy_${part}_${isa}; ")
+      endforeach()
+    endforeach()
+    string(APPEND script
+      "CONVOY_PRIVATE_${PROJECT_VERSION} { global: convoy_*; local: ${parts}*; };\n")
   else()
     set_target_properties(convoy_${name} PROPERTIES C_VISIBILITY_PRESET hidden)
     set(script "${public} { global: convoy_*; local: *; };\n")
