@@ -131,7 +131,7 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
         float *row = grid.first + y * grid.row_step;
         for (size_t channel = 0; channel < grid.channels; channel += LANES) {
             const size_t at = y * tile.row_step + channel;
-            if (tile.ahead && starts_cache_line(channel)) {
+            if (SIMD_ISA != ISA_GENERIC && tile.ahead && starts_cache_line(channel)) {
                 prefetch_row(width, tile.store.output, at + tile.ahead, tile.store.stride);
                 if (tile.store.residual) {
                     prefetch_row(width, tile.store.residual, at + tile.ahead, tile.store.stride);
