@@ -30,7 +30,7 @@ convoy_simd_sources(inner inner/inner.c inner/product.c inner/scaling.c SETS avx
 convoy_simd_sources(strassen strassen/operands.c strassen/product.c strassen/strassen.c SETS avx2)
 
 convoy_sources(dispatch fft/cost.c fft/layout.c fft/pack.c fft/plan.c fft/tasks.c)
-convoy_simd_sources(fft fft/fft.c fft/product.c fft/tiles.c fft/transform.c)
+convoy_simd_sources(fft fft/fft.c fft/product.c fft/tiles.c fft/transform.c SETS avx2 avx512 neon)
 
 add_subdirectory(tensor)
 add_subdirectory(probe)

@@ -25,20 +25,19 @@
     ROW(direct_depthwise_strips_##set) \
     ROW(direct_depthwise_tiles_##set) \
     ROW(direct_grouped_##set) \
-    ROW(fft_short_##set) \
-    ROW(fft_medium_##set) \
-    ROW(fft_long_##set) \
     TILES_##set(ROW)
+
+#define FFT(set, ROW) ROW(fft_short_##set) ROW(fft_medium_##set) ROW(fft_long_##set)
 
 /* Each set has the tile sizes that suit its registers. */
 #define TILES_generic(ROW) ROW(direct_6x8_generic)
 #define TILES_avx2(ROW) ROW(direct_6x16_avx2) ROW(direct_4x24_avx2) ROW(direct_paired_avx2) \
     ROW(direct_dot_avx2) \
-    ROW(winograd_strassen_6x16_avx2)
+    ROW(winograd_strassen_6x16_avx2) FFT(avx2, ROW)
 #define TILES_avx512(ROW) ROW(direct_6x64_avx512) ROW(direct_9x48_avx512) ROW(direct_10x32_avx512) \
-    ROW(direct_paired_avx512) ROW(direct_dot_avx512) \
+    ROW(direct_paired_avx512) ROW(direct_dot_avx512) FFT(avx512, ROW) \
     ROW(winograd_4x4_3x3_compact_avx512) ROW(winograd_inner_5x64_avx512) ROW(winograd_inner_7x48_avx512)
-#define TILES_neon(ROW) ROW(direct_6x16_neon) ROW(direct_10x8_neon)
+#define TILES_neon(ROW) ROW(direct_6x16_neon) ROW(direct_10x8_neon) FFT(neon, ROW)
 
 #define KERNELS(ROW) ROW(naive_generic) FOR_EACH_ISA(EVERY_SET, ROW)
 // clang-format on

@@ -8,7 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from result import Benchmark, Result
 
-COLOURS = {"naive": "#777777", "im2col": "#e69f00", "direct": "#0072b2", "winograd": "#009e73", "fft": "#d55e00"}
+COLOURS = {
+    "naive": "#777777",
+    "im2col": "#e69f00",
+    "direct": "#0072b2",
+    "winograd": "#009e73",
+    "fft": "#7b4fa3",
+}
 MARKERS = {"naive": "x", "im2col": "s", "direct": "o", "winograd": "D", "fft": "^"}
 PLUGIN_COLOUR = "#cc79a7"
 SPEED = "GFLOP/s, counting the direct algorithm's operations (effective for Winograd and FFT)"

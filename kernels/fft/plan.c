@@ -5,7 +5,7 @@
 #include "kernels/fft/cost.h"
 
 enum {
-    FEWEST_BLOCK_TILES = 16,
+    MOST_BLOCK_TILES = 16,
     MOST_BLOCK_BYTES = 16 << 20
 };
 
@@ -33,11 +33,11 @@ static size_t choose_block_tiles(const struct fft_plan *plan) {
     }
     const size_t near = plan->problem.caches.second_level / 2;
     const size_t tile_bytes = (plan->tile_planes + 1) * plan->plane_step * sizeof(float);
-    const size_t fewest = layout->bytes / layout->bundles > near
-                              ? size_min(FEWEST_BLOCK_TILES, MOST_BLOCK_BYTES / tile_bytes)
-                              : PRODUCT_ROWS;
-    const size_t most = size_max(size_min(near / tile_bytes, FEWEST_BLOCK_TILES), fewest);
-    const size_t blocks = round_up(divide_up(plan->tiles, most + !most), plan->problem.threads);
+    const size_t fitting = layout->bytes / layout->bundles > near
+                               ? size_max(MOST_BLOCK_BYTES / tile_bytes, 1)
+                               : size_max(near / tile_bytes, PRODUCT_ROWS);
+    const size_t most = size_min(fitting, MOST_BLOCK_TILES);
+    const size_t blocks = round_up(divide_up(plan->tiles, most), plan->problem.threads);
     const size_t even = divide_up(plan->tiles, blocks);
     return size_min(even > PRODUCT_ROWS ? round_up(even, PRODUCT_ROWS) : even, plan->tiles);
 }

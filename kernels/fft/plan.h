@@ -38,6 +38,11 @@ struct fft_plan {
     int32_t first_inputs[16]; /* for each output lane of a bundle, the first lane of its group */
 };
 
+/* Whether a vector holds several groups, whose products go lane by lane. */
+static inline bool multiplies_bundles(const struct fft_plan *plan) {
+    return plan->layout.bundle_groups > 1 && !plan->tiles_in_lanes;
+}
+
 /* Where a tile lies. Pixels are numbered through all the images. */
 struct fft_tile {
     struct overlap rows, columns;

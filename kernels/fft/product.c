@@ -58,8 +58,24 @@ ALWAYS_INLINE void multiply_rows(size_t rows, const struct spectral_product *pro
     }
 }
 
+/* With one channel in and out, setting up a matrix product would take longer than the product. */
+ALWAYS_INLINE void multiply_one_by_one(struct spectral_product product) {
+    for (size_t i = 0; i < product.frequencies; i++) {
+        const float *scalar = product.scalars.start + i * product.scalars.frequency_step;
+        const struct complex_vec a =
+            complex_load(product.vectors.start + i * product.vectors.frequency_step);
+        const struct complex_vec b = {vec_broadcast(scalar[0]), vec_broadcast(scalar[LANES])};
+        store_total(product.output.start + i * product.output.frequency_step,
+                    add_product(no_sum(), a, b));
+    }
+}
+
 void convoy_multiply_spectra(const struct spectral_product *given) {
     const struct spectral_product product = *given; /* which no store can change */
+    if (product.channels == 1 && product.rows == 1) {
+        multiply_one_by_one(product);
+        return;
+    }
     for (size_t i = 0; i < product.frequencies; i++) {
         const float *vectors = product.vectors.start + i * product.vectors.frequency_step;
         const float *scalars = product.scalars.start + i * product.scalars.frequency_step;

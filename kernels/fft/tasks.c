@@ -64,7 +64,7 @@ static void filter_columns(const struct fft_plan *plan, const struct operands *o
                                         (task->bundle * layout->bundle_vectors + task->vector) *
                                             layout->vector_floats};
     /* A bundle's product is too short to hide the wait for its weights, so the transforms do. */
-    const bool bundled = layout->bundle_groups > 1 && !by_tiles;
+    const bool bundled = multiplies_bundles(plan);
     const size_t pace = bundled && plan->bundles_first ? layout->lanes : 0;
     const size_t column_floats = at.count * layout->group_inputs * complex_floats;
     for (size_t columns = one_row ? 1 : layout->row.length; columns > 0; columns--) {

@@ -65,7 +65,7 @@ static void a_refusal_is_an_error_when_insisted_on(void **state) {
 static void mistakes_are_named(void **state) {
     (void)state;
     const char *const rows[][2] = {
-        {"dirct", "unknown kernel \"dirct\"; valid names: naive, im2col, winograd, direct, fft, "},
+        {"dirct", "unknown kernel \"dirct\"; valid names: naive, im2col, winograd, direct, "},
         {"a=", "unknown kernel \"\""},
         {"=direct", "lacks a node's name"},
         {"direct;naive", "unknown kernel \"direct;naive\""},

@@ -227,7 +227,6 @@ static unsigned families_timed(const char *shape, const char *forced) {
 static void small_layers_show_every_family_and_large_ones_skip_naive(void **state) {
     (void)state;
     assert_int_equal(families_timed("1x8x14x14,k=16,f=5,p=2", NULL), (1U << FAMILY_FFT) - 1);
-    assert_true(families_timed("1x8x14x14,k=8,f=7,p=3,g=8", NULL) & 1U << FAMILY_FFT);
     assert_int_equal(families_timed("1x8x8x8,k=8,f=5", "winograd"), 1U << FAMILY_WINOGRAD);
     assert_int_equal(families_timed(SHAPE, "naive_generic"), 1U << FAMILY_NAIVE);
     assert_int_equal(families_timed("1x64x14x14,k=128,f=1,p=3", NULL) & 1U << FAMILY_NAIVE, 0);

@@ -5,8 +5,21 @@
 #include "kernels/fft/plan.h"
 #include "tests/kernels/support.h"
 
+/* Planning needs no particular CPU. */
+#if defined(__aarch64__)
+#define SET "neon"
+#else
+#define SET "avx2"
+#endif
+
 static bool is_tested_fft(const struct conv_kernel *kernel) {
     return kernel->family == FAMILY_FFT && is_tested(kernel);
+}
+
+static void need_fft(void) {
+    if (!can_run(convoy_cpu_isas(), convoy_kernel_named("fft_short_" SET))) {
+        skip();
+    }
 }
 
 static struct conv_request request_for(const char *text, uint64_t seed) {
@@ -19,6 +32,7 @@ static struct conv_request request_for(const char *text, uint64_t seed) {
 /* The checker runs each case with gaps between the pixels too, where the lanes are always channels,
  * and demands the same bits. */
 static void check_shapes(const char *const *shapes, size_t count) {
+    need_fft();
     for (uint64_t seed = 0; seed < count * (quick() ? 1 : 3); seed++) {
         const struct conv_request request = request_for(shapes[seed % count], seed);
         struct check_case check;
@@ -60,7 +74,7 @@ static void tiles_in_the_lanes(void **state) {
                                          "2x2x1x900,k=3,f=1x16", "1x2x50x61,k=2,f=7,p=3,g=2",
                                          "1x5x3x300,k=1,f=1x7,p=0x3x0x3"};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        assert_true(plan_for("fft_short_generic", shapes[i]).tiles_in_lanes);
+        assert_true(plan_for("fft_short_" SET, shapes[i]).tiles_in_lanes);
     }
     check_shapes(shapes, COUNT_OF(shapes));
 }
@@ -72,7 +86,7 @@ static void one_tile_covers_a_padded_image_only_if_nothing_wraps_onto_it(void **
         "1x4x1x13,k=4,f=1x7,p=0x3x0x3", "1x4x1x14,k=4,f=1x7,p=0x3x0x3",
         "1x4x1x13,k=4,f=1x7,p=0x3x0x4", "1x4x1x9,k=4,f=1x7,p=0x7x0x7"};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        assert_int_equal(plan_for("fft_medium_generic", shapes[i]).tiles, i == 0 ? 1 : 2);
+        assert_int_equal(plan_for("fft_medium_" SET, shapes[i]).tiles, i == 0 ? 1 : 2);
     }
     check_shapes(shapes, COUNT_OF(shapes));
 }
@@ -94,6 +108,7 @@ static enum kernel_family family_by_rule(const char *text, convoy_accuracy accur
 
 static void the_rule_picks_it_for_large_filters_alone(void **state) {
     (void)state;
+    need_fft();
     static const char *const large[] = {"1x32x56x56,k=32,f=31,p=15,g=32", "1x1x1x48000,k=1,f=1x256",
                                         "1x16x1x4096,k=16,f=1x256"};
     static const char *const others[] = {
@@ -114,11 +129,12 @@ static void huge_spectra_are_refused(void **state) {
     const struct conv_request request = request_for("1x512x40x40,k=512,f=31", 0);
     struct conv_plan plan;
     assert_contains(
-        convoy_plan_conv(convoy_kernel_named("fft_short_generic"), &request, ISA_GENERIC, &plan),
+        convoy_plan_conv(convoy_kernel_named("fft_short_" SET), &request, ISA_GENERIC, &plan),
         "256 MiB");
 }
 
 int main(void) {
+    unsetenv("CONVOY_ISA");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(channels_in_the_lanes),
         cmocka_unit_test(tiles_in_the_lanes),
