@@ -197,6 +197,9 @@ static void absorb_pad(struct chain *chain, struct node *node) {
 
 static convoy_status fuse_from(struct graph *graph, struct node *node) {
     const unsigned open = node->op->absorbs(node);
+    if (!open) { /* not even an Identity, since the node then gives its own output a view */
+        return CONVOY_OK;
+    }
     struct chain chain = {
         .graph = graph,
         .fusion = fusion_of(node),

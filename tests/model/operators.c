@@ -302,6 +302,9 @@ static const char *const cases[] = {
     "padding_mode=reflection;"
     "output a 1x1x4:0,0,0,0; output b 1x1x4:inf,2,inf,2; output c 1x1x4:",
 
+    "input x 2:1,3; input s 2:2,5; LayerNormalization x s -> a epsilon=0.; Identity a -> y;"
+    "output y 2:-2,5",
+
     /* Branches; control_flow.c has more. */
     "input x 1:2; graph t; Neg x -> a; output a; end; graph e; output x; end;"
     " If bool/:1 -> y then_branch=%t else_branch=%e; output y 1:-2",
