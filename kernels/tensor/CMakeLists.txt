@@ -10,5 +10,5 @@ convoy_simd_sources(scans AUTOVECTORIZED running_sum.c SETS generic avx2 neon)
 convoy_simd_sources(borrowed borrowed.c SETS avx512)
 
 # At -O3 their many plain loops would each get an unrolled tail, and take twice the room.
-set_source_files_properties(cast.c copy.c integer.c masks.c ranking.c transpose.c
+set_source_files_properties(cast.c copy.c integer.c masks.c transpose.c
   PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

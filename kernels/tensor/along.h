@@ -27,6 +27,20 @@ static inline struct inner_range along_task(struct along axis, size_t task) {
     return (struct inner_range){task / ranges, first, size_min(INNER_PER_TASK, axis.inner - first)};
 }
 
+enum {
+    INNER_PER_RUN = 8 * INNER_PER_TASK /* floats: a page, which the prefetchers can follow */
+};
+
+/* Takes the task, and the next ones before `end` that continue its range. Moves `*task` past them.
+ */
+static inline struct inner_range along_run(struct along axis, size_t *task, size_t end) {
+    struct inner_range range = along_task(axis, *task);
+    range.count =
+        size_min(size_min(INNER_PER_RUN, (end - *task) * INNER_PER_TASK), axis.inner - range.first);
+    *task += divide_up(range.count, INNER_PER_TASK);
+    return range;
+}
+
 static inline double along_count(struct along axis) {
     return (double)axis.outer * (double)axis.size * (double)axis.inner;
 }

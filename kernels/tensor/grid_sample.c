@@ -1,10 +1,11 @@
 /* GridSample. Vectors first work out the taps of LANES points side by side. Then each point adds up
- * its taps, with lanes along the channels. A task is LANES points of one image. */
+ * its taps, with lanes along the channels. */
 #include "core/size.h"
 #include "kernels/tensor/indexing.h"
 #include "kernels/tensor/vec_math.h"
 
 enum {
+    POINTS_PER_TASK = 128,
     AXIS_TAPS = 4,
     MOST_TAPS = AXIS_TAPS * AXIS_TAPS * AXIS_TAPS
 };
@@ -81,18 +82,15 @@ static void find_axis_taps(const struct grid_sample_params *p, vec coordinate, f
 }
 
 /* Each axis multiplies the taps so far by its own. Returns how many there are. */
-static size_t find_taps(const struct grid_sample_params *p, const float *grid, size_t points,
+static size_t find_taps(const struct grid_sample_params *p, const float *coordinates, size_t points,
                         struct taps *taps) {
-    size_t count = 1, stride = p->channels;
+    size_t count = 1;
     taps[0] = (struct taps){.weights = vec_broadcast(1)};
     for (size_t axis = 0; axis < p->axes; axis++) {
-        const size_t size = p->sizes[p->axes - 1 - axis];
-        float coordinates[LANES] = {0};
-        for (size_t i = 0; i < points; i++) {
-            coordinates[i] = grid[i * p->axes + axis];
-        }
+        const size_t size = p->sizes[p->axes - 1 - axis], stride = p->strides[p->axes - 1 - axis];
         struct taps own[AXIS_TAPS];
-        find_axis_taps(p, vec_load(coordinates), (float)size, (int32_t)stride, own);
+        find_axis_taps(p, vec_load_up_to(coordinates + axis * POINTS_PER_TASK, points), (float)size,
+                       (int32_t)stride, own);
         for (size_t i = p->taps; i-- > 0;) {
             for (size_t k = 0; k < count; k++) {
                 const vec_mask outside = (taps[k].offsets | own[i].offsets) >> 31;
@@ -101,7 +99,6 @@ static size_t find_taps(const struct grid_sample_params *p, const float *grid, s
             }
         }
         count *= p->taps;
-        stride *= size;
     }
     return count;
 }
@@ -113,17 +110,19 @@ struct source {
     size_t channels;
 };
 
-ALWAYS_INLINE void blend(struct source source, const struct taps *taps, size_t count, size_t points,
-                         float *to) {
+ALWAYS_INLINE void blend_pixels(struct source source, const struct taps *taps, size_t count,
+                                size_t points, float *to) {
     const size_t channels = source.channels;
     for (size_t point = 0; point < points; point++, to += channels) {
         const float *pixels[MOST_TAPS];
+#pragma GCC unroll 4
         for (size_t i = 0; i < count; i++) {
             const int32_t offset = taps[i].offsets[point];
             pixels[i] = offset < 0 ? source.zeros : source.image + offset;
         }
         for (size_t first = 0; first < channels; first += LANES) {
             vec sum = vec_zero();
+#pragma GCC unroll 4
             for (size_t i = 0; i < count; i++) {
                 sum = vec_fma(vec_load_up_to(pixels[i] + first, channels - first),
                               vec_broadcast(taps[i].weights[point]), sum);
@@ -133,28 +132,56 @@ ALWAYS_INLINE void blend(struct source source, const struct taps *taps, size_t c
     }
 }
 
+/* For one channel. Scalar loads are faster here than the instructions that gather a vector. */
+ALWAYS_INLINE void blend_plane(const float *plane, const struct taps *taps, size_t count,
+                               size_t points, float *to) {
+    for (size_t point = 0; point < points; point++) {
+        float sum = 0;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++) {
+            const int32_t offset = taps[i].offsets[point];
+            if (__builtin_expect(offset >= 0, true)) {
+                sum += plane[offset] * taps[i].weights[point];
+            }
+        }
+        to[point] = sum;
+    }
+}
+
+ALWAYS_INLINE void blend(struct source source, const struct taps *taps, size_t count, size_t points,
+                         float *to) {
+    if (source.channels == 1) {
+        blend_plane(source.image, taps, count, points, to);
+    } else {
+        blend_pixels(source, taps, count, points, to);
+    }
+}
+
 void SIMD_NAME(convoy_grid_sample)(const void *params, const struct operands *operands,
                                    size_t first, size_t end) {
     const struct grid_sample_params *p = params;
-    const size_t per_image = divide_up(p->points, LANES);
-    size_t image_floats = p->channels;
-    for (size_t axis = 0; axis < p->axes; axis++) {
-        image_floats *= p->sizes[axis];
-    }
+    const size_t per_image = divide_up(p->points, POINTS_PER_TASK);
     struct source source = {.zeros = memset(operands->scratch, 0, p->channels * sizeof(float)),
                             .channels = p->channels};
     for (size_t task = first; task < end; task++) {
-        const size_t image = task / per_image, point = task % per_image * LANES;
-        const size_t points = size_min(LANES, p->points - point), at = image * p->points + point;
-        struct taps taps[MOST_TAPS];
-        const size_t count =
-            find_taps(p, (const float *)operands->inputs[1] + at * p->axes, points, taps);
-        source.image = (const float *)operands->inputs[0] + image * image_floats;
-        float *to = (float *)operands->output + at * p->channels;
-        if (count == 4) { /* bilinear */
-            blend(source, taps, 4, points, to);
-        } else {
-            blend(source, taps, count, points, to);
+        const size_t image = task / per_image, start = task % per_image * POINTS_PER_TASK;
+        const size_t length = size_min(POINTS_PER_TASK, p->points - start);
+        const float *grid =
+            (const float *)operands->inputs[1] + (image * p->points + start) * p->axes;
+        _Alignas(64) float coordinates[GRID_MAX_AXES * POINTS_PER_TASK];
+        SIMD_NAME(convoy_transpose)(grid, p->axes, coordinates, POINTS_PER_TASK, length, p->axes);
+        source.image = (const float *)operands->inputs[0] + image * p->batch_stride;
+        for (size_t done = 0; done < length; done += LANES) {
+            const size_t points = size_min(LANES, length - done);
+            float *to =
+                (float *)operands->output + (image * p->points + start + done) * p->channels;
+            struct taps taps[MOST_TAPS];
+            const size_t count = find_taps(p, coordinates + done, points, taps);
+            if (count == 4) { /* bilinear */
+                blend(source, taps, 4, points, to);
+            } else {
+                blend(source, taps, count, points, to);
+            }
         }
     }
 }
@@ -165,7 +192,7 @@ struct tensor_needs SIMD_NAME(convoy_grid_sample_needs)(const void *params) {
     for (size_t axis = 0; axis < p->axes; axis++) {
         taps *= (double)p->taps;
     }
-    return (struct tensor_needs){.tasks = p->batch * divide_up(p->points, LANES),
+    return (struct tensor_needs){.tasks = p->batch * divide_up(p->points, POINTS_PER_TASK),
                                  .scratch_bytes = p->channels * sizeof(float),
                                  .cycles =
                                      taps * (SCALAR_CYCLES + (double)p->channels * MOVE_CYCLES)};

@@ -23,7 +23,7 @@ DECLARE_TENSOR_KERNEL(top_k)
 /* For a count of 1, on floats. Lanes run across the axis, so there should be many lines. */
 DECLARE_TENSOR_KERNEL(arg_extreme)
 
-/* Floats are added in double precision, and integers wrap. */
+/* Integers wrap. */
 struct running_sum_params {
     struct along axis;
     convoy_type type; /* float32, int32 or int64 */
@@ -80,11 +80,12 @@ enum {
     GRID_MAX_SIZE = 1 << 21 /* along an axis, so that floats hold every position exactly */
 };
 
-/* Samples images whose channels come last. The second input holds each point's coordinates, from -1
+/* Samples images whose channels are dense. The second input holds each point's coordinates, from -1
  * to 1, for the last axis first. The output is [batch][points][channels]. */
 struct grid_sample_params {
     size_t batch, points, channels;
     size_t axes, sizes[GRID_MAX_AXES];
+    size_t batch_stride, strides[GRID_MAX_AXES]; /* of the input */
     size_t taps; /* along each axis: 1 for the nearest pixel, 2 for linear, 4 for cubic */
     enum grid_padding padding;
     bool align_corners;

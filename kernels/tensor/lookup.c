@@ -1,4 +1,5 @@
 /* Reads and writes the elements that indices name. */
+#include "core/memory.h"
 #include "kernels/tensor/cursor.h"
 #include "kernels/tensor/indexing.h"
 #include "kernels/tensor/merge.h"
@@ -68,12 +69,24 @@ ALWAYS_INLINE bool look_up(const struct line *line, ptrdiff_t i, bool wide, ptrd
     const size_t position = position_of_index(
         load_integer(line->indices, offset_in(line, INDICES, i), wide), line->size);
     *offset = (ptrdiff_t)((size_t)offset_in(line, TABLE, i) + position * (size_t)line->stride);
-    return position < line->size;
+    return __builtin_expect(position < line->size, true);
 }
 
 /* Exporters pick whole rows by broadcasting an index along them. */
 ALWAYS_INLINE bool is_one_piece(const struct line *line) {
     return line->steps[INDICES] == 0 && line->steps[TABLE] == 1 && line->steps[ELEMENTS] == 1;
+}
+
+/* Many picks from one dense row touch nearly all of it, in an order that no prefetcher can guess.
+ */
+ALWAYS_INLINE void prefetch_row(const struct line *line, const char *table, ptrdiff_t bytes) {
+    const size_t row_bytes = line->size * (size_t)bytes;
+    if (line->steps[TABLE] == 0 && line->stride == 1 &&
+        row_bytes <= (size_t)line->length * CACHE_LINE) {
+        for (size_t at = 0; at < row_bytes; at += CACHE_LINE) {
+            __builtin_prefetch(table + line->at[TABLE] * bytes + at);
+        }
+    }
 }
 
 ALWAYS_INLINE void gather_each(struct line line, const char *table, char *to, ptrdiff_t bytes,
@@ -96,6 +109,7 @@ void SIMD_NAME(convoy_gather_elements)(const void *params, const struct operands
     do {
         const struct line line = line_at(&p, &cursor, operands->inputs[1]);
         char *to = (char *)operands->output + line.at[ELEMENTS] * bytes;
+        prefetch_row(&line, table, bytes);
         ptrdiff_t offset;
         if (is_one_piece(&line) && look_up(&line, 0, p.wide, &offset)) {
             memcpy(to, table + offset * bytes, (size_t)(line.length * bytes));

@@ -1,17 +1,21 @@
 /* Finds the largest or smallest values along an axis. Values are compared through integer keys, so
  * that NaN has a place in the order, and every instruction set finds the same positions. */
-#include "kernels/simd/simd.h"
 #include "kernels/tensor/along.h"
 #include "kernels/tensor/indexing.h"
+#include "kernels/tensor/vec_math.h"
 
-/* `flip` is 0, or -1 to reverse the order. Both zeros get one key. */
-ALWAYS_INLINE int32_t float_key(float value, int32_t flip) {
-    const int32_t bits = (int32_t)bits_of_float(value), magnitude = bits & INT32_MAX;
-    const int32_t sign = bits >> 31, infinity = 0x7F800000;
-    return (magnitude > infinity ? INT32_MAX : (magnitude ^ sign) - sign) ^ flip;
+/* `flip` is 0, or -1 to reverse the order. Both zeros get one key, and so does every NaN. */
+ALWAYS_INLINE vec_mask keys_of(vec values, int32_t flip) {
+    const vec_mask magnitude = (vec_mask)vec_abs(values), sign = (vec_mask)values >> 31;
+    const vec_mask is_nan = (0x7F800000 - magnitude) >> 31;
+    return ((((magnitude ^ sign) - sign) | is_nan) & ~(is_nan & INT32_MIN)) ^ flip;
 }
 
-/* ArgMax and ArgMin. Each of a task's lines has a leader, which each later value challenges. */
+ALWAYS_INLINE vec_mask choose_integers(vec_mask condition, vec_mask a, vec_mask b) {
+    return (condition & a) | (~condition & b);
+}
+
+/* ArgMax and ArgMin. Each line has a leader, which each later value challenges. */
 
 enum {
     ROWS_PER_TASK = 64,
@@ -19,20 +23,26 @@ enum {
 };
 
 struct leaders {
-    _Alignas(64) int32_t keys[INNER_PER_TASK], positions[INNER_PER_TASK];
+    vec_mask keys, positions;
 };
 
 /* Takes the positions from `first` up to `end` of `lines` adjacent lines. */
-static void challenge(const struct ranking_params *p, const float *restrict from, size_t stride,
-                      size_t lines, size_t first, size_t end, struct leaders *restrict leaders) {
-    const int32_t flip = -(int32_t)p->smallest, last_wins = p->last_wins;
+static void challenge(const struct ranking_params *p, const float *from, size_t stride,
+                      size_t lines, size_t first, size_t end, struct leaders *leaders) {
+    const int32_t flip = -(int32_t)p->smallest;
+    const bool last_wins = p->last_wins;
     for (size_t position = first; position < end; position++, from += stride) {
-        for (size_t i = 0; i < lines; i++) {
-            const int32_t key = float_key(from[i], flip), best = leaders->keys[i];
-            const bool wins = (key > best) | (last_wins & (key == best));
-            leaders->positions[i] =
-                (int32_t)choose_bits(wins, (uint32_t)position, (uint32_t)leaders->positions[i]);
-            leaders->keys[i] = key > best ? key : best;
+        const vec_mask here = (vec_mask){0} + (int32_t)position;
+        struct leaders *best = leaders;
+        for (size_t i = 0; i < lines; i += LANES, best++) {
+            const vec_mask keys = keys_of(vec_load_up_to(from + i, lines - i), flip);
+            if (position == 0) {
+                *best = (struct leaders){keys, here};
+                continue;
+            }
+            const vec_mask wins = last_wins ? keys >= best->keys : keys > best->keys;
+            best->keys = choose_integers(wins, keys, best->keys);
+            best->positions = choose_integers(wins, here, best->positions);
         }
     }
 }
@@ -49,29 +59,37 @@ static void challenge_rows(const struct ranking_params *p, const float *from, si
     }
 }
 
+typedef int64_t vec_int64 __attribute__((vector_size(LANES * sizeof(int64_t))));
+
+static void store_positions(const struct leaders *leaders, size_t lines, int64_t *to) {
+    size_t i = 0;
+    for (; i + LANES <= lines; i += LANES, leaders++) {
+        const vec_int64 wide = __builtin_convertvector(leaders->positions, vec_int64);
+        memcpy(to + i, &wide, sizeof wide);
+    }
+    for (; i < lines; i++) {
+        to[i] = leaders->positions[i % LANES];
+    }
+}
+
 void SIMD_NAME(convoy_arg_extreme)(const void *params, const struct operands *operands,
                                    size_t first, size_t end) {
     const struct ranking_params *p = params;
     const size_t size = p->axis.size, inner = p->axis.inner;
     const float *from = operands->inputs[0];
-    for (size_t task = first; task < end; task++) {
-        struct leaders leaders;
-        for (size_t i = 0; i < INNER_PER_TASK; i++) {
-            leaders.keys[i] = INT32_MIN;
-            leaders.positions[i] = 0;
-        }
-        struct inner_range range = {.first = task * ROWS_PER_TASK};
+    int64_t *to = operands->output;
+    struct leaders *leaders = operands->scratch;
+    for (size_t task = first; task < end;) {
         if (inner == 1) {
-            range.count = size_min(ROWS_PER_TASK, p->axis.outer - range.first);
-            challenge_rows(p, from + range.first * size, range.count, &leaders);
+            const size_t row = task++ * ROWS_PER_TASK;
+            const size_t rows = size_min(ROWS_PER_TASK, p->axis.outer - row);
+            challenge_rows(p, from + row * size, rows, leaders);
+            store_positions(leaders, rows, to + row);
         } else {
-            range = along_task(p->axis, task);
+            const struct inner_range range = along_run(p->axis, &task, end);
             challenge(p, from + range.outer * size * inner + range.first, inner, range.count, 0,
-                      size, &leaders);
-        }
-        int64_t *to = (int64_t *)operands->output + range.outer * inner + range.first;
-        for (size_t i = 0; i < range.count; i++) {
-            to[i] = leaders.positions[i];
+                      size, leaders);
+            store_positions(leaders, range.count, to + range.outer * inner + range.first);
         }
     }
 }
@@ -80,25 +98,45 @@ struct tensor_needs SIMD_NAME(convoy_arg_extreme_needs)(const void *params) {
     const struct along axis = ((const struct ranking_params *)params)->axis;
     return (struct tensor_needs){
         .tasks = axis.inner == 1 ? divide_up(axis.outer, ROWS_PER_TASK) : along_tasks(axis),
+        .scratch_bytes = INNER_PER_RUN / LANES * sizeof(struct leaders),
         .cycles = along_count(axis) * (axis.inner == 1 ? TRANSPOSE_CYCLES : MOVE_CYCLES)};
 }
 
-/* TopK. A heap holds the best so far, with the worst of them at its root. A task is one row. */
+/* TopK. A heap holds the best so far, with the worst of them at its root. A task is one row.
+ *
+ * An entry has a key in its upper half, and in its lower the position, inverted if the first of
+ * equal values wins. So one comparison ranks two entries. An int64 is too wide for that: its key is
+ * 0, and the row is read instead. */
 
-struct candidate {
-    int64_t key;
-    int64_t seniority; /* breaks a tie: the position, or its negative if the first wins */
+struct row {
+    const void *values;
+    size_t size;
+    convoy_type type;
+    int32_t flip;
+    uint32_t inversion;
 };
 
-ALWAYS_INLINE bool is_worse(struct candidate a, struct candidate b) {
-    return (a.key < b.key) | ((a.key == b.key) & (a.seniority < b.seniority));
+ALWAYS_INLINE size_t position_in(struct row row, int64_t entry) {
+    return (uint32_t)entry ^ row.inversion;
+}
+
+ALWAYS_INLINE bool is_worse(struct row row, int64_t a, int64_t b) {
+    if (row.type != CONVOY_INT64) {
+        return a < b;
+    }
+    const int64_t *values = row.values;
+    const int64_t first = values[position_in(row, a)], second = values[position_in(row, b)];
+    return first == second ? a < b : (first ^ row.flip) < (second ^ row.flip);
 }
 
 /* Fills the hole at `at`. */
-static void sift_down(struct candidate *heap, size_t count, size_t at, struct candidate added) {
+ALWAYS_INLINE void sift_down(struct row row, int64_t *heap, size_t count, size_t at,
+                             int64_t added) {
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += is_worse(heap[size_min(child + 1, count - 1)], heap[child]);
-        if (!is_worse(heap[child], added)) {
+        if (child + 1 < count) {
+            child += is_worse(row, heap[child + 1], heap[child]);
+        }
+        if (!is_worse(row, heap[child], added)) {
             break;
         }
         heap[at] = heap[child];
@@ -106,69 +144,61 @@ static void sift_down(struct candidate *heap, size_t count, size_t at, struct ca
     heap[at] = added;
 }
 
-ALWAYS_INLINE struct candidate candidate_at(struct ranking_params p, const void *row, size_t at) {
-    const int32_t flip = -(int32_t)p.smallest;
-    const int64_t key = p.type == CONVOY_FLOAT32
-                            ? float_key(((const float *)row)[at], flip)
-                            : load_integer(row, (ptrdiff_t)at, p.type == CONVOY_INT64) ^ flip;
-    return (struct candidate){key, p.last_wins ? (int64_t)at : -(int64_t)at};
+ALWAYS_INLINE vec_mask keys_from(struct row row, size_t first) {
+    if (row.type == CONVOY_INT64) {
+        return (vec_mask){0};
+    }
+    const vec bits = vec_load_up_to((const float *)row.values + first, row.size - first);
+    return row.type == CONVOY_FLOAT32 ? keys_of(bits, row.flip) : (vec_mask)bits ^ row.flip;
 }
 
-enum {
-    SKIPPED_FLOATS = 16
-};
-
-/* Most of a long row cannot enter the heap, which vectors find out quickly. */
-ALWAYS_INLINE bool are_all_below(const float *values, int32_t flip, int32_t limit) {
-    int32_t reached = 0;
-#pragma GCC unroll 1
-    for (size_t i = 0; i < SKIPPED_FLOATS; i++) {
-        reached |= float_key(values[i], flip) >= limit;
-    }
-    return !reached;
-}
-
-static void rank_row(struct ranking_params p, const void *row, struct candidate *heap,
-                     int64_t *to) {
-    for (size_t i = p.count; i-- > 0;) {
-        sift_down(heap, p.count, i, candidate_at(p, row, i));
-    }
-    for (size_t first = p.count; first < p.axis.size; first += SKIPPED_FLOATS) {
-        const size_t end = size_min(first + SKIPPED_FLOATS, p.axis.size);
-        if (p.type == CONVOY_FLOAT32 && end == first + SKIPPED_FLOATS &&
-            are_all_below((const float *)row + first, -(int32_t)p.smallest, (int32_t)heap->key)) {
-            continue;
-        }
-        for (size_t i = first; i < end; i++) {
-            const struct candidate candidate = candidate_at(p, row, i);
-            if (is_worse(heap[0], candidate)) {
-                sift_down(heap, p.count, 0, candidate);
+/* Each lane's key is looked at only if it reaches that of the root, which few do. */
+ALWAYS_INLINE void rank_row(struct row row, int64_t *heap, size_t count, int64_t *to) {
+    const unsigned all_lanes = (1U << LANES) - 1;
+    for (size_t first = 0; first < row.size; first += LANES) {
+        const vec_mask keys = keys_from(row, first);
+        unsigned lanes = first < count ? all_lanes : vec_lanes_set(keys >= (int32_t)(*heap >> 32));
+        lanes &= all_lanes >> (LANES - size_min(LANES, row.size - first));
+        for (; lanes; lanes &= lanes - 1) {
+            const size_t lane = (size_t)__builtin_ctz(lanes), at = first + lane;
+            const int64_t entry = (int64_t)((uint64_t)keys[lane] << 32 | (at ^ row.inversion));
+            if (at < count || is_worse(row, *heap, entry)) { /* the heap fills from its leaves */
+                sift_down(row, heap, count, at < count ? count - 1 - at : 0, entry);
             }
         }
     }
-    for (size_t left = p.count; left-- > 0;) {
-        to[left] = p.last_wins ? heap->seniority : -heap->seniority;
-        sift_down(heap, left, 0, heap[left]);
+    while (count-- > 0) {
+        to[count] = (int64_t)position_in(row, *heap);
+        sift_down(row, heap, count, 0, heap[count]);
     }
 }
 
 void SIMD_NAME(convoy_top_k)(const void *params, const struct operands *operands, size_t first,
                              size_t end) {
-    const struct ranking_params *p = params;
-    const size_t row_bytes = p->axis.size * type_bytes(p->type);
-    for (size_t row = first; row < end; row++) {
-        rank_row(*p, (const char *)operands->inputs[0] + row * row_bytes, operands->scratch,
-                 (int64_t *)operands->output + row * p->count);
+    const struct ranking_params p = *(const struct ranking_params *)params;
+    struct row row = {.size = p.axis.size,
+                      .type = p.type,
+                      .flip = -(int32_t)p.smallest,
+                      .inversion = p.last_wins ? 0 : UINT32_MAX};
+    for (size_t i = first; i < end; i++) {
+        row.values = (const char *)operands->inputs[0] + i * row.size * type_bytes(p.type);
+        int64_t *to = (int64_t *)operands->output + i * p.count;
+        if (row.type == CONVOY_FLOAT32) { /* an instance that need not ask for the type */
+            row.type = CONVOY_FLOAT32;
+            rank_row(row, operands->scratch, p.count, to);
+        } else {
+            rank_row(row, operands->scratch, p.count, to);
+        }
     }
 }
 
 struct tensor_needs SIMD_NAME(convoy_top_k_needs)(const void *params) {
     enum {
-        CYCLES_PER_RESULT = 100
+        CYCLES_PER_RESULT = 60
     };
     const struct ranking_params *p = params;
     return (struct tensor_needs){.tasks = p->axis.outer,
-                                 .scratch_bytes = p->count * sizeof(struct candidate),
+                                 .scratch_bytes = p->count * sizeof(int64_t),
                                  .cycles = along_count(p->axis) * MOVE_CYCLES +
                                            (double)(p->axis.outer * p->count) * CYCLES_PER_RESULT};
 }

@@ -29,6 +29,17 @@ ALWAYS_INLINE void sum_short_rows(const float *from, size_t rows, size_t size, e
     }
 }
 
+/* The other operations get short rows transposed, so that they lie side by side. */
+static void merge_short_rows(const float *from, size_t rows, size_t size, enum merge_op op,
+                             float *to) {
+    _Alignas(64) float columns[LANES * STRIP_FLOATS];
+    for (size_t first = 0; first < rows; first += STRIP_FLOATS) {
+        const size_t count = size_min(STRIP_FLOATS, rows - first);
+        SIMD_NAME(convoy_transpose)(from + first * size, size, columns, STRIP_FLOATS, count, size);
+        convoy_merge_patch(columns, line_patch(size, STRIP_FLOATS), to + first, count, op, 1);
+    }
+}
+
 static void reduce_range(const struct reduce_params *p, const float *from, float *to,
                          size_t count) {
     const size_t size = p->axis.size, inner = p->axis.inner;
@@ -53,6 +64,10 @@ void SIMD_NAME(convoy_reduce)(const void *params, const struct operands *operand
         } else {
             sum_short_rows(from, end - first, p->axis.size, MERGE_SQUARES, 1, to + first);
         }
+        return;
+    }
+    if (p->axis.inner == 1 && p->axis.size < LANES) {
+        merge_short_rows(from + first * p->axis.size, end - first, p->axis.size, p->op, to + first);
         return;
     }
     for (size_t task = first; task < end; task++) {

@@ -1,7 +1,7 @@
-/* Cumulative sums. The totals of floats are doubles, so a long axis builds up no rounding error. */
-#include "kernels/simd/simd.h"
+/* Cumulative sums. Along a long axis the totals of floats are doubles, so no error builds up. */
 #include "kernels/tensor/along.h"
 #include "kernels/tensor/indexing.h"
+#include "kernels/tensor/merge.h"
 
 /* Adjacent lines, in the direction of the sum. Positions count elements. */
 struct lines {
@@ -12,7 +12,7 @@ struct lines {
 
 ALWAYS_INLINE void sum_floats(const float *restrict from, float *restrict to, struct lines lines,
                               size_t count) {
-    double totals[INNER_PER_TASK];
+    double totals[INNER_PER_RUN];
     for (size_t i = 0; i < count; i++) {
         totals[i] = 0;
     }
@@ -21,6 +21,22 @@ ALWAYS_INLINE void sum_floats(const float *restrict from, float *restrict to, st
             const double before = totals[i];
             totals[i] += from[(size_t)at + i];
             to[(size_t)at + i] = (float)(lines.exclusive ? before : totals[i]);
+        }
+    }
+}
+
+/* Few values need no doubles, so each result is the one before it plus a value. */
+static void sum_few_floats(const float *restrict from, float *restrict to, struct lines lines) {
+    const ptrdiff_t lag = lines.exclusive ? lines.step : 0;
+    for (size_t i = 0; i < lines.count; i++) {
+        to[(size_t)lines.start + i] = lines.exclusive ? 0 : from[(size_t)lines.start + i];
+    }
+    for (ptrdiff_t at = lines.start; --lines.length > 0;) {
+        const float *before = to + at;
+        at += lines.step;
+        const float *values = from + at - lag;
+        for (size_t i = 0; i < lines.count; i++) {
+            to[(size_t)at + i] = before[i] + values[i];
         }
     }
 }
@@ -41,8 +57,8 @@ void SIMD_NAME(convoy_running_sum)(const void *params, const struct operands *op
                                    size_t first, size_t end) {
     const struct running_sum_params p = *(const struct running_sum_params *)params;
     const size_t size = p.axis.size, inner = p.axis.inner;
-    for (size_t task = first; task < end; task++) {
-        const struct inner_range range = along_task(p.axis, task);
+    for (size_t task = first; task < end;) {
+        const struct inner_range range = along_run(p.axis, &task, end);
         const size_t start = range.outer * size + (p.reverse ? size - 1 : 0);
         const struct lines lines = {.count = range.count,
                                     .length = size,
@@ -53,6 +69,8 @@ void SIMD_NAME(convoy_running_sum)(const void *params, const struct operands *op
             sum_integers(operands->inputs[0], operands->output, lines, p.type == CONVOY_INT64);
         } else if (lines.count == 1) { /* its total stays in a register */
             sum_floats(operands->inputs[0], operands->output, lines, 1);
+        } else if (size <= SUM_BLOCK) {
+            sum_few_floats(operands->inputs[0], operands->output, lines);
         } else {
             sum_floats(operands->inputs[0], operands->output, lines, lines.count);
         }

@@ -36,6 +36,22 @@ ALWAYS_INLINE vec vec_choose(vec_mask condition, vec a, vec b) {
     return (vec)((condition & (vec_mask)a) | (~condition & (vec_mask)b));
 }
 
+/* Bit i is set if the comparison holds in lane i. */
+ALWAYS_INLINE unsigned vec_lanes_set(vec_mask condition) {
+#if defined(SIMD_AVX512)
+    return _mm512_movepi32_mask((__m512i)condition);
+#elif defined(SIMD_AVX2)
+    return (unsigned)_mm256_movemask_ps((vec)condition);
+#else
+    unsigned lanes = 0;
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++) {
+        lanes |= (unsigned)condition[i] & 1U << i;
+    }
+    return lanes;
+#endif
+}
+
 ALWAYS_INLINE vec vec_abs(vec x) {
     return (vec)((vec_mask)x & INT32_MAX);
 }

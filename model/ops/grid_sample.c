@@ -46,18 +46,31 @@ static convoy_status infer(struct graph *graph, struct node *node) {
     return CONVOY_OK;
 }
 
+/* The image stays where it is if its channels are dense, as they are in one head of attention. */
+static convoy_status image_view(struct planner *planner, struct value *image, struct view *view) {
+    TRY(convoy_strided_view(planner, image, view));
+    bool stays = view->strides[1] == 1 || view->shape.dims[1] == 1;
+    for (size_t axis = 0; axis < view->shape.rank; axis++) {
+        stays &= view->strides[axis] >= 0;
+    }
+    return stays
+               ? CONVOY_OK
+               : convoy_ordered_view(planner, image, convoy_channels_last(view->shape.rank), view);
+}
+
 static convoy_status lower(struct planner *planner, struct node *node) {
     struct value *output = node->outputs[0];
     const struct shape *shape = &output->shape;
-    const struct order channels_last = convoy_channels_last(shape->rank);
     struct view image, grid;
-    TRY(convoy_ordered_view(planner, node->inputs[0], channels_last, &image));
+    TRY(image_view(planner, node->inputs[0], &image));
     TRY(convoy_ordered_view(planner, node->inputs[1], convoy_row_major(), &grid));
-    TRY(convoy_new_view(planner, CONVOY_FLOAT32, shape, channels_last, &output->view));
+    TRY(convoy_new_view(planner, CONVOY_FLOAT32, shape, convoy_channels_last(shape->rank),
+                        &output->view));
     output->exclusive = true;
     struct grid_sample_params params = {.batch = shape->dims[0],
                                         .points = dims_product(shape, 2, shape->rank),
                                         .channels = shape->dims[1],
+                                        .batch_stride = (size_t)image.strides[0],
                                         .axes = shape->rank - 2,
                                         .taps = taps_of(node),
                                         .padding = (enum grid_padding)padding_of(node),
@@ -66,6 +79,7 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     uint64_t operations = 2 * shape_count(shape);
     for (size_t axis = 0; axis < params.axes; axis++) {
         params.sizes[axis] = image.shape.dims[2 + axis];
+        params.strides[axis] = (size_t)image.strides[2 + axis];
         operations *= params.taps;
     }
     return convoy_emit(planner, (struct call){.kernel = KERNEL(grid_sample),

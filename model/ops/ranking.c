@@ -7,7 +7,8 @@
 static convoy_status plan_positions(struct planner *planner, struct value *input, size_t axis,
                                     struct ranking_params params, struct view *out) {
     enum {
-        FEW_LINES = 7 /* would leave most lanes empty */
+        FEW_LINES = 7, /* would leave most lanes empty */
+        LONG_ROW = 512 /* fills them better by itself */
     };
     struct value widened = {.type = CONVOY_FLOAT32, .shape = input->shape};
     if (is_byte_type(input->type)) {
@@ -15,10 +16,12 @@ static convoy_status plan_positions(struct planner *planner, struct value *input
         input = &widened;
     }
     struct shape shape = input->shape;
-    const bool across = input->type == CONVOY_FLOAT32 && params.count == 1 &&
-                        shape_count(&shape) / shape.dims[axis] > FEW_LINES;
     struct order order = convoy_natural_order(input);
-    if (!across || convoy_dense_view(NULL, &shape, order).strides[axis] <= FEW_LINES) {
+    const bool in_rows = convoy_dense_view(NULL, &shape, order).strides[axis] <= FEW_LINES;
+    const bool across = input->type == CONVOY_FLOAT32 && params.count == 1 &&
+                        shape_count(&shape) / shape.dims[axis] > FEW_LINES &&
+                        !(in_rows && shape.dims[axis] >= LONG_ROW);
+    if (in_rows || !across) {
         convoy_order_move(&order, axis, shape.rank - 1);
     }
     struct view view;

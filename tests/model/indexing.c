@@ -25,6 +25,12 @@ static struct problem random_problem(void) {
     struct problem p = {.inner = random_size(0, 1) ? 1 : random_size(2, 140)};
     p.outer = random_size(1, p.inner == 1 ? 80 : 2);
     p.size = random_size(1, random_size(0, 1) ? 20 : 150);
+    if (random_size(0, 7) == 0) { /* a long axis, or more lines than one run of tasks takes */
+        const bool long_axis = random_size(0, 1);
+        p = (struct problem){.outer = long_axis ? 9 : 2,
+                             .size = long_axis ? random_size(500, 600) : 3,
+                             .inner = long_axis ? random_size(1, 2) : random_size(1020, 1200)};
+    }
     return p;
 }
 
