@@ -47,6 +47,22 @@ static void run(const convoy_model *model, const uint8_t *data, size_t size) {
     }
 }
 
+/* Makes the first input one larger along its first axis, which works if that is open. */
+static void run_reshaped(const convoy_model *model, const uint8_t *data, size_t size) {
+    if (model->input_count == 0 || model->inputs->rank == 0) {
+        return;
+    }
+    size_t dims[MAX_RANK];
+    convoy_tensor larger = {.rank = model->inputs->rank, .dims = dims};
+    memcpy(dims, model->inputs->dims, larger.rank * sizeof *dims);
+    dims[0]++;
+    convoy_model *reshaped;
+    if (convoy_model_reshape(model, &larger, 1, &reshaped) == CONVOY_OK && is_quick(reshaped)) {
+        run(reshaped, data, size);
+    }
+    convoy_model_destroy(reshaped);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static convoy_model_options options = {.size = sizeof options};
     if (!options.dispatcher && convoy_dispatcher_create(NULL, &options.dispatcher) != CONVOY_OK) {
@@ -55,6 +71,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     convoy_model *model;
     if (convoy_model_load_memory(data, size, &options, &model) == CONVOY_OK && is_quick(model)) {
         run(model, data, size);
+        run_reshaped(model, data, size);
     }
     convoy_model_destroy(model);
 

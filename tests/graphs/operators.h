@@ -47,6 +47,14 @@ typedef struct tensor *grow_fn(struct random_graph *graph, struct tensor *x);
     X(add_reshape, 3)            \
     X(add_channel_shuffle, 1)    \
     X(add_gather, 1)             \
+    X(add_tile, 1)               \
+    X(add_other_reduction, 2)    \
+    X(add_ranking, 1)            \
+    X(add_running_sum, 1)        \
+    X(add_element_lookup, 2)     \
+    X(add_slice_lookup, 2)       \
+    X(add_grid_sample, 1)        \
+    X(add_branch_or_call, 2)     \
     X(add_expand, 1)             \
     X(add_pad, 2)                \
     X(add_upsampling, 1)

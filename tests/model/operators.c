@@ -305,7 +305,11 @@ static const char *const cases[] = {
     "input x 2:1,3; input s 2:2,5; LayerNormalization x s -> a epsilon=0.; Identity a -> y;"
     "output y 2:-2,5",
 
-    /* Branches; control_flow.c has more. */
+    /* Branches and functions; control_flow.c has more. */
+    "input x 2:1,-2 N; function Leaky a -> b slope=0.5; LeakyRelu a -> b alpha=@slope; end;"
+    "function Pick c a unused -> b; graph t; Leaky a -> r slope=@s; output r; end;"
+    "graph e; Add a :1 -> r; output r; end; If c -> b then_branch=%t else_branch=%e; end;"
+    "Size x -> n; Less n i64/:4 -> c; Pick c x -> y s=3.; output y 2:1,-6",
     "input x 1:2; graph t; Neg x -> a; output a; end; graph e; output x; end;"
     " If bool/:1 -> y then_branch=%t else_branch=%e; output y 1:-2",
 
