@@ -48,7 +48,8 @@ typedef enum convoy_activation {
     CONVOY_ACTIVATION_GELU = 5,         /* x * (1 + erf(x / sqrt(2))) / 2 */
     CONVOY_ACTIVATION_GELU_TANH = 6,    /* its usual approximation through tanh */
     CONVOY_ACTIVATION_LEAKY_RELU = 7,   /* x, or alpha * x below zero */
-    CONVOY_ACTIVATION_PRELU = 8         /* the same, with a slope for each output channel */
+    CONVOY_ACTIVATION_PRELU = 8,        /* the same, with a slope for each output channel */
+    CONVOY_ACTIVATION_MISH = 9          /* x * tanh(log(1 + exp(x))) */
 } convoy_activation;
 
 /* Start from `{.size = sizeof(convoy_conv_options)}`; zero is every field's default.

@@ -92,6 +92,19 @@ DEFINITION(gelu_tanh) {
     return x / (1 + exp(-M_2_SQRTPI * M_SQRT2 * (x + 0.044715 * x * x * x)));
 }
 
+/* tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2). From x = 20 on, that is 1. Few networks use
+ * Mish, so its loops call one copy, to keep the library small. */
+static __attribute__((noinline)) vec mish(vec x, vec alpha __attribute__((unused)),
+                                          vec beta __attribute__((unused))) {
+    const struct power_of_two power = vec_exp2_parts(vec_min(vec_broadcast(20), x), LOG2_E);
+    const vec e = power.fraction * power.whole, n = e * (e + 2);
+    return x * (n / (n + 2));
+}
+
+DEFINITION(mish) {
+    return x * tanh(log1p(exp(x)));
+}
+
 VECTOR_FORM(leaky_relu) {
     return vec_fma(vec_min(vec_zero(), x), alpha, vec_max(vec_zero(), x));
 }
@@ -109,6 +122,7 @@ DEFINITION(leaky_relu) {
     X(GELU, gelu, gelu, false, false)                                                              \
     X(GELU_TANH, gelu_tanh, gelu_tanh, false, false)                                               \
     X(LEAKY_RELU, leaky_relu, leaky_relu, alpha >= 0, false)                                       \
+    X(MISH, mish, mish, false, false)                                                              \
     X(PRELU, prelu, leaky_relu, false, true)
 
 typedef vec vector_form(vec x, vec alpha, vec beta);

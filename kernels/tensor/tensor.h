@@ -174,7 +174,7 @@ DECLARE_TENSOR_KERNEL(integer_binary)
 
 enum unary_op {
     UNARY_CLAMP, /* from alpha to beta */
-    UNARY_ELU, /* times beta */
+    UNARY_ELU,   /* times beta */
     UNARY_CELU,
     UNARY_MISH,
     UNARY_SOFTSIGN,
@@ -186,6 +186,8 @@ enum unary_op {
     UNARY_SOFTPLUS,
     UNARY_EXP,
     UNARY_LOG,
+    UNARY_EXPM1,
+    UNARY_LOG1P,
     UNARY_ERF,
     UNARY_SQRT,
     UNARY_RECIPROCAL,

@@ -46,6 +46,10 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
         return vec_exp(x);
     case UNARY_LOG:
         return vec_log(x);
+    case UNARY_EXPM1:
+        return SLEEF_OF(expm1, u10, x);
+    case UNARY_LOG1P: /* SLEEF's overflows above 1e38 */
+        return vec_choose(x > 0x1p32F, vec_log(x), SLEEF_OF(log1p, u10, x));
     case UNARY_ERF:
         return SLEEF_OF(erf, u10, x);
     case UNARY_SQRT:

@@ -109,8 +109,8 @@ bool convoy_is_rising(const struct node *node) {
     UNARY_ACTIVATION, .activation = {.kind = CONVOY_ACTIVATION_##name, __VA_ARGS__}
 
 /* A convolution absorbs the rows that name a kind of activation. By itself, a FUSED one runs that
- * same code. Sigmoid and Swish then use SLEEF, which keeps every digit of a result that is nearly
- * zero. */
+ * same code. Sigmoid, Swish and Mish then use SLEEF, which keeps every digit of a result that is
+ * nearly zero. */
 const struct op convoy_activation_ops[] = {
     ANY_TYPE("Relu", "", UNARY_CLAMP, .activation = {.alpha = 0, .beta = INFINITY},
              .traits = TAKES_BYTES, .expand = convoy_expand_integers),
@@ -128,7 +128,7 @@ const struct op convoy_activation_ops[] = {
     UNARY("Selu", "alpha:f gamma:f", UNARY_ELU,
           .activation = {.alpha = 1.67326319f, .beta = 1.05070102f}),
     UNARY("Celu", "alpha:f", UNARY_CELU, .activation = {.alpha = 1}),
-    UNARY("Mish", "", UNARY_MISH),
+    UNARY("Mish", "", UNARY_MISH, .activation.kind = CONVOY_ACTIVATION_MISH),
     UNARY("Softsign", "", UNARY_SOFTSIGN),
     UNARY("ThresholdedRelu", "alpha:f", UNARY_THRESHOLD, .activation = {.alpha = 1},
           .traits = JUMPS),
@@ -137,6 +137,8 @@ const struct op convoy_activation_ops[] = {
     UNARY("Softplus", "", UNARY_SOFTPLUS),
     UNARY("Exp", "", UNARY_EXP),
     UNARY("Log", "", UNARY_LOG),
+    UNARY("Expm1", "", UNARY_EXPM1),
+    UNARY("Log1p", "", UNARY_LOG1P),
     UNARY("Erf", "", UNARY_ERF),
     UNARY("Sqrt", "", UNARY_SQRT),
     UNARY("Reciprocal", "", UNARY_RECIPROCAL),

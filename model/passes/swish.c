@@ -1,4 +1,4 @@
-/* Turns a swish or a hard swish that an exporter spelled out into one node. */
+/* Turns a swish, hard swish or Mish that an exporter spelled out into one node. */
 #include "model/ops/op.h"
 #include "model/passes/passes.h"
 #include "model/passes/pattern.h"
@@ -10,6 +10,8 @@
 
 static const char *const clipped[] = {SIXTH("Mul(x, " GATE ")"), "Mul(x, " SIXTH(GATE) ")",
                                       "Mul(" SIXTH("x") ", " GATE ")"};
+
+#define SOFTPLUS "[Softplus(x)|[Log1p(Exp(x))|Log(Add(Exp(x), 1))]]"
 
 static bool is_relu6(const struct node *node) {
     struct clamp clamp;
@@ -24,6 +26,8 @@ convoy_status convoy_find_swish(struct graph *graph, struct node *node) {
     struct new_node swish = {.op = "HardSwish"};
     if (convoy_match(node, "Mul(x, Sigmoid(x))", &match)) {
         swish.op = "Swish";
+    } else if (convoy_match(node, "Mul(x, Tanh(" SOFTPLUS "))", &match)) {
+        swish.op = "Mish";
     } else if (convoy_match(node, "Mul(x, g=HardSigmoid(x))", &match)) {
         const struct node *gate = matched(&match, 'g')->producer;
         swish = (struct new_node){

@@ -39,7 +39,7 @@ static const struct {
     {"a rounding", FIRST "Mod first :2 -> y fmod=1"},
     {"a rounding or comparison", FIRST "Less :0 first -> y"},
     {"a root", FIRST "Acos first -> y"},
-    {"a pole", FIRST "Atanh first -> y"},
+    {"a pole", FIRST "Log1p first -> y"},
     {"a cast", FIRST LAYER("first", "a") LAYER("a", "b") "Cast b -> y to=7"},
     {"a root",
      FIRST ZEROS UNBIASED("first", "a") UNBIASED("a", "b") UNBIASED("b", "c") "Sqrt c -> y"},

@@ -359,6 +359,8 @@ static const char *const cases[] = {
     "input x 2:-0.5,0.25; Atanh x -> y; output y 2:-0.54930614,0.25541281",
     "input x 2:-1e+30,0.5; Asinh x -> y; output y 2:-69.7707,0.48121183",
     "input x 2:1e+30,2; Acosh x -> y; output y 2:69.7707,1.3169579",
+    "input x 2:1e-8,1; Expm1 x -> y; Log1p x -> z; output y 2:1e-8,1.7182818; output z "
+    "2:1e-8,.6931472",
 
     /* Remainders, means, comparisons and logic. */
     "input x i32/5:-7,7,-7,7,5; input d i32/5:3,-3,-3,0,-1; Mod x d -> y; Mod x d -> z fmod=1;"

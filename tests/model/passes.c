@@ -54,6 +54,8 @@ static const struct {
     {"input x 9:~; Mul x x -> a; Mul a x -> b; Mul b :.044715 -> c; Add c x -> d;"
      "Mul :.79788456 d -> e; Tanh e -> f; Add f :1 -> g; Mul g :.5 -> h; Mul x h -> y",
      "Gelu"},
+    {IMAGE CONV("x", "a") "Softplus a -> b; Tanh b -> c; Mul a c -> y", "Conv+Mish Output"},
+    {"input x 9:~; Exp x -> a; Add :1 a -> b; Log b -> c; Tanh c -> d; Mul d x -> y", "Mish"},
 
     /* What a pointwise convolution takes over before it. */
     {IMAGE NORM("x", "a") "Mul a 4x1x1:~ -> b; Relu b -> c;" POINTWISE("c", "y"),

@@ -167,7 +167,8 @@ static void functions_are_within_a_few_units_in_the_last_place(void **state) {
     } functions[] = {{"Sin", sin, 1e9},      {"Cos", cos, 1e9},    {"Tan", tan, 1e9},
                      {"Asin", asin, 2},      {"Acos", acos, 2},    {"Atan", atan, 3e38},
                      {"Sinh", sinh, 88},     {"Cosh", cosh, 88},   {"Asinh", asinh, 3e38},
-                     {"Acosh", acosh, 3e38}, {"Atanh", atanh, 2},  {"Round", rint, 1e9}, {"Selu", selu, 1e9},
+                     {"Acosh", acosh, 3e38}, {"Atanh", atanh, 2},  {"Expm1", expm1, 88},
+                     {"Log1p", log1p, 3e38}, {"Round", rint, 1e9}, {"Selu", selu, 1e9},
                      {"Celu", celu, 1e9},    {"Mish", mish, 80},   {"Softsign", softsign, 1e9}};
     for (size_t k = 0; k < COUNT_OF(functions); k++) {
         struct text_model text =
