@@ -155,15 +155,17 @@ static convoy_status open_for_inputs(const char *model_path, convoy_dispatcher *
     return open_runner(model_path, dispatcher, inputs->items, inputs->count, &set->runner);
 }
 
-/* When the data is missing or unreadable, the model's own refusal, if any, says more. */
+/* When the data is missing or unreadable, the model's own refusal, if any, says more. It may take
+ * the inputs to find it, as when one chooses the branch of an If. */
 static convoy_status prefer_refusal(const char *model_path, convoy_dispatcher *dispatcher,
-                                    convoy_status status) {
+                                    const struct tensors *inputs, convoy_status status) {
     char *message = convoy_copy_text(convoy_last_error());
     if (!message) {
         return FAIL_OUT_OF_MEMORY();
     }
     struct runner runner;
-    const convoy_status loaded = open_runner(model_path, dispatcher, NULL, 0, &runner);
+    const convoy_status loaded =
+        open_runner(model_path, dispatcher, inputs->items, inputs->count, &runner);
     close_runner(&runner);
     const bool replaced = loaded == CONVOY_UNSUPPORTED || loaded == CONVOY_OUT_OF_MEMORY;
     status = replaced ? loaded : FAIL(status, "%s", message);
@@ -179,7 +181,7 @@ static convoy_status check_data_set(const char *folder, const char *model_path,
         status = load_tensors(folder, "output", &set->expected);
     }
     if (status != CONVOY_OK) {
-        return prefer_refusal(model_path, dispatcher, status);
+        return prefer_refusal(model_path, dispatcher, &set->inputs, status);
     }
     TRY(open_for_inputs(model_path, dispatcher, set));
     TRY(blame(folder, require_inputs(&set->runner)));
@@ -214,7 +216,7 @@ convoy_status run_test_case(const char *folder, const char *model_path,
     struct listing sets;
     convoy_status status = list_folder(folder, is_data_set, &sets);
     if (status == CONVOY_OK && sets.count == 0) {
-        status = prefer_refusal(model_path, dispatcher,
+        status = prefer_refusal(model_path, dispatcher, &(struct tensors){0},
                                 FAIL(CONVOY_INVALID, "there is no test_data_set_0 to check it on"));
     }
     for (size_t i = 0; status == CONVOY_OK && i < sets.count; i++) {
