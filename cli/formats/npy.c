@@ -122,7 +122,7 @@ convoy_status decode_npy(struct bytes file, convoy_tensor **tensor) {
     return status;
 }
 
-static char kind_of(convoy_type type) {
+static int kind_of(convoy_type type) {
     if (is_float_type(type)) {
         return 'f';
     }
