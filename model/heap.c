@@ -5,12 +5,24 @@
 #include "core/size.h"
 #include "model/bounds.h"
 
+#include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+/* Planning makes thousands of small blocks, so those are cut from chunks, and freed only with them.
+ * Sanitizers must see each block on its own. */
+enum {
+#ifdef CONVOY_SANITIZED
+    MOST_CUT_BYTES = 0,
+#else
+    MOST_CUT_BYTES = 512,
+#endif
+    CHUNK_BYTES = 4096
+};
+
 struct heap_block {
-    struct heap_block *older, *newer;
+    struct heap_block *older, *newer; /* one that was cut from a chunk is its own `older` */
     max_align_t memory[];
 };
 
@@ -23,8 +35,7 @@ convoy_status convoy_heap_charge(struct heap *heap, size_t bytes) {
     return CONVOY_OK;
 }
 
-void *convoy_heap_allocate(struct heap *heap, size_t count, size_t item_bytes) {
-    const size_t bytes = size_add(sizeof(struct heap_block), size_mul(count, item_bytes));
+static void *allocate_block(struct heap *heap, size_t bytes) {
     if (convoy_heap_charge(heap, bytes) != CONVOY_OK) {
         return NULL;
     }
@@ -41,8 +52,33 @@ void *convoy_heap_allocate(struct heap *heap, size_t count, size_t item_bytes) {
     return block->memory;
 }
 
+static void *cut_block(struct heap *heap, size_t bytes) {
+    if (heap->spare_bytes < bytes) {
+        char *chunk = allocate_block(heap, sizeof(struct heap_block) + CHUNK_BYTES);
+        if (!chunk) {
+            return NULL;
+        }
+        heap->spare = chunk;
+        heap->spare_bytes = CHUNK_BYTES;
+    }
+    struct heap_block *block = (struct heap_block *)heap->spare;
+    heap->spare += bytes;
+    heap->spare_bytes -= bytes;
+    block->older = block;
+    return block->memory;
+}
+
+void *convoy_heap_allocate(struct heap *heap, size_t count, size_t item_bytes) {
+    const size_t bytes = size_add(sizeof(struct heap_block), size_mul(count, item_bytes));
+    return bytes <= MOST_CUT_BYTES ? cut_block(heap, round_up(bytes, alignof(max_align_t)))
+                                   : allocate_block(heap, bytes);
+}
+
 void convoy_heap_free(struct heap *heap, void *memory, size_t bytes) {
     struct heap_block *block = (struct heap_block *)memory - 1;
+    if (block->older == block) {
+        return;
+    }
     *(block->newer ? &block->newer->older : &heap->newest) = block->older;
     if (block->older) {
         block->older->newer = block->newer;
@@ -86,5 +122,5 @@ void convoy_heap_release(struct heap *heap) {
         heap->newest = block->older;
         convoy_release(block);
     }
-    heap->bytes = 0;
+    *heap = (struct heap){0};
 }

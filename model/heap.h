@@ -10,6 +10,8 @@
 struct heap {
     struct heap_block *newest;
     size_t bytes;
+    char *spare; /* what is left of the newest chunk */
+    size_t spare_bytes;
 };
 
 /* Zeroed room. When memory runs out or the heap would pass MAX_TOTAL_BYTES, these functions record
@@ -26,7 +28,8 @@ char *convoy_heap_copy_text(struct heap *heap, const char *text);
 __attribute__((format(printf, 2, 3))) char *convoy_heap_print(struct heap *heap, const char *format,
                                                               ...);
 
-/* Releases one block early. It came from convoy_heap_allocate, with this size. */
+/* Releases one block early, unless it is small. It came from convoy_heap_allocate, with this size.
+ */
 void convoy_heap_free(struct heap *heap, void *memory, size_t bytes);
 
 /* Counts memory that is held elsewhere against the same limit. */
