@@ -16,7 +16,7 @@
 
 enum {
     FORKED_WITHOUT_EXEC = 0x40, /* Linux's PF_FORKNOEXEC */
-    SPINS = 100000 /* about 0.1 ms: the next layer usually comes sooner than a sleeper could wake */
+    SPINS = 100000 /* under a millisecond: the next layer often comes before a sleeper could wake */
 };
 
 static _Thread_local bool forking_with_threads;

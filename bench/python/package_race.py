@@ -21,7 +21,7 @@ import numpy as np
 import onnxruntime
 
 Side = Callable[[], float]
-SIDES = range(160, 481, 64)  # of the pictures: six heights by six widths
+EDGES = range(160, 481, 64)  # of the pictures: six heights by six widths
 TURN_CALLS = 2000
 
 
@@ -49,6 +49,11 @@ def race(sides: dict[str, Side], rounds: int) -> dict[str, Any]:
     return {name: np.array(values) for name, values in times.items()}
 
 
+def medians(figures: dict[str, Any], times: dict[str, Any]) -> dict[str, float]:
+    ratios = {"ratio": times["onnxruntime"] / times["python"]}
+    return {key: float(np.median(values)) for key, values in (figures | ratios).items()}
+
+
 def microseconds_of(statement: str, **names: Any) -> Side:
     timer = timeit.Timer(statement, globals=names)
     return lambda: 1e6 * statistics.median(timer.repeat(20, TURN_CALLS // 20)) / (TURN_CALLS // 20)
@@ -57,6 +62,7 @@ def microseconds_of(statement: str, **names: Any) -> Side:
 def microseconds_from_c(path: Path) -> float:
     """By the package's own command, so on the same code and kernels."""
     command = [str(Path(sys.executable).with_name("convoy")), "time", str(path), "--json"]
+    command += ["--iterations", "10"]  # a short turn, since the speed of a machine drifts
     printed = subprocess.check_output(command, env=os.environ | {"CONVOY_TUNING": "off"})
     return float(json.loads(printed)["median_us"])
 
@@ -74,14 +80,13 @@ def race_calls(path: Path, rounds: int) -> dict[str, float]:
     times = race(sides, rounds)
     figures = {f"{side}_us": values for side, values in times.items()}
     figures["overhead_us"] = times["python"] - times["c"]
-    figures["ratio"] = times["onnxruntime"] / times["python"]
-    return {key: float(np.median(values)) for key, values in figures.items()}
+    return medians(figures, times)
 
 
 def race_new_sizes(path: Path, rounds: int) -> dict[str, float]:
     """Each turn opens the model, and runs it once on each size."""
     name = convoy.Model(path).inputs[0].name
-    pictures = [{name: 255 * random_array((1, 3, *size))} for size in product(SIDES, SIDES)]
+    pictures = [{name: 255 * random_array((1, 3, *size))} for size in product(EDGES, EDGES)]
     check_agreement(convoy.Model(path).run(pictures[7]), open_peer(path).run(None, pictures[7]))
     opening: dict[str, list[float]] = {"python": [], "onnxruntime": []}
 
@@ -101,8 +106,7 @@ def race_new_sizes(path: Path, rounds: int) -> dict[str, float]:
     times = race(sides, rounds)
     figures = {f"{side}_ms": values for side, values in times.items()}
     figures |= {f"{side}_opening_ms": values for side, values in opening.items()}
-    figures["ratio"] = times["onnxruntime"] / times["python"]
-    return {key: float(np.median(values)) for key, values in figures.items()}
+    return medians(figures, times)
 
 
 def main() -> None:

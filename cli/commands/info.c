@@ -2,6 +2,7 @@
  * see cli/info/. */
 #include "cli/commands.h"
 #include "cli/info/summary.h"
+#include "convoy/kernel_info.h"
 #include "core/openmp.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
@@ -12,12 +13,11 @@
 
 static json_t *kernels_json(const convoy_dispatcher *dispatcher) {
     json_t *kernels = json_array();
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        const struct conv_kernel *kernel = convoy_kernel_at(i);
-        json_array_append_new(kernels, json_pack("{s:s, s:s, s:s, s:b}", "name", kernel->name,
-                                                 "family", convoy_family_name(kernel), "isa",
-                                                 convoy_isa_name(kernel->isa), "available",
-                                                 convoy_dispatcher_allows(dispatcher, kernel)));
+    convoy_kernel_info info = {.size = sizeof info};
+    for (size_t i = 0; convoy_dispatcher_kernel(dispatcher, i, &info); i++) {
+        json_array_append_new(kernels,
+                              json_pack("{s:s, s:s, s:s, s:b}", "name", info.name, "family",
+                                        info.family, "isa", info.isa, "available", info.available));
     }
     return kernels;
 }

@@ -4,10 +4,10 @@ Usage: neighbours.py METHOD MODULE...
 It imports and uses the modules in that order. METHOD is multiprocessing's: fork or spawn.
 """
 
-import importlib
+import importlib.util
 import multiprocessing
-import os
 import sys
+from pathlib import Path
 
 import numpy as np
 from support import ANY_SIZE, assert_any_size_runs_right, random
@@ -31,25 +31,31 @@ def use_onnxruntime(onnxruntime):
 
 
 def use_ctypes(ctypes):
-    """Stands for any library that leaves libgomp with workers."""
+    """Stands for any library that leaves workers in the libgomp that convoy will use."""
+    packages = Path(importlib.util.find_spec("convoy").origin).parents[1]
+    libgomp = next(packages.glob("convoy_kernels.libs/libgomp*"), "libgomp.so.1")
     nothing = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda data: None)
-    ctypes.CDLL("libgomp.so.1").GOMP_parallel(nothing, None, 2, 0)
+    ctypes.CDLL(str(libgomp)).GOMP_parallel(nothing, None, 2, 0)
 
 
 def keeps_denormals():
     return (np.float32(1e-38) / np.float32(16)).view(np.uint32) != 0
 
 
+def thread_count():
+    return len(list(Path("/proc/self/task").iterdir()))
+
+
 def work(pickled):
     """Returns how many threads the runs started."""
     import convoy
 
-    before = len(os.listdir("/proc/self/task"))  # noqa: PTH208
+    before = thread_count()
     for model in filter(None, (inherited, pickled)):
         assert_any_size_runs_right(model, *SHAPE)
     use_convoy(convoy)
     assert keeps_denormals()
-    return len(os.listdir("/proc/self/task")) - before  # noqa: PTH208
+    return thread_count() - before
 
 
 inherited = None
