@@ -6,6 +6,7 @@
 #include "convoy/kernel.h"
 #include "core/error.h"
 #include "dispatch/dispatcher.h"
+#include "dispatch/kernel_list.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -80,6 +81,18 @@ static int read_arguments(int argc, char **argv, struct settings *settings) {
     return EXIT_SUCCESS;
 }
 
+/* A plugin's name need not say what it is. */
+static void name_plugins(void) {
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        const struct conv_kernel *kernel = convoy_kernel_at(i);
+        if (kernel->family == FAMILY_PLUGIN) {
+            char key[128];
+            snprintf(key, sizeof key, "plugin %s", kernel->name);
+            bench_add_context(key, convoy_isa_name(kernel->isa));
+        }
+    }
+}
+
 static void describe_machine(const convoy_dispatcher *dispatcher) {
     char cpu[CPU_NAME_BYTES], threads[24];
     snprintf(threads, sizeof threads, "%zu", dispatcher->threads);
@@ -89,6 +102,7 @@ static void describe_machine(const convoy_dispatcher *dispatcher) {
     bench_add_context("threads", threads);
     bench_add_context("compiler", CONVOY_COMPILER);
     bench_add_context("convoy", CONVOY_BENCH_VERSION);
+    name_plugins();
 }
 
 static convoy_status register_all(const convoy_dispatcher *dispatcher,

@@ -1,6 +1,7 @@
 """Draws a result: the headline chart, and every kernel on every layer."""
 
 import math
+from itertools import cycle
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -17,6 +18,7 @@ COLOURS = {
 }
 MARKERS = {"naive": "x", "im2col": "s", "direct": "o", "winograd": "D", "fft": "^"}
 PLUGIN_COLOUR = "#cc79a7"
+PLUGIN_MARKERS = "*P^v<>Xph"
 SPEED = "GFLOP/s, counting the direct algorithm's operations (effective for Winograd and FFT)"
 STYLE = {
     "svg.fonttype": "none",
@@ -28,10 +30,10 @@ STYLE = {
 
 
 def rows_by_layer(result: Result, isa: str) -> dict[str, list[Benchmark]]:
-    """Fastest first. naive exists only as generic code, and is every set's baseline."""
+    """Fastest first. Every set's chart has the plugins, and naive as its baseline."""
     layers: dict[str, list[Benchmark]] = {}
     for row in result.benchmarks:
-        if row.isa == isa or row.family == "naive" or row.family not in COLOURS:
+        if row.isa == isa or row.family in ("naive", "plugin"):
             layers.setdefault(row.layer, []).append(row)
     return {layer: sorted(rows, key=lambda row: row.median_us) for layer, rows in layers.items()}
 
@@ -52,20 +54,27 @@ def draw_headline(result: Result, isa: str) -> Figure:
         style = {"color": colour, "marker": MARKERS[family], "clip_on": False, "zorder": 3}
         if best:
             axes.scatter(list(best.values()), list(best), s=30, label=family, **style)
+    plugins = sorted({row.kernel for row in result.benchmarks if row.family == "plugin"})
+    for plugin, marker in zip(plugins, cycle(PLUGIN_MARKERS)):
+        ranked = enumerate(layers.values())
+        own = {y: row.gflops for y, rows in ranked for row in rows if row.kernel == plugin}
+        style = {"color": PLUGIN_COLOUR, "marker": marker, "clip_on": False, "zorder": 4}
+        label = f" {plugin}"  # the legend would skip a name that starts with an underscore
+        axes.scatter(list(own.values()), list(own), s=40, label=label, **style)
     peak = peak_of(result, isa)
     axes.axvline(peak, color="black", linestyle="--", linewidth=1, label=f"FMA peak, {peak:.0f}")
     axes.set_yticks(range(len(layers)), list(layers), fontsize=9)
     axes.set(xlabel=SPEED, xlim=(0, None), ylim=(len(layers) - 0.4, -0.6), axisbelow=True)
     axes.grid(color="#e8e8e8")
     axes.set_title(result.context.describe(isa), fontsize=9, color="#555555")
-    figure.suptitle("The fastest kernel of each family")
-    figure.legend(loc="outside lower center", ncols=len(COLOURS) + 1, frameon=False)
+    figure.suptitle(f"The fastest kernel of each family{', and each plugin' if plugins else ''}")
+    figure.legend(loc="outside lower center", ncols=4 if plugins else len(COLOURS) + 1, frameon=False)
     return figure
 
 
 def draw_layer(axes: Axes, rows: list[Benchmark], isa: str, peak: float, slots: int) -> None:
     bars = axes.barh(
-        [row.kernel.removesuffix(f"_{isa}") for row in rows],
+        [row.kernel.removesuffix("" if row.family == "plugin" else f"_{isa}") for row in rows],
         [row.gflops for row in rows],
         color=[COLOURS.get(row.family, PLUGIN_COLOUR) for row in rows],
     )

@@ -3,9 +3,7 @@
 from pathlib import Path
 
 from charts import peak_of, rows_by_layer, write_charts
-from result import Benchmark, Result, TrackError
-
-ISAS_FROM_THE_BEST = ("avx512", "avx2", "neon", "generic")
+from result import ISAS_FROM_THE_BEST, Benchmark, Result, TrackError
 
 
 def winner_line(row: Benchmark, peak: float) -> str:
@@ -32,10 +30,11 @@ def section(result: Result, isa: str) -> str:
 
 
 def write_page(result: Result, folder: Path) -> None:
-    measured = {row.isa for row in result.benchmarks} & set(result.peak_gflops)
+    measured = {row.isa for row in result.benchmarks if row.family != "plugin"}
+    measured = (measured or {result.context.isa}) & set(result.peak_gflops)
     isas = [isa for isa in ISAS_FROM_THE_BEST if isa in measured]
-    if not isas:
-        raise TrackError("the result has no built-in kernel to draw")
+    if not isas or not result.benchmarks:
+        raise TrackError("the result has no kernel to draw")
     folder.mkdir(parents=True, exist_ok=True)
     write_charts(result, isas, folder)
     context = result.context

@@ -10,6 +10,8 @@ from typing import Any
 
 FORMAT = "convoy-bench-result"
 VERSION = 1
+FAMILIES = ("naive", "im2col", "direct", "winograd", "fft")
+ISAS_FROM_THE_BEST = ("avx512", "avx2", "neon", "generic")
 
 
 class TrackError(Exception):
@@ -50,6 +52,7 @@ class Benchmark:
     pack_us: float
     us: list[float] = field(default_factory=list)
     pace_us: list[float] = field(default_factory=list)  # the machine's, beside each of `us`
+    plugin: bool = False  # release 0.1.0 did not record it
 
     @property
     def name(self) -> str:
@@ -57,7 +60,9 @@ class Benchmark:
 
     @property
     def family(self) -> str:
-        return self.kernel.split("_")[0]
+        first = self.kernel.split("_")[0]
+        is_built_in = not self.plugin and first in FAMILIES and self.isa in ISAS_FROM_THE_BEST
+        return first if is_built_in else "plugin"
 
     @property
     def isa(self) -> str:
@@ -101,7 +106,7 @@ def known_fields(kind: type, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def parse_benchmark(values: dict[str, Any]) -> Benchmark:
-    row = Benchmark(**known_fields(Benchmark, values))
+    row = Benchmark(**known_fields(Benchmark, {"plugin": False, **values}))
     if not (isinstance(row.kernel, str) and isinstance(row.layer, str)):
         raise ValueError(f"{row.name} is not a name")
     if not row.us or len(row.us) != len(row.pace_us):

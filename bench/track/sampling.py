@@ -41,8 +41,8 @@ class Program:
 
     def convolutions(self, pattern: str) -> list[tuple[str, str]]:
         """Kernels and layers."""
-        names = self.output("--benchmark_list_tests", f"--benchmark_filter={pattern}").split()
-        return re.findall(r"^conv/(.+)/(.+)/real_time$", "\n".join(names), re.MULTILINE)
+        names = self.output("--benchmark_list_tests", f"--benchmark_filter={pattern}")
+        return re.findall(r"^conv/(\w+)/(.+)/real_time$", names, re.MULTILINE)
 
     def run(self, pattern: str, *flags: str) -> tuple[Report, dict[str, Report]]:
         """The context, and each benchmark's report by name."""
@@ -79,7 +79,7 @@ def show_progress(activity: str, done: int, total: int) -> None:
 
 def first_samples(program: Program, layer: str, kernels: list[str]) -> list[Benchmark]:
     """Only this run checks the kernels and times their packing."""
-    _, reports = program.run(pattern_for("conv|pack", kernels, layer))
+    context, reports = program.run(pattern_for("conv|pack", kernels, layer))
     rows = []
     for kernel in kernels:
         report = reports[f"conv/{kernel}/{layer}"]
@@ -89,6 +89,7 @@ def first_samples(program: Program, layer: str, kernels: list[str]) -> list[Benc
             flops=round(report["GFLOP"] * report["real_time"] * 1000),
             executed=round(report["executed_GFLOP"] * report["real_time"] * 1000),
             pack_us=rounded(reports[f"pack/{kernel}/{layer}"]["real_time"]),
+            plugin=f"plugin {kernel}" in context,
         )
         add_sample(row, report)
         rows.append(row)

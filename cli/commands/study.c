@@ -107,22 +107,22 @@ static convoy_status write_files(const struct session *session) {
     return CONVOY_OK;
 }
 
-static convoy_status race(struct session *session) {
+static convoy_status race(const struct session *session, const char **kernels,
+                          struct given_shapes *shapes) {
     const struct arguments *arguments = session->arguments;
     convoy_study_options options = session->options;
     char peer[PATH_MAX];
-    const char **kernels = convoy_allocate(option_uses(arguments, "kernel"), sizeof *kernels);
-    if (!kernels) {
-        return FAIL_OUT_OF_MEMORY();
-    }
+    TRY(read_shapes(arguments, shapes));
     for (const char *name; (name = option_value_at(arguments, "kernel", options.kernel_count));) {
         kernels[options.kernel_count++] = name;
     }
     options.kernels = kernels;
     options.peer = find_peer(arguments, peer);
+    options.inputs = shapes->tensors;
+    options.input_count = shapes->count;
     const convoy_status status = convoy_study(&options);
-    convoy_release(kernels);
-    return status;
+    return lacks_shape(status) ? FAIL(status, "%s: add --shape NAME=DIMS", convoy_last_error())
+                               : status;
 }
 
 static convoy_status conduct(struct session *session, size_t threads) {
@@ -131,7 +131,12 @@ static convoy_status conduct(struct session *session, size_t threads) {
     TRY(open_dispatcher(session->arguments, conditions, &session->options.dispatcher));
     session->results.machine = machine_of(session->options.dispatcher);
     TRY(begin_files(session));
-    TRY(race(session));
+    struct given_shapes shapes = {0};
+    const char **kernels = convoy_allocate(session->arguments->option_count, sizeof *kernels);
+    const convoy_status status = kernels ? race(session, kernels, &shapes) : FAIL_OUT_OF_MEMORY();
+    release_shapes(&shapes);
+    convoy_release(kernels);
+    TRY(status);
     clear_progress();
     if (session->has_table) {
         print_table_notes(&session->results);
@@ -240,6 +245,7 @@ const struct command study_command = {
              .help = "the most for each layer's race (default: 10 in all, at least 1 each)"},
             {.name = "rounds", .value = "N", .help = "give every kernel exactly N rounds instead"},
             {.name = "turn-ms", .value = "MS", .help = "each kernel's time in a round (default 1)"},
+            SHAPE_OPTION,
             {.name = "csv", .value = "FILE", .help = "write a line for each kernel on each layer"},
             {.name = "plot",
              .value = "FILE.svg",

@@ -5,6 +5,7 @@
 #include "dispatch/cpu.h"
 #include "frame/runner.h"
 #include "model/profile.h"
+#include "study/layers/layers.h"
 
 #include <stdio.h>
 
@@ -56,6 +57,9 @@ static inline struct model_call call_of(const struct runner *runner) {
 convoy_status measure_memory_levels(struct profile *profile);
 
 struct layer_rates rates_of(const struct profile *profile, const convoy_layer_profile *layer);
+
+/* Returns `text`, or null unless the layer is a convolution. */
+const char *shape_of(const convoy_layer *layer, char text[LAYER_TEXT_BYTES]);
 
 void print_profile_table(const struct profile *profile);
 convoy_status print_profile_json(const struct profile *profile);

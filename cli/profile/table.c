@@ -53,7 +53,9 @@ static void print_row(const struct profile *profile, const convoy_layer_profile 
     print_cell(8, 1, rates.gflops, "");
     print_cell(5, 0, 100 * rates.fma_share, "%");
     print_cell(5, 0, 100 * rates.bandwidth_share, "%");
-    printf(" %s\n", rates.level->name);
+    char text[LAYER_TEXT_BYTES];
+    const char *shape = shape_of(row->layer, text);
+    printf(" %-*s%s\n", shape ? 5 : 0, rates.level->name, shape ? shape : "");
 }
 
 static void print_summary(const struct profile *profile) {
@@ -79,9 +81,9 @@ void print_profile_table(const struct profile *profile) {
     const struct widths widths = find_widths(profile);
     print_runner(profile->runner);
     putchar('\n');
-    printf("%-*s  %-*s %10s %6s %11s %11s %9s %7s %8s %5s %9s\n", widths.name, "layer",
+    printf("%-*s  %-*s %10s %6s %11s %11s %9s %7s %8s %5s %9s  %s\n", widths.name, "layer",
            widths.kernel, "kernel", "us", "share", "flops", "executed", "bytes", "flop/B",
-           "GFLOP/s", "FMA", "bandwidth");
+           "GFLOP/s", "FMA", "bandwidth", "SHAPE");
     for (size_t i = 0; i < profile->times->layer_count; i++) {
         print_row(profile, &profile->times->layers[i], widths);
     }

@@ -1,6 +1,7 @@
 /* The library times the layers and the FMA peak. This adds the memory's limits. */
 #include "cli/profile/profile.h"
 #include "core/error.h"
+#include "dispatch/conv.h"
 #include "frame/report.h"
 
 static convoy_status before_round(void *context, size_t round, size_t rounds) {
@@ -24,4 +25,8 @@ convoy_status take_profile(struct profile *profile, size_t rounds) {
         profile->layer_sum_us += profile->times->layers[i].time.median_us;
     }
     return measure_memory_levels(profile);
+}
+
+const char *shape_of(const convoy_layer *layer, char text[LAYER_TEXT_BYTES]) {
+    return layer->conv ? convoy_layer_text(&layer->conv->plan.whole, text) : NULL;
 }

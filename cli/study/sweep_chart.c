@@ -167,18 +167,24 @@ static void begin_path(FILE *svg, const struct line *line) {
             colour_of(line->row->family), line->dash ? 2 : 1, line->dash ? line->dash : "none");
 }
 
+/* A path breaks where there is no row. */
+static void extend_path(const struct sweep_chart *chart, size_t point,
+                        const convoy_study_row *previous, const convoy_study_row *row) {
+    if (row) {
+        fprintf(chart->svg, "%c%.1f %.1f", previous ? 'L' : 'M', x_at(chart, point),
+                y_at(chart, speed_of(layer_at(chart, point), row)));
+    }
+}
+
 static void draw_kernel(const struct sweep_chart *chart, const struct line *line) {
     FILE *svg = chart->svg;
     fprintf(svg, "<g opacity='%s'>\n", line->dash ? "1" : "0.22");
     begin_path(svg, line);
     const convoy_study_row *row = NULL;
     for (size_t point = 0; point < chart->point_count; point++) {
-        const char move = row ? 'L' : 'M'; /* it breaks where the kernel refuses */
+        const convoy_study_row *previous = row;
         row = row_of(layer_at(chart, point), line);
-        if (row) {
-            fprintf(svg, "%c%.1f %.1f", move, x_at(chart, point),
-                    y_at(chart, speed_of(layer_at(chart, point), row)));
-        }
+        extend_path(chart, point, previous, row);
     }
     fputs("'><title>", svg);
     write_escaped(svg, line->row->kernel, SIZE_MAX);
@@ -191,6 +197,28 @@ static void draw_kernel(const struct sweep_chart *chart, const struct line *line
         }
     }
     fputs("</g>\n", svg);
+}
+
+static bool starts_family(const struct sweep_chart *chart, const struct line *line) {
+    const struct line *first = chart->lines;
+    while (strcmp(first->row->family, line->row->family) != 0) {
+        first++;
+    }
+    return first == line;
+}
+
+/* A wide, pale line under the kernels' follows the best of them. */
+static void draw_family(const struct sweep_chart *chart, const char *family) {
+    fprintf(chart->svg,
+            "<path fill='none' stroke='%s' stroke-width='9' stroke-linejoin='round' opacity='0.14' d='",
+            colour_of(family));
+    const convoy_study_row *row = NULL;
+    for (size_t point = 0; point < chart->point_count; point++) {
+        const convoy_study_row *previous = row;
+        row = best_of_family(layer_at(chart, point), family);
+        extend_path(chart, point, previous, row);
+    }
+    fputs("'/>\n", chart->svg);
 }
 
 static const char *winner_at(const struct sweep_chart *chart, size_t point) {
@@ -246,6 +274,11 @@ static void draw_panel(struct sweep_chart *chart, size_t panel) {
     draw_text(chart->svg, chart->left, chart->top - STRIP_HEIGHT - 10, "font-weight='bold'", title,
               (size_t)chart->width / 7);
     draw_grid(chart);
+    for (size_t i = 0; i < chart->line_count; i++) {
+        if (starts_family(chart, &chart->lines[i])) {
+            draw_family(chart, chart->lines[i].row->family);
+        }
+    }
     for (int named = 0; named < 2; named++) { /* those go on top */
         for (size_t i = 0; i < chart->line_count; i++) {
             if ((chart->lines[i].dash != NULL) == named) {
@@ -256,16 +289,8 @@ static void draw_panel(struct sweep_chart *chart, size_t panel) {
     draw_winners(chart);
 }
 
-static bool starts_family(const struct sweep_chart *chart, const struct line *line) {
-    const struct line *first = chart->lines;
-    while (strcmp(first->row->family, line->row->family) != 0) {
-        first++;
-    }
-    return first == line;
-}
-
 static const char *const notes[] = {
-    "Faint lines are the families' other kernels.", "The strip names the fastest family, and a",
+    "Faint lines are the families' other kernels.", "A pale band follows each family's best.", "The strip names the fastest family, and a",
     "dashed line marks each crossover.", "GFLOP/s counts the direct algorithm's operations."};
 
 static void draw_legend(const struct sweep_chart *chart, int x) {

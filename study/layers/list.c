@@ -146,15 +146,20 @@ static convoy_status try_delimiter(struct reader *reader, char delimiter, bool *
     return CONVOY_OK;
 }
 
-/* Whether the line has what no title does: an item of a SHAPE, or three sizes in a row. */
+/* Whether the line has what no title does: an item of a SHAPE, three sizes in a row, or many cells
+ * of numbers. */
 static bool resembles_a_layer(const char *line) {
-    const size_t length = strcspn(line, "\r\n");
-    size_t sizes = 0;
+    const size_t length = strcspn(line, "\r\n"), most_numbers = 4;
+    size_t sizes = 0, numbers = 0;
+    bool after_digit = false;
     for (size_t i = 0; i < length && sizes < 2; i++) {
         const bool is_digit = line[i] >= '0' && line[i] <= '9';
-        sizes = is_digit ? sizes : ascii_lower(line[i]) == 'x' ? sizes + 1 : 0;
+        sizes = is_digit ? sizes : after_digit && ascii_lower(line[i]) == 'x' ? sizes + 1 : 0;
+        numbers += is_digit && i > 0 && strchr("\t;,", line[i - 1]);
+        after_digit = is_digit;
     }
-    return sizes == 2 || (memchr(line, '=', length) && strncasecmp(line, "sep=", 4) != 0);
+    return sizes == 2 || numbers > most_numbers ||
+           (memchr(line, '=', length) && strncasecmp(line, "sep=", 4) != 0);
 }
 
 static convoy_status skip_title(struct reader *reader) {

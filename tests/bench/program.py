@@ -110,6 +110,15 @@ class Saving(unittest.TestCase):
         flops = {row.layer: row.flops for row in read_result(self.path).benchmarks}
         self.assertEqual(flops, {"mnist8.conv1": 313_600, "mnist8.conv2": 1_254_400})
 
+    def test_a_plugin_is_recorded_as_one(self):
+        plugin = ["--plugin", os.environ["PLUGIN"]]
+        done = self.save(SHAPE, *plugin, "--filter=/(naive|right).*/1x1x4x4", "--output", self.path)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        rows = read_result(self.path).benchmarks
+        self.assertEqual([row.plugin for row in rows], [False, True])
+        rows[1].kernel = "direct_mine_avx2"
+        self.assertEqual([row.family for row in rows], ["naive", "plugin"])
+
     def test_a_subset_never_replaces_a_full_result(self):
         done = self.save("--filter=mnist8")
         self.assertEqual(done.returncode, 2)

@@ -1,6 +1,7 @@
 convoy_test(clocks)
 convoy_test(count_threads)
 convoy_test(limits)
+convoy_test(race)
 convoy_test(span)
 convoy_test(timing)
 

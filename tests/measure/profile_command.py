@@ -33,6 +33,11 @@ class Profile(unittest.TestCase):
         self.assertEqual(second["bytes"], 4 * (8 * 14 * 14 + 16 * 8 * 25 + 16 + 16 * 4 * 4))
         self.assertAlmostEqual(second["gflops"] * second["median_us"] / 1254.4, 1, places=4)
 
+    def test_a_convolution_has_its_shape_with_its_fusion(self):
+        shapes = [layer["shape"] for layer in json.loads(profile("--json").stdout)["layers"]]
+        self.assertEqual(shapes[1], "1x8x14x14,k=16,f=5x5,s=1,p=2,d=1,g=1,relu,pool=3x3")
+        self.assertIsNone(shapes[-1])
+
     def test_any_name_stays_text_in_every_output(self):
         name = b"<a&\"b>]]>'\\\x01\xff"
         self.assertIn(b"Convolution28", MODEL.read_bytes())
@@ -52,7 +57,7 @@ class Profile(unittest.TestCase):
         self.assertEqual(edges, sorted(edges))
 
     def test_the_table_says_what_ran_and_how_it_was_timed(self):
-        self.assertRegex(profile().stdout, r"(?s)built-in.* 1254400 .*(device|system) clock")
+        self.assertRegex(profile().stdout, r"(?s)built-in.* 1254400 .* 1x8x14x14,k=16.*(device|system) clock")
 
     def test_an_unwritable_file_is_named(self):
         done = profile("--trace", self.folder / "missing/trace.json")
