@@ -1,11 +1,13 @@
 /* Everyone takes part in enough rounds for an interval. After those, the time goes where it decides
- * something: to the contenders, which are near the baseline or near the fastest.
+ * something: most to the baseline's rivals, then to the leaders. Rounds with few in them are short,
+ * so the machine has little time to change within one.
  *
- * The race ends on time, or when the contenders' intervals are narrow. It never looks at which side
+ * The race ends on time, or when those kernels' intervals are narrow. It never looks at which side
  * of 1 they are on: stopping on that would find differences that do not exist. */
 #include "study/rounds.h"
 
 #include "core/error.h"
+#include "core/memory.h"
 #include "measure/clock.h"
 
 #include <math.h>
@@ -14,62 +16,78 @@ enum {
     ROUNDS_BEFORE_STOPPING = 30 /* the width of an interval from fewer is itself a matter of luck */
 };
 
-#define NEAR 1.25
-#define NARROW 1.01      /* an interval's high end over its low end */
-#define LEAST_SHARE 0.05 /* of its time, a race lasts in any case */
+#define NEAR 1.06
+#define NARROW 1.01       /* an interval's high end over its low end */
+#define LEAST_SHARE 0.05  /* of its time, a race lasts in any case */
+#define OPENING_SHARE 0.3 /* of the progress bar, for the first rounds */
 
 /* Two copies of one function differ by up to about this much, according to where their code lies.
  * That is the same in every round. */
 #define CODE_PLACEMENT 1.005
 
-static bool is_near(double a_us, double b_us) {
-    return a_us < NEAR * b_us && b_us < NEAR * a_us;
-}
+enum standing {
+    RIVAL,  /* it may be near the baseline */
+    LEADER, /* it is near the fastest */
+    OTHER,
+    PROBE,
+    STANDING_COUNT
+};
 
-/* Quickest calls are compared, since no interruption lengthens those. */
-static double fastest_us(const struct race *race, const struct schedule *schedule) {
-    double fastest = INFINITY;
-    for (size_t i = 0; i < race->count; i++) {
+/* The time that each group gets, for each second of the rivals'. */
+static const double shares[STANDING_COUNT] = {[LEADER] = 0.4, [OTHER] = 0.25, [PROBE] = 0.05};
+
+struct judge {
+    struct race *race;
+    const struct schedule *schedule;
+    const struct contestant *pacer; /* the baseline, or else the fastest so far */
+    enum standing *standings;
+};
+
+static const struct contestant *find_pacer(const struct race *race,
+                                           const struct schedule *schedule) {
+    const struct contestant *pacer = schedule->baseline;
+    for (size_t i = 0; !schedule->baseline && i < race->count; i++) {
         const struct contestant *next = &race->contestants[i];
-        fastest = next == schedule->probe ? fastest : fmin(fastest, next->best_us);
+        pacer =
+            next != schedule->probe && (!pacer || next->best_us < pacer->best_us) ? next : pacer;
     }
-    return fastest;
+    return pacer;
 }
 
-static bool is_contender(const struct schedule *schedule, const struct contestant *contestant,
-                         double fastest) {
-    return contestant != schedule->probe &&
-           (contestant == schedule->baseline || is_near(contestant->best_us, fastest) ||
-            (schedule->baseline && is_near(contestant->best_us, schedule->baseline->best_us)));
-}
-
-/* All the others together get as much time as the contenders do. */
-static void choose_who_rests(struct race *race, const struct schedule *schedule) {
-    const double fastest = fastest_us(race, schedule);
-    struct contestant *end = race->contestants + race->count;
-    double contenders_us = 0, others = 0;
-    for (struct contestant *next = race->contestants; next < end; next++) {
-        next->resting = next != schedule->probe && !is_contender(schedule, next, fastest);
-        contenders_us += next->resting ? 0 : next->spent_us;
-        others += next->resting;
-    }
-    for (struct contestant *next = race->contestants; next < end; next++) {
-        next->resting &= next->spent_us * others > contenders_us;
-    }
-}
-
-static bool is_precise(const struct race *race, const struct schedule *schedule) {
-    const double fastest = fastest_us(race, schedule);
-    for (size_t i = 0; schedule->baseline && i < race->count; i++) {
-        if (is_contender(schedule, &race->contestants[i], fastest)) {
-            const struct ratio ratio =
-                convoy_race_ratio(race, &race->contestants[i], schedule->baseline);
-            if (!(ratio.high <= NARROW * ratio.low)) {
-                return false;
-            }
+/* Sets the standings. Returns whether the rivals' and the leaders' intervals are all narrow. */
+static bool take_stock(const struct judge *judge) {
+    const struct race *race = judge->race;
+    double highest = 1;
+    for (size_t i = 0; i < race->count; i++) {
+        if (&race->contestants[i] != judge->schedule->probe) {
+            highest =
+                fmax(highest, convoy_race_ratio(race, &race->contestants[i], judge->pacer).median);
         }
     }
-    return true;
+    bool narrow = true;
+    for (size_t i = 0; i < race->count; i++) {
+        const struct ratio ratio = convoy_race_ratio(race, &race->contestants[i], judge->pacer);
+        judge->standings[i] = &race->contestants[i] == judge->schedule->probe ? PROBE
+                              : !(ratio.low > NEAR || ratio.high * NEAR < 1)  ? RIVAL
+                              : ratio.median * NEAR * NEAR > highest          ? LEADER
+                                                                              : OTHER;
+        narrow &= judge->standings[i] > LEADER || ratio.high <= NARROW * ratio.low;
+    }
+    return narrow;
+}
+
+static void choose_who_rests(const struct judge *judge) {
+    struct contestant *all = judge->race->contestants;
+    double spent_us[STANDING_COUNT] = {0}, members[STANDING_COUNT] = {0};
+    for (size_t i = 0; i < judge->race->count; i++) {
+        spent_us[judge->standings[i]] += all[i].spent_us;
+        members[judge->standings[i]]++;
+    }
+    for (size_t i = 0; i < judge->race->count; i++) {
+        const enum standing standing = judge->standings[i];
+        all[i].resting = standing != RIVAL &&
+                         all[i].spent_us * members[standing] > shares[standing] * spent_us[RIVAL];
+    }
 }
 
 static convoy_status hold_for_everyone(struct race *race, const struct schedule *schedule,
@@ -81,27 +99,37 @@ static convoy_status hold_for_everyone(struct race *race, const struct schedule 
     return CONVOY_OK;
 }
 
+static convoy_status hold_for_the_undecided(const struct judge *judge) {
+    struct race *race = judge->race;
+    const uint64_t start_ns = convoy_monotonic_ns();
+    size_t next_look = 0;
+    for (double share = 0; share < 1 && race->rounds < race->most_rounds;) {
+        if (race->rounds >= next_look) {
+            if (take_stock(judge) && race->rounds >= ROUNDS_BEFORE_STOPPING &&
+                share >= LEAST_SHARE) {
+                break;
+            }
+            next_look = race->rounds + race->rounds / 4;
+        }
+        choose_who_rests(judge);
+        TRY(convoy_race_round(race));
+        share = ticks_between(start_ns, convoy_monotonic_ns()) / (1e9 * judge->schedule->seconds);
+        *judge->schedule->share_done = OPENING_SHARE + (1 - OPENING_SHARE) * fmin(share, 1);
+    }
+    return CONVOY_OK;
+}
+
 convoy_status convoy_hold_rounds(struct race *race, const struct schedule *schedule) {
     if (schedule->rounds) {
         return hold_for_everyone(race, schedule, schedule->rounds, 1);
     }
-    const double opening_share = 0.3;
-    TRY(hold_for_everyone(race, schedule, ROUNDS_FOR_AN_INTERVAL, opening_share));
-    const uint64_t start_ns = convoy_monotonic_ns();
-    size_t next_look = ROUNDS_BEFORE_STOPPING;
-    for (double share = 0; share < 1 && race->rounds < race->most_rounds;) {
-        choose_who_rests(race, schedule);
-        TRY(convoy_race_round(race));
-        share = ticks_between(start_ns, convoy_monotonic_ns()) / (1e9 * schedule->seconds);
-        *schedule->share_done = opening_share + (1 - opening_share) * fmin(share, 1);
-        if (race->rounds >= next_look && share >= LEAST_SHARE) {
-            if (is_precise(race, schedule)) {
-                break;
-            }
-            next_look = race->rounds + race->rounds / 2;
-        }
-    }
-    return CONVOY_OK;
+    TRY(hold_for_everyone(race, schedule, ROUNDS_FOR_AN_INTERVAL, OPENING_SHARE));
+    const struct judge judge = {race, schedule, find_pacer(race, schedule),
+                                convoy_allocate(race->count, sizeof *judge.standings)};
+    const convoy_status status =
+        judge.standings ? hold_for_the_undecided(&judge) : FAIL_OUT_OF_MEMORY();
+    convoy_release(judge.standings);
+    return status;
 }
 
 struct ratio convoy_study_ratio(const struct race *race, const struct contestant *contestant,

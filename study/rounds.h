@@ -8,7 +8,7 @@ struct schedule {
     double seconds;
     size_t rounds;                     /* if not 0, all take part in exactly this many */
     const struct contestant *baseline; /* may be null */
-    const struct contestant *probe;    /* takes part in every round, but is no rival; may be null */
+    const struct contestant *probe;    /* is no kernel; may be null */
     double *share_done;
 };
 

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#define USUAL_SECONDS 10.0 /* for all the layers */
+#define USUAL_SECONDS 12.0 /* for all the layers */
 #define LEAST_SECONDS 1.0  /* for each */
 #define USUAL_TURN_US 1000.0
 #define REPORT_EVERY_NS 100e6

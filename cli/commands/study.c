@@ -242,7 +242,7 @@ const struct command study_command = {
             {.name = "isa", .value = "ISA", .help = "the ceiling, in place of CONVOY_ISA"},
             {.name = "seconds",
              .value = "S",
-             .help = "the most for each layer's race (default: 10 in all, at least 1 each)"},
+             .help = "the most for each layer's race (default: 12 in all, at least 1 each)"},
             {.name = "rounds", .value = "N", .help = "give every kernel exactly N rounds instead"},
             {.name = "turn-ms", .value = "MS", .help = "each kernel's time in a round (default 1)"},
             SHAPE_OPTION,

@@ -209,9 +209,10 @@ static bool starts_family(const struct sweep_chart *chart, const struct line *li
 
 /* A wide, pale line under the kernels' follows the best of them. */
 static void draw_family(const struct sweep_chart *chart, const char *family) {
-    fprintf(chart->svg,
-            "<path fill='none' stroke='%s' stroke-width='9' stroke-linejoin='round' opacity='0.14' d='",
-            colour_of(family));
+    fprintf(
+        chart->svg,
+        "<path fill='none' stroke='%s' stroke-width='9' stroke-linejoin='round' opacity='0.14' d='",
+        colour_of(family));
     const convoy_study_row *row = NULL;
     for (size_t point = 0; point < chart->point_count; point++) {
         const convoy_study_row *previous = row;
@@ -290,8 +291,9 @@ static void draw_panel(struct sweep_chart *chart, size_t panel) {
 }
 
 static const char *const notes[] = {
-    "Faint lines are the families' other kernels.", "A pale band follows each family's best.", "The strip names the fastest family, and a",
-    "dashed line marks each crossover.", "GFLOP/s counts the direct algorithm's operations."};
+    "Faint lines are the families' other kernels.", "A pale band follows each family's best.",
+    "The strip names the fastest family, and a", "dashed line marks each crossover.",
+    "GFLOP/s counts the direct algorithm's operations."};
 
 static void draw_legend(const struct sweep_chart *chart, int x) {
     const struct line *end = chart->lines + chart->line_count;

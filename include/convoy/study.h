@@ -80,7 +80,7 @@ typedef struct convoy_study_options {
     convoy_study_cold cold;
     const char *peer; /* the path of another library's module, such as convoy-onednn.so */
 
-    double seconds; /* for each layer's rounds, at most: 10 in all, but at least 1 each */
+    double seconds; /* for each layer's rounds, at most: 12 in all, but at least 1 each */
     size_t rounds;  /* exactly this many for every kernel, however long they take; up to 2,000 */
     double turn_us; /* each kernel's time in a round: 1,000 */
 

@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (convoy_read_layer_list(&list, "list", data, size) == CONVOY_OK) {
         REQUIRE(list.count > 0 && list.count <= CONVOY_STUDY_MOST_LAYERS);
         const struct listed_layer *last = &list.layers[list.count - 1];
-        REQUIRE(convoy_read_layer_list(&again, "again", last->text, strlen(last->text)) == CONVOY_OK);
+        REQUIRE(convoy_read_layer_list(&again, "again", last->text, strlen(last->text)) ==
+                CONVOY_OK);
         REQUIRE(*last->name && again.count == 1 && strcmp(again.layers->text, last->text) == 0);
     } else {
         REQUIRE(strncmp(convoy_last_error(), "list", 4) == 0);

@@ -38,7 +38,8 @@ static void keep_warning(void *context, convoy_log_level level, const char *mess
     snprintf(warnings + strlen(warnings), sizeof warnings - strlen(warnings), "%s\n", message);
 }
 
-static convoy_status study_under(convoy_dispatcher_options conditions, convoy_study_options options) {
+static convoy_status study_under(convoy_dispatcher_options conditions,
+                                 convoy_study_options options) {
     conditions.size = sizeof conditions;
     conditions.log = keep_warning;
     row_count = 0;
@@ -85,7 +86,8 @@ static void every_kernel_that_takes_a_layer_has_a_full_row(void **state) {
             assert_true(row->ratio_low <= row->ratio && row->ratio <= row->ratio_high);
             assert_float_equal(row->gflops * row->median_us * 1000, 2 * 2 * 36 * 8 * 36, 1);
             assert_true(row->peak_share > 0 && row->executed > 0 && row->pack_us >= 0);
-            assert_true(row->packed_bytes > plan.packed_bytes && row->rounds == 6); /* with slopes */
+            assert_true(row->packed_bytes > plan.packed_bytes &&
+                        row->rounds == 6); /* with slopes */
             takers++;
         }
     }
@@ -115,16 +117,18 @@ static void only_the_kernels_that_were_asked_for_run(void **state) {
     assert_ok(STUDY(LAYERS(POINTWISE), KERNELS("naive"), .baseline = "winograd_2x2_3x3_generic"));
     assert_true(!rows->row.baseline && isnan(rows->row.ratio) && rows->row.median_us > 0);
     const convoy_study_options inexact = {LAYERS("1x4x6x6,k=8,f=3"), KERNELS("winograd")};
-    assert_fails(study_under((convoy_dispatcher_options){.accuracy = CONVOY_ACCURACY_STRICT}, inexact),
-                 CONVOY_UNSUPPORTED, "none of those kernels");
+    assert_fails(
+        study_under((convoy_dispatcher_options){.accuracy = CONVOY_ACCURACY_STRICT}, inexact),
+        CONVOY_UNSUPPORTED, "none of those kernels");
 }
 
 static void a_model_gives_its_convolutions_with_their_fusion(void **state) {
     (void)state;
     assert_ok(STUDY(LAYERS(BUILTIN_MODEL), KERNELS("im2col_generic"), .rounds = 1));
     assert_int_equal(row_count, 2);
-    assert_string_equal(rows[0].text, "Convolution28|1x1x28x28,k=8,f=5x5,s=1,p=2,d=1,g=1,relu,pool=2x2|"
-                                      "relu,pool=2x2|");
+    assert_string_equal(rows[0].text,
+                        "Convolution28|1x1x28x28,k=8,f=5x5,s=1,p=2,d=1,g=1,relu,pool=2x2|"
+                        "relu,pool=2x2|");
     assert_true(rows[1].row.layer_index == 1 && rows[1].row.numbers.channels == 8);
 }
 
@@ -132,7 +136,8 @@ static void bad_options_are_refused_before_anything_runs(void **state) {
     (void)state;
     assert_fails(STUDY(LAYERS(POINTWISE, "1x1x1x1,k=0,f=1")), CONVOY_INVALID, "k=0");
     assert_fails(STUDY(LAYERS(POINTWISE), KERNELS("nave")), CONVOY_INVALID, "valid names: naive");
-    assert_fails(STUDY(LAYERS(POINTWISE), .baseline = "oneDNN"), CONVOY_UNSUPPORTED, "scripts/compare");
+    assert_fails(STUDY(LAYERS(POINTWISE), .baseline = "oneDNN"), CONVOY_UNSUPPORTED,
+                 "scripts/compare");
     assert_fails(STUDY(LAYERS(POINTWISE), .peer = "none.so"), CONVOY_IO_ERROR, "none.so");
     assert_fails(STUDY(LAYERS(POINTWISE), .seconds = NAN), CONVOY_INVALID, "nan seconds");
     assert_fails(STUDY(LAYERS(POINTWISE), .rounds = 2001), CONVOY_INVALID, "2001");
@@ -157,7 +162,8 @@ static void the_caller_can_stop_it(void **state) {
 
 static void a_peer_races_in_its_fastest_right_setup(void **state) {
     (void)state;
-    assert_ok(STUDY(LAYERS("1x1x8x8,k=1,f=1", POINTWISE), KERNELS("fake*,naive"), .peer = FAKE_PEER));
+    assert_ok(
+        STUDY(LAYERS("1x1x8x8,k=1,f=1", POINTWISE), KERNELS("fake*,naive"), .peer = FAKE_PEER));
     assert_int_equal(row_count, 4);
     assert_contains(row_of("fake")->text, "|setup 3");
     assert_contains(row_of("fake_first")->text, "|setup 0");
@@ -187,7 +193,8 @@ static void run_right(const convoy_kernel_problem *problem, const void *packed, 
     memcpy(last_buffers, buffers, sizeof buffers);
     const convoy_conv_shape *shape = &problem->shape;
     for (size_t i = 0; i < shape->height * shape->width * shape->out_channels; i++) {
-        output[i] = one_output(shape, packed, input, i / shape->out_channels, i % shape->out_channels);
+        output[i] =
+            one_output(shape, packed, input, i / shape->out_channels, i % shape->out_channels);
     }
 }
 

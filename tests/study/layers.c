@@ -21,7 +21,8 @@ static void each_word_gives_its_layers_in_order(void **state) {
         {"ic3ih224oc64oh112kh7sh2ph3", 1, 0, "2x3x224x224,k=64,f=7x7,s=2,p=3,d=1,g=1"},
         {"MB1IC3IH224OC8OH112KH3SH2", 1, 0, "1x3x224x224,k=8,f=3x3,s=2,p=0x0x1x1,d=1,g=1"},
         {"mb1ic8ih56oc8oh28kh1sh2", 1, 0, "1x8x56x56,k=8,f=1x1,s=2,p=0,d=1,g=1"},
-        {"g4mb1_ic8oc8_ih9kh3dh1ph2_iw7kw1n\"a\"", 1, 0, "1x8x9x7,k=8,f=3x1,s=1,p=2x0x2x0,d=2x1,g=4"},
+        {"g4mb1_ic8oc8_ih9kh3dh1ph2_iw7kw1n\"a\"", 1, 0,
+         "1x8x9x7,k=8,f=3x1,s=1,p=2x0x2x0,d=2x1,g=4"},
         {"mb1ic8iw50oc8ow50kw5", 1, 0, "1x8x1x50,k=8,f=1x5,s=1,p=0x2x0x2,d=1,g=1"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -65,7 +66,8 @@ static void the_limit_is_for_all_words_together(void **state) {
     (void)state;
     struct layer_list list = {0};
     assert_ok(convoy_read_layers(&list, "1x{1..600}x1x1,k=1,f=1"));
-    assert_fails(convoy_read_layers(&list, "1x{1..600}x2x2,k=1,f=1"), CONVOY_INVALID, "at most 1000");
+    assert_fails(convoy_read_layers(&list, "1x{1..600}x2x2,k=1,f=1"), CONVOY_INVALID,
+                 "at most 1000");
     convoy_release_layers(&list);
 }
 

@@ -48,7 +48,8 @@ static void every_form_gives_the_same_layers(void **state) {
         "conv 1,1,8,14,14,16,5,3,2,1,1,1\n3x3,2,4,9,7,4,1,1,1,0,1,2\n",
         "K;Batch;C;H;W;F;S;P;G;Layer name\n16,0;;8;14;;5x3;2;1;;conv 1\n4.00;2;4;9;7;1;;;2;3x3\n",
         "mb1ic8ih14iw14oc16kh5kw3sh2sw2ph1pw1n\"conv 1\"\n3x3,g2ic4ih9iw7oc4kh1kw1\n",
-        "layer,shape,kernel\nconv 1,\"" FIRST "\",a\nconv 1,\"" FIRST "\",b\n3x3,\"" SECOND "\",a\n",
+        "layer,shape,kernel\nconv 1,\"" FIRST "\",a\nconv 1,\"" FIRST "\",b\n3x3,\"" SECOND
+        "\",a\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         expect_both(forms[i], strlen(forms[i]));
@@ -63,7 +64,8 @@ static void every_form_gives_the_same_layers(void **state) {
 
 static void names_and_sweeps_survive_the_delimiters(void **state) {
     (void)state;
-    const char text[] = "\"a, \"\"b\"\";\nc\",1x{1,2}x4x4,k=c,f=1,relu\n" SECOND "\n" FIRST ";" SECOND;
+    const char text[] =
+        "\"a, \"\"b\"\";\nc\",1x{1,2}x4x4,k=c,f=1,relu\n" SECOND "\n" FIRST ";" SECOND;
     struct layer_list list;
     assert_ok(read_list(text, strlen(text), &list));
     assert_int_equal(list.count, 4);
@@ -76,7 +78,8 @@ static void names_and_sweeps_survive_the_delimiters(void **state) {
 static void a_bad_row_is_named_by_line(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"Title\r\n\r\na," FIRST "\r\nb,1x8x14x14,k=16\r\n", "line 4: shape \"1x8x14x14,k=16\": f="},
+        {"Title\r\n\r\na," FIRST "\r\nb,1x8x14x14,k=16\r\n",
+         "line 4: shape \"1x8x14x14,k=16\": f="},
         {"a,1x8x14,k=16,f=3\nb," FIRST, "line 1: \"a,1x8x14,k=16,f=3\" is not a layer"},
         {"\"a\nb\"," FIRST "\nbanana\n", "line 3: \"banana\" is not a layer"},
         {"name,shape\na,\n", "line 2: shape \"\""},
@@ -92,7 +95,8 @@ static void a_bad_row_is_named_by_line(void **state) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct layer_list list;
-        assert_fails(read_list(cases[i][0], strlen(cases[i][0]), &list), CONVOY_INVALID, cases[i][1]);
+        assert_fails(read_list(cases[i][0], strlen(cases[i][0]), &list), CONVOY_INVALID,
+                     cases[i][1]);
         convoy_release_layers(&list);
     }
     struct layer_list list;

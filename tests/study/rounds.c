@@ -49,7 +49,8 @@ static struct race hold(const double *us, size_t count, size_t rounds) {
 /* The ranks are those of any table of the sign test. */
 static void the_interval_lies_between_the_sign_tests_ranks(void **state) {
     (void)state;
-    static const size_t ranks[][2] = {{5, 0}, {6, 1}, {8, 1}, {9, 2}, {20, 6}, {100, 40}, {2000, 956}};
+    static const size_t ranks[][2] = {{5, 0},  {6, 1},    {8, 1},     {9, 2},
+                                      {20, 6}, {100, 40}, {2000, 956}};
     static double ones[2000], rising[2000], spare[2000];
     for (size_t i = 0; i < COUNT_OF(ones); i++) {
         ones[i] = 1;
@@ -61,7 +62,8 @@ static void the_interval_lies_between_the_sign_tests_ranks(void **state) {
             &(struct race){.rounds = ranks[i][0], .spare = spare},
             &(struct contestant){.round_us = ones}, &(struct contestant){.round_us = rising});
         assert_true(ratio.median == (count + 1) / 2);
-        assert_true(rank == 0 ? isnan(ratio.low) : ratio.low == rank && ratio.high == count + 1 - rank);
+        assert_true(rank == 0 ? isnan(ratio.low)
+                              : ratio.low == rank && ratio.high == count + 1 - rank);
     }
 }
 
@@ -92,7 +94,7 @@ static void a_copy_is_covered_and_three_percent_is_told_apart(void **state) {
 static void the_slow_get_fewer_rounds_but_enough(void **state) {
     (void)state;
     noise = 0;
-    const double us[] = {1000, 1100, 100, 1e6};
+    const double us[] = {1000, 1050, 100, 1e6};
     struct race race = hold(us, 4, 0);
     for (size_t i = 0; i < 3; i++) {
         assert_int_equal(all[i].turns, race.rounds);
