@@ -169,6 +169,11 @@ static convoy_status record(const struct race *race, const struct schedule *sche
     return CONVOY_OK;
 }
 
+static bool is_picked(const void *entrant) {
+    const struct invitation *invitation = ((const struct entrant *)entrant)->invitation;
+    return invitation->named && invitation->kernel;
+}
+
 static convoy_status hold_final(struct layer_race *layer) {
     struct study *study = layer->stage.study;
     struct race race = new_race(layer, NULL);
@@ -180,6 +185,7 @@ static convoy_status hold_final(struct layer_race *layer) {
                                       .rounds = study->options.rounds,
                                       .baseline = choose_baseline(&race, &study->lineup),
                                       .probe = &race.contestants[kernels],
+                                      .is_picked = is_picked,
                                       .share_done = &study->share_of_race};
     race.contestants[race.count++] = convoy_peak_contestant(study->options.dispatcher->isa);
     convoy_status status = convoy_race_begin(&race);

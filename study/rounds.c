@@ -27,7 +27,7 @@ enum {
 
 enum standing {
     RIVAL,  /* it may be near the baseline */
-    LEADER, /* it is near the fastest */
+    LEADER, /* it is near the fastest, or a rival that makes way for those the user picked */
     OTHER,
     PROBE,
     STANDING_COUNT
@@ -54,6 +54,26 @@ static const struct contestant *find_pacer(const struct race *race,
     return pacer;
 }
 
+static bool is_picked(const struct judge *judge, size_t index) {
+    const struct schedule *schedule = judge->schedule;
+    return schedule->is_picked && schedule->is_picked(judge->race->contestants[index].context);
+}
+
+/* A plugin's author asks about the plugin, however many other kernels are close. */
+static void make_way_for_the_picked(const struct judge *judge) {
+    const size_t count = judge->race->count,
+                 pacer = (size_t)(judge->pacer - judge->race->contestants);
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        any |= i != pacer && judge->standings[i] == RIVAL && is_picked(judge, i);
+    }
+    for (size_t i = 0; any && i < count; i++) {
+        if (i != pacer && judge->standings[i] == RIVAL && !is_picked(judge, i)) {
+            judge->standings[i] = LEADER;
+        }
+    }
+}
+
 /* Sets the standings. Returns whether the rivals' and the leaders' intervals are all narrow. */
 static bool take_stock(const struct judge *judge) {
     const struct race *race = judge->race;
@@ -73,6 +93,7 @@ static bool take_stock(const struct judge *judge) {
                                                                               : OTHER;
         narrow &= judge->standings[i] > LEADER || ratio.high <= NARROW * ratio.low;
     }
+    make_way_for_the_picked(judge);
     return narrow;
 }
 

@@ -9,6 +9,8 @@ struct schedule {
     size_t rounds;                     /* if not 0, all take part in exactly this many */
     const struct contestant *baseline; /* may be null */
     const struct contestant *probe;    /* is no kernel; may be null */
+    /* Whether the user picked this contestant out, from its context. May be null. */
+    bool (*is_picked)(const void *context);
     double *share_done;
 };
 

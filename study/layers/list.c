@@ -49,7 +49,9 @@ static size_t leading_sizes(const char *cell) {
 /* The last cell that holds a layer, since a name may look like one. */
 static size_t find_layer_cell(const struct cells *row) {
     for (size_t i = row->count; i > 0; i--) {
-        if (leading_sizes(row->at[i - 1]) == 4 || convoy_is_descriptor(row->at[i - 1])) {
+        const char *cell = row->at[i - 1];
+        const bool is_unsplit = cell[strcspn(cell, ";\"#")] == ';';
+        if (!is_unsplit && (leading_sizes(cell) == 4 || convoy_is_descriptor(cell))) {
             return i - 1;
         }
     }

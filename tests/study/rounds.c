@@ -25,6 +25,12 @@ static convoy_status work(void *us) {
 
 static struct contestant all[4];
 
+static const void *picked;
+
+static bool is_picked(const void *context) {
+    return context == picked;
+}
+
 /* The first is the baseline. End the race. */
 static struct race hold(const double *us, size_t count, size_t rounds) {
     for (size_t i = 0; i < count; i++) {
@@ -38,8 +44,11 @@ static struct race hold(const double *us, size_t count, size_t rounds) {
                         .shuffled = true,
                         .random_state = chance};
     double done = 0;
-    const struct schedule schedule = {
-        .seconds = 10, .rounds = rounds, .baseline = all, .share_done = &done};
+    const struct schedule schedule = {.seconds = 10,
+                                      .rounds = rounds,
+                                      .baseline = all,
+                                      .is_picked = is_picked,
+                                      .share_done = &done};
     assert_ok(convoy_race_begin(&race));
     assert_ok(convoy_hold_rounds(&race, &schedule));
     assert_true(done > 0 && done <= 1);
@@ -108,12 +117,25 @@ static void the_slow_get_fewer_rounds_but_enough(void **state) {
     convoy_race_end(&race);
 }
 
+static void a_picked_rival_goes_before_the_others(void **state) {
+    (void)state;
+    noise = 0;
+    const double us[] = {100, 101, 102, 103};
+    picked = &us[2];
+    struct race race = hold(us, 4, 0);
+    picked = NULL;
+    assert_true(all[0].turns == race.rounds && all[2].turns == race.rounds);
+    assert_true(all[1].turns < race.rounds / 2 && all[3].turns < race.rounds / 2);
+    convoy_race_end(&race);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_lies_between_the_sign_tests_ranks),
         cmocka_unit_test(only_times_of_one_round_are_compared),
         cmocka_unit_test(a_copy_is_covered_and_three_percent_is_told_apart),
         cmocka_unit_test(the_slow_get_fewer_rounds_but_enough),
+        cmocka_unit_test(a_picked_rival_goes_before_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
