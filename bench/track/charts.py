@@ -68,7 +68,9 @@ def draw_headline(result: Result, isa: str) -> Figure:
     axes.grid(color="#e8e8e8")
     axes.set_title(result.context.describe(isa), fontsize=9, color="#555555")
     figure.suptitle(f"The fastest kernel of each family{', and each plugin' if plugins else ''}")
-    figure.legend(loc="outside lower center", ncols=4 if plugins else len(COLOURS) + 1, frameon=False)
+    figure.legend(
+        loc="outside lower center", ncols=4 if plugins else len(COLOURS) + 1, frameon=False
+    )
     return figure
 
 

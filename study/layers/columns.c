@@ -9,6 +9,7 @@
 
 enum {
     MOST_HEADINGS = 6,
+    MOST_DIGITS = 9,
     LONGEST_HEADING = 32
 };
 
@@ -95,14 +96,41 @@ bool convoy_assume_header(const struct cells *row, struct columns *columns) {
     return row->count == index;
 }
 
-/* A spreadsheet may write a whole number as 64.0 or 64,00. Three zeros may be thousands. */
-static size_t length_without_decimals(const char *cell) {
-    const size_t digits = strspn(cell, "0123456789");
-    if (digits == 0 || (cell[digits] != '.' && cell[digits] != ',')) {
-        return strlen(cell);
+/* A spreadsheet may write 64 as 64.0, 64,00 or 6.4E+01. Three decimals alone may be thousands. */
+static bool read_whole_number(const char *cell, size_t *number) {
+    size_t fraction = 0, decimals = 0, exponent = 0;
+    if (!convoy_read_size(&cell, number)) {
+        return false;
     }
-    const size_t zeros = strspn(cell + digits + 1, "0");
-    return zeros != 3 && cell[digits + 1 + zeros] == '\0' ? digits : strlen(cell);
+    if (*cell == '.' || *cell == ',') {
+        decimals = strspn(++cell, "0123456789");
+        convoy_read_size(&cell, &fraction);
+    }
+    const bool scientific = ascii_lower(*cell) == 'e';
+    cell += scientific ? 1 + (cell[1] == '+') : 0;
+    if (scientific ? !convoy_read_size(&cell, &exponent) : decimals == 3) {
+        return false;
+    }
+    if (*cell || exponent > MOST_DIGITS || decimals > MOST_DIGITS) {
+        return false;
+    }
+    size_t scale = 1;
+    for (; decimals > 0; decimals--) {
+        scale *= 10;
+    }
+    *number = size_add(size_mul(*number, scale), fraction);
+    for (; exponent > 0; exponent--) {
+        *number = size_mul(*number, 10);
+    }
+    const bool whole = *number < SIZE_MAX && *number % scale == 0;
+    *number /= scale;
+    return whole;
+}
+
+/* Such as 3x5, 2c or {8,16}. */
+static bool is_part_of_a_shape(const char *cell) {
+    return *cell == '{' || convoy_is_word(cell, "same") ||
+           cell[strspn(cell, "0123456789xXcChH*/")] == '\0';
 }
 
 convoy_status convoy_join_columns(const struct cells *row, const struct columns *columns,
@@ -118,14 +146,18 @@ convoy_status convoy_join_columns(const struct cells *row, const struct columns 
         if (!cell) {
             return FAIL(CONVOY_INVALID, "it has no value for the column %s", heading);
         }
-        const size_t length = length_without_decimals(cell);
-        if (column != COLUMN_FUSION && *cell != '{' && strcspn(cell, ".,= '") < length) {
+        char digits[24];
+        size_t number;
+        if (read_whole_number(cell, &number)) {
+            snprintf(digits, sizeof digits, "%zu", number);
+            cell = digits;
+        } else if (column != COLUMN_FUSION && !is_part_of_a_shape(cell)) {
             return FAIL(CONVOY_INVALID,
                         "%s is \"%.40s\", but should be a whole number, in digits only", heading,
                         cell);
         }
-        used += (size_t)snprintf(shape + used, TYPED_SHAPE_BYTES - used, "%s%.*s",
-                                 length ? known[column].before : "", (int)length, cell);
+        used += (size_t)snprintf(shape + used, TYPED_SHAPE_BYTES - used, "%s%s",
+                                 *cell ? known[column].before : "", cell);
         if (used >= TYPED_SHAPE_BYTES) {
             return FAIL(CONVOY_INVALID, "the row is too long");
         }

@@ -73,10 +73,35 @@ static convoy_status add_cells(struct reader *reader, const char *name, size_t f
     return convoy_add_sweep(reader->list, name, shape);
 }
 
+/* The name is the first cell before the layer's. Later cells continue the SHAPE if they can. */
+static convoy_status add_without_header(struct reader *reader, size_t cell) {
+    const struct cells *row = &reader->row;
+    const size_t count_before = reader->list->count;
+    size_t first = 0;
+    while (first < cell && !*row->at[first]) {
+        first++;
+    }
+    const char *name = first < cell ? row->at[first] : NULL, *next = cell_at(row, cell + 1);
+    const convoy_status status = add_cells(reader, name, cell, row->count);
+    if (status != CONVOY_INVALID || reader->list->count > count_before ||
+        !strchr(row->at[cell], '=') || !*next || strchr(next, '=')) {
+        return status;
+    }
+    if (name) {
+        warn(reader, reader->line, "ignoring ", next);
+    }
+    return add_cells(reader, name ? name : next, cell, cell + 1);
+}
+
 static convoy_status add_numbers(struct reader *reader, const struct columns *columns) {
+    const char *name = cell_at(&reader->row, columns->at[COLUMN_NAME]);
+    if (convoy_is_word(name, "total") || convoy_is_word(name, "sum")) {
+        warn(reader, reader->line, "ignoring the row ", name);
+        return CONVOY_OK;
+    }
     char shape[TYPED_SHAPE_BYTES];
     TRY(convoy_join_columns(&reader->row, columns, shape));
-    return convoy_add_sweep(reader->list, cell_at(&reader->row, columns->at[COLUMN_NAME]), shape);
+    return convoy_add_sweep(reader->list, name, shape);
 }
 
 static convoy_status add_under_header(struct reader *reader) {
@@ -129,11 +154,7 @@ static convoy_status try_delimiter(struct reader *reader, char delimiter, bool *
     const size_t cell = find_layer_cell(row);
     *understood = true;
     if (cell != NO_COLUMN && !is_comment(row)) {
-        size_t name = 0;
-        while (name < cell && !*row->at[name]) {
-            name++;
-        }
-        return add_cells(reader, name < cell ? row->at[name] : NULL, cell, row->count);
+        return add_without_header(reader, cell);
     }
     /* A sentence in a comment or a title may have the word "shape". */
     if (convoy_read_header(row, &columns) &&

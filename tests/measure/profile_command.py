@@ -57,7 +57,9 @@ class Profile(unittest.TestCase):
         self.assertEqual(edges, sorted(edges))
 
     def test_the_table_says_what_ran_and_how_it_was_timed(self):
-        self.assertRegex(profile().stdout, r"(?s)built-in.* 1254400 .* 1x8x14x14,k=16.*(device|system) clock")
+        self.assertRegex(
+            profile().stdout, r"(?s)built-in.* 1254400 .* 1x8x14x14,k=16.*(device|system) clock"
+        )
 
     def test_an_unwritable_file_is_named(self):
         done = profile("--trace", self.folder / "missing/trace.json")

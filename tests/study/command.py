@@ -71,8 +71,15 @@ class Study(unittest.TestCase):
         self.assertLessEqual(labels, set(self.plot_text("text")))
 
     def test_a_wrong_or_crashing_kernel_gets_no_time_and_the_rest_do(self):
-        done = self.study(SHAPE, "--plugin", FAULTY_PLUGIN, "--kernel=aborts,wrong_value,naive",
-                          "--csv=rows.csv", "--plot=plot.svg", code=1)
+        done = self.study(
+            SHAPE,
+            "--plugin",
+            FAULTY_PLUGIN,
+            "--kernel=aborts,wrong_value,naive",
+            "--csv=rows.csv",
+            "--plot=plot.svg",
+            code=1,
+        )
         self.assertRegex(done.stdout, "aborts +wrong, so not timed: .*crashed")
         timed = {row["kernel"]: bool(row["median_us"]) for row in self.csv_rows()}
         self.assertEqual(timed, {"naive_generic": True, "aborts": False, "wrong_value": False})

@@ -45,8 +45,10 @@ static void every_form_gives_the_same_layers(void **state) {
         ";conv 1;1X8X14X14;K=16;F=5x3;S=2;P=1\n;3x3;2x4x9x7;k=4;f=1;g=2;\n",
         "name\tn\tc\th\tw\tk\tr\ts\tstride\tpad\tdilation\tgroups\n"
         "conv 1\t1\t8\t14\t14\t16\t5\t3\t2\t1\t1\t1\n3x3\t2\t4\t9\t7\t4\t1\t1\t1\t0\t1\t2\n",
+        FIRST "\tconv 1\n" SECOND ";3x3",
         "conv 1,1,8,14,14,16,5,3,2,1,1,1\n3x3,2,4,9,7,4,1,1,1,0,1,2\n",
-        "K;Batch;C;H;W;F;S;P;G;Layer name\n16,0;;8;14;;5x3;2;1;;conv 1\n4.00;2;4;9;7;1;;;2;3x3\n",
+        "K;Batch;C;H;W;F;S;P;G;Layer name\n16,0;;8;14;;5x3;2;1;;conv "
+        "1\n4.00;2;0.4E+01;9;7;1;;;2;3x3\n",
         "mb1ic8ih14iw14oc16kh5kw3sh2sw2ph1pw1n\"conv 1\"\n3x3,g2ic4ih9iw7oc4kh1kw1\n",
         "layer,shape,kernel\nconv 1,\"" FIRST "\",a\nconv 1,\"" FIRST "\",b\n3x3,\"" SECOND
         "\",a\n",
@@ -85,6 +87,7 @@ static void a_bad_row_is_named_by_line(void **state) {
         {"name,shape\na,\n", "line 2: shape \"\""},
         {"name,shape\na,\"" FIRST "\n", "line 2: a quote is never closed"},
         {"c;h;k;f\n1,024;8;8;1\n", "line 2: c is \"1,024\""},
+        {"c;h;k;f\n8.5;8;8;1\n", "line 2: c is \"8.5\""},
         {"c;h;k;f\n1.000;8;8;1\n", "line 2: c is \"1.000\""},
         {"c,h,k,f\n1,024,8,8,1\n", "line 2: it has 5 cells, but there are 4 columns"},
         {"c,h,k,f\n8,8,,1\n", "line 2: it has no value for the column k"},
@@ -107,6 +110,8 @@ static void what_is_ignored_costs_a_warning(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"c,h,k,f,sh\n8,8,8,1,2\n", "list.csv, line 1: ignoring the column sh"},
+        {"name,c,h,k,f\na,8,8,8,1\nTotal,8,8,8,1", "line 3: ignoring the row Total"},
+        {"a;" FIRST ";rleu", "line 1: ignoring rleu"},
         {"a,banana\nb," FIRST, "list.csv, line 1: taken for a title"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
