@@ -118,6 +118,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     os.environ["CONVOY_THREADS"] = "1"
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # the command inherits it
     model = options.model / "model.onnx" if options.model.is_dir() else options.model
     results = {"calls": race_calls(model, options.rounds)}
     if options.open_model:
