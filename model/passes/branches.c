@@ -200,7 +200,7 @@ static convoy_status merge_weights(struct graph *graph, const struct sum *sum) {
     if (!merged) {
         return CONVOY_OUT_OF_MEMORY;
     }
-    const size_t depth = shape_count(&merged->shape) / sum->channels;
+    const size_t depth = dims_product(&merged->shape, 1, merged->shape.rank);
     for (const struct part *part = sum->parts; part < sum->parts + sum->count; part++) {
         struct value *weights = part->conv ? part->conv->inputs[1] : NULL;
         TRY(convoy_align_data(graph, weights));

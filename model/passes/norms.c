@@ -59,7 +59,7 @@ static convoy_status per_channel(struct graph *graph, const struct value *given,
         return CONVOY_OUT_OF_MEMORY;
     }
     for (size_t i = 0; i < channels; i++) {
-        numbers[i] = ((const float *)given->data)[i / (channels / shape_count(&given->shape))];
+        numbers[i] = ((const float *)given->data)[i * shape_count(&given->shape) / channels];
     }
     return convoy_add_constant(graph, CONVOY_FLOAT32, &(struct shape){1, {channels}}, numbers,
                                repeated);

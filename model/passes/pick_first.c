@@ -28,7 +28,8 @@ static bool is_narrowed(const struct pick *pick, const struct node *node) {
 }
 
 static bool has_weights(const struct node *node) {
-    return is_op(node, "MatMul") && node->inputs[1]->data && node->inputs[1]->shape.rank == 2;
+    const struct value *weights = is_op(node, "MatMul") ? node->inputs[1] : NULL;
+    return weights && weights->data && weights->shape.rank == 2;
 }
 
 static bool treats_tokens_alone(const struct node *node) {

@@ -159,7 +159,7 @@ struct tensor *add_attention(struct random_graph *graph, struct tensor *q) {
     struct tensor *y = new_result(graph, q->shape);
     for (int start = 0; start < product(y->shape); start += dims[3]) {
         const struct axes at = position_of(y->shape, start);
-        double weights[LONGEST_AXIS];
+        double weights[LONGEST_AXIS] = {0};
         weigh_keys(q, k, mask, at, scale, weights);
         for (int i = 0; i < keys * dims[3]; i++) {
             y->values[start + i % dims[3]] +=
