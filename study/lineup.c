@@ -119,8 +119,8 @@ static convoy_status list_everyone(struct lineup *lineup) {
 
 convoy_status convoy_make_lineup(const convoy_study_options *options, struct lineup *lineup) {
     const convoy_dispatcher *dispatcher = options->dispatcher;
-    *lineup = (struct lineup){.baseline_was_asked =
-                                  options->baseline && *convoy_skip_blanks(options->baseline)};
+    const char *baseline = options->baseline ? convoy_skip_blanks(options->baseline) : "";
+    *lineup = (struct lineup){.baseline_was_asked = *baseline};
     if (options->peer) {
         TRY(load_peer(options->peer, dispatcher, &lineup->peer));
     }
@@ -133,6 +133,5 @@ convoy_status convoy_make_lineup(const convoy_study_options *options, struct lin
     if (!any) {
         TRY(invite_by_default(lineup, dispatcher, !lineup->baseline_was_asked));
     }
-    return lineup->baseline_was_asked ? invite(lineup, dispatcher, options->baseline, true)
-                                      : CONVOY_OK;
+    return lineup->baseline_was_asked ? invite(lineup, dispatcher, baseline, true) : CONVOY_OK;
 }

@@ -199,6 +199,18 @@ static bool is_in_a_name(const struct layer_list *list, size_t usual, const char
     return false;
 }
 
+/* A single SHAPE is named as it was typed. */
+static convoy_status read_operand(struct layer_list *list, const char *word) {
+    const size_t index = list->count;
+    TRY(convoy_read_layers(list, word));
+    if (list->count > index + 1 || !strchr(word, '=')) {
+        return CONVOY_OK;
+    }
+    convoy_release(list->layers[index].name);
+    list->layers[index].name = convoy_copy_text(word);
+    return list->layers[index].name ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
+}
+
 static enum exit_code run(struct comparison *comparison, struct layer_list *list) {
     const struct arguments *arguments = comparison->arguments;
     const convoy_dispatcher_options by_rule = {.tuning_file = "off"};
@@ -213,7 +225,7 @@ static enum exit_code run(struct comparison *comparison, struct layer_list *list
     for (size_t i = 0; i < arguments->operand_count; i++) {
         const char *word = arguments->operands[i];
         const convoy_status status =
-            is_in_a_name(list, usual, word) ? CONVOY_OK : convoy_read_layers(list, word);
+            is_in_a_name(list, usual, word) ? CONVOY_OK : read_operand(list, word);
         if (status == CONVOY_IO_ERROR) {
             return usage_error(arguments, "no layer in bench/shapes.tsv has '%s' in its name",
                                word);

@@ -130,7 +130,8 @@ static convoy_status expand(const char *sweep, size_t index, size_t count,
         size_t values;
         sweep = braces;
         TRY(count_values(&sweep, &values));
-        count /= values;
+        values = size_max(values, 1); /* as it is already, but an analyser cannot tell */
+        count = size_max(count / values, 1);
         TRY(append_value(shape, braces, index / count % values));
     }
     return append(shape, sweep, strlen(sweep));
