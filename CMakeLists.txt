@@ -11,6 +11,7 @@ option(CONVOY_INSTALL "Build the shared libraries, and add install rules" ${PROJ
 option(CONVOY_OPENMP "Use OpenMP for threads, if the compiler has it" ON)
 option(CONVOY_WERROR "Make warnings errors" OFF)
 option(CONVOY_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+option(CONVOY_GENERIC_ONLY "For tests: build only the generic kernels" OFF)
 option(CONVOY_EMULATE_AVX512 "For tests: build the avx512 kernels so that they run on AVX2" OFF)
 set(CONVOY_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread")
 

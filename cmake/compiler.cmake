@@ -47,6 +47,11 @@ if(CONVOY_FUZZ)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/convoy-isas.cmake)
+if(CONVOY_GENERIC_ONLY)
+  add_compile_definitions(CONVOY_GENERIC_ONLY)
+  set(CONVOY_ISAS generic)
+endif()
+
 if(CONVOY_EMULATE_AVX512)
   add_compile_definitions(CONVOY_EMULATE_AVX512 SIMD_ROLLED)
   set(CONVOY_SIMD_avx512 SIMD_AVX512_EMULATED)

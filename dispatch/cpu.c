@@ -133,10 +133,12 @@ struct core convoy_cpu_core(void) {
 }
 
 /* Remembered because a hypervisor takes microseconds over each CPUID. */
+#define ISAS_OF_BUILD(suffix, isa, ...) | convoy_isas_up_to(isa)
+
 isa_set convoy_cpu_isas(void) {
     static _Atomic isa_set detected;
     if (detected == 0) {
-        detected = detect_isas();
+        detected = detect_isas() & (0 FOR_EACH_ISA(ISAS_OF_BUILD, ));
     }
     return detected;
 }

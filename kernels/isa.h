@@ -19,12 +19,12 @@ enum cpu_feature {
 };
 
 /* Calls X(suffix, enumerator, ...) for each set in this build, from the plainest to the best. */
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(CONVOY_GENERIC_ONLY)
 #define FOR_EACH_ISA(X, ...)                                                                       \
     X(generic, ISA_GENERIC, __VA_ARGS__)                                                           \
     X(avx2, ISA_AVX2, __VA_ARGS__)                                                                 \
     X(avx512, ISA_AVX512, __VA_ARGS__)
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(CONVOY_GENERIC_ONLY)
 #define FOR_EACH_ISA(X, ...)                                                                       \
     X(generic, ISA_GENERIC, __VA_ARGS__)                                                           \
     X(neon, ISA_NEON, __VA_ARGS__)
