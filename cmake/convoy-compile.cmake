@@ -72,7 +72,8 @@ function(convoy_compile_model name)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_features(${name} PRIVATE c_std_11)
   convoy_offer_header(${name} ${folder})
-  target_link_libraries(${name} PUBLIC ${arg_LIBRARY})
+  # The static library comes last, for the rare operators that the shared one leaves out.
+  target_link_libraries(${name} PUBLIC ${arg_LIBRARY} convoy::dispatch)
   # Drops the code that the model doesn't use, and OpenMP, SLEEF and libm if it calls none of them.
   target_link_options(${name} INTERFACE LINKER:--gc-sections,--as-needed)
   if(arg_MAIN)

@@ -63,11 +63,13 @@ function(convoy_sources library)
   target_sources(convoy_${library} PRIVATE ${ARGN})
 endfunction()
 
-# convoy_simd_sources(NAME FILE... [SETS SET...] [FEATURE FEATURE] [AUTOVECTORIZED]) builds the files
-# once for each instruction set, or for those of SETS that this build has. FEATURE adds the flags of a
-# CPU feature. AUTOVECTORIZED is for files whose loops the compiler is left to optimise.
+# convoy_simd_sources(NAME FILE... [SETS SET...] [FEATURE FEATURE] [AUTOVECTORIZED] [RARE]) builds the
+# files once for each instruction set, or for those of SETS that this build has. FEATURE adds the flags
+# of a CPU feature. AUTOVECTORIZED is for files whose loops the compiler is left to optimise. RARE is
+# for operators that few models use: to keep the shared dispatch library small, the shared model
+# library holds those instead.
 function(convoy_simd_sources name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg AUTOVECTORIZED FEATURE SETS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTOVECTORIZED;RARE" FEATURE SETS)
   foreach(isa IN LISTS CONVOY_ISAS)
     if(arg_SETS AND NOT isa IN_LIST arg_SETS)
       continue()
@@ -89,6 +91,11 @@ function(convoy_simd_sources name)
       target_compile_options(${objects} PRIVATE -fno-sanitize=fuzzer-no-link)
     endif()
     convoy_sources(dispatch $<TARGET_OBJECTS:${objects}>)
-    convoy_sources(dispatch_shared $<TARGET_OBJECTS:${objects}>)
+    if(arg_RARE)
+      target_compile_options(${objects} PRIVATE -fvisibility=hidden)
+      set_property(GLOBAL APPEND PROPERTY CONVOY_RARE_OBJECTS $<TARGET_OBJECTS:${objects}>)
+    else()
+      convoy_sources(dispatch_shared $<TARGET_OBJECTS:${objects}>)
+    endif()
   endforeach()
 endfunction()

@@ -1,5 +1,9 @@
 convoy_library(model convoy::dispatch PkgConfig::PROTOBUF_C m)
 
+get_property(rare_objects GLOBAL PROPERTY CONVOY_RARE_OBJECTS)
+convoy_sources(model_shared ${rare_objects})
+target_link_libraries(convoy_model_shared PRIVATE PkgConfig::SLEEF)
+
 set(reader ${CMAKE_CURRENT_BINARY_DIR}/onnx.pb-c)
 add_custom_command(OUTPUT ${reader}.c ${reader}.h
   COMMAND ${CONVOY_PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR}/read
