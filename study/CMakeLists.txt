@@ -2,6 +2,7 @@ convoy_library(study convoy::model ${CMAKE_DL_LIBS} m)
 
 convoy_sources(study
   counters.c
+  decode.c
   evict.c
   fields.c
   kernel_entrant.c

@@ -6,31 +6,16 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "frame/json.h"
-
-#include <iconv.h>
-
-/* Windows saves "Unicode" text this way, and its byte-order mark says so. */
-static convoy_status from_utf16(struct bytes file, char *text, size_t room) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1) {
-        return FAIL(CONVOY_UNSUPPORTED, "this system cannot read UTF-16; save it as UTF-8");
-    }
-    char *from = (char *)file.data;
-    const size_t converted = iconv(converter, &from, &file.size, &text, &room);
-    iconv_close(converter);
-    return converted == SIZE_MAX ? FAIL(CONVOY_INVALID, "its UTF-16 is damaged") : CONVOY_OK;
-}
+#include "study/decode.h"
 
 static convoy_status decode_text(struct bytes file, char **text) {
     *text = convoy_allocate(2 * file.size + 1, 1);
     if (!*text) {
         return FAIL_OUT_OF_MEMORY();
     }
-    if (starts_with(file, "\xFF\xFE") || starts_with(file, "\xFE\xFF")) {
-        return from_utf16(file, *text, 2 * file.size);
-    }
-    memcpy(*text, file.data, file.size);
-    return strlen(*text) == file.size ? CONVOY_OK : FAIL(CONVOY_INVALID, "it is not UTF-8 text");
+    return convoy_decode_text(file.data, file.size, *text)
+               ? CONVOY_OK
+               : FAIL(CONVOY_INVALID, "it is not UTF-8 text, nor sound UTF-16");
 }
 
 static convoy_status append(json_t *labels, const char *label) {

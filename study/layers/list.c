@@ -4,9 +4,9 @@
 #include "core/memory.h"
 #include "core/size.h"
 #include "core/text.h"
+#include "study/decode.h"
 #include "study/layers/columns.h"
 
-#include <iconv.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -278,23 +278,8 @@ static convoy_status read_rows(struct reader *reader) {
     return CONVOY_OK;
 }
 
-/* Spreadsheets save "Unicode text" as UTF-16. `text` has room for twice the bytes. */
 static convoy_status decode(const char *source, const char *bytes, size_t size, char *text) {
-    size_t length = size;
-    if (size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0)) {
-        iconv_t converter = iconv_open("UTF-8", "UTF-16");
-        char *from = (char *)bytes, *to = text;
-        size_t room = 2 * size;
-        if ((intptr_t)converter == -1) {
-            return FAIL(CONVOY_UNSUPPORTED, "%s is UTF-16: save it as UTF-8", source);
-        }
-        iconv(converter, &from, &size, &to, &room);
-        iconv_close(converter);
-        length = (size_t)(to - text) + size; /* what is left over fails below */
-    } else if (size > 0) {
-        memcpy(text, bytes, size);
-    }
-    if (strlen(text) != length) {
+    if (!convoy_decode_text(bytes, size, text)) {
         return FAIL(CONVOY_INVALID,
                     "%s is not text in UTF-8: save a list as CSV, or name a model .onnx", source);
     }

@@ -110,6 +110,9 @@ static void label_files_are_read_as_people_save_them(void **state) {
         assert_ok(read_labels(files[i], joined));
         assert_string_equal(joined, "a, b|\xC3\xA9|");
     }
+    assert_ok(read_labels(BYTES("\xFE\xFF\x20\xAC\0\n\xD8\x3D\xDC\x08"), joined));
+    assert_string_equal(joined, "\xE2\x82\xAC|\xF0\x9F\x90\x88|");
+    assert_fails(read_labels(BYTES("\xFE\xFF\xD8\x3D"), joined), CONVOY_INVALID, "UTF-16");
     assert_ok(read_labels(BYTES("[none]\n\n0 deg\n"), joined));
     assert_string_equal(joined, "[none]||0 deg|");
     assert_ok(read_labels(BYTES("0 deg\n0 rad\n"), joined));
