@@ -3,7 +3,7 @@
 #include "core/size.h"
 #include "dispatch/cpu.h"
 #include "kernels/tensor/tensor.h"
-#include "tests/support/test.h"
+#include "tests/kernels/support.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -105,7 +105,7 @@ static void check_copy(size_t element) {
 
 static void copies_move_each_size(void **state) {
     (void)state;
-    for (size_t round = 0; round < (size_t)4 * ROUNDS; round++) {
+    for (size_t round = 0; round < (size_t)4 * ROUNDS / (quick() ? 10 : 1); round++) {
         check_copy((size_t)1 << round % 4);
     }
 }
