@@ -141,6 +141,57 @@ static void a_mean_of_all_pixels_takes_each_band_in_turn(void **state) {
     }
 }
 
+static void any_reduction_of_rows_may_join_a_chain(void **state) {
+    (void)state;
+    static const char *const endings[] = {
+        "ReduceMean b i64/2:2,3 -> y keepdims=0",
+        "ReduceMax b i64/1:3 -> y",
+        /* The rows' results go straight into a part of the output. */
+        "ReduceSum b i64/1:3 -> s; ReduceMin b i64/1:3 -> m; Concat m s -> y axis=0",
+    };
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        /* One convolution is no chain, so only the reduction can bring bands about. */
+        assert_true(compare_with_whole_layers(
+            text_model(START "Conv x 144x8x1x1:~ -> b; %s; output y", endings[i]), 1));
+    }
+}
+
+static struct text_model gated_model(const char *shape) {
+    seed_random(1); /* the input comes last, so that every shape gets the same weights */
+    return text_model("Transpose i -> x perm=[0,3,1,2]; Conv x 64x8x1x1:~ -> b;"
+                      "GlobalAveragePool b -> m; Conv m 64x64x1x1:~ -> g; Mul b g -> w;"
+                      "Conv w 8x64x1x1:~ -> y; input i %s:~ NxHxWx8; output y",
+                      shape);
+}
+
+/* Only a large image has a step for its rows, so the models differ in their nodes. */
+static void reshaping_may_split_a_mean_or_join_it_again(void **state) {
+    (void)state;
+    static const char *const shapes[] = {"1x6x6x8", "2x61x20x8", "1x1x400x8", "1x40x33x8"};
+    const convoy_dispatcher_options options = {.kernel = "im2col_generic"};
+    convoy_model *model = NULL;
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        struct text_model text = gated_model(shapes[i]);
+        convoy_model *next, *fresh;
+        assert_ok(model ? convoy_model_reshape(model, text.inputs.at, 1, &next)
+                        : load_text_model_with(&text, options, &next));
+        convoy_model_destroy(model);
+        model = next;
+        assert_int_equal(convoy_model_layer(model, 0)->whole != NULL, i % 2);
+
+        assert_ok(load_text_model_with(&text, options, &fresh));
+        struct tensors got = run_model(model, &text.inputs),
+                       expected = run_model(fresh, &text.inputs);
+        assert_memory_equal(got.at[0].data, expected.at[0].data,
+                            element_count(&got.at[0]) * sizeof(float));
+        release_outputs(&got);
+        release_outputs(&expected);
+        convoy_model_destroy(fresh);
+        release_text_model(&text);
+    }
+    convoy_model_destroy(model);
+}
+
 static void an_image_with_another_reader_stays_whole(void **state) {
     (void)state;
     assert_false(compare_with_whole_layers(
@@ -185,6 +236,8 @@ int main(void) {
         cmocka_unit_test(an_output_may_replace_what_the_chain_reads),
         cmocka_unit_test(chains_may_read_a_slice_take_a_gate_and_write_into_a_concat),
         cmocka_unit_test(a_mean_of_all_pixels_takes_each_band_in_turn),
+        cmocka_unit_test(any_reduction_of_rows_may_join_a_chain),
+        cmocka_unit_test(reshaping_may_split_a_mean_or_join_it_again),
         cmocka_unit_test(an_image_with_another_reader_stays_whole),
         cmocka_unit_test(threads_do_not_change_an_inexact_chain),
     };
