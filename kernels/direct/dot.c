@@ -94,13 +94,16 @@ void convoy_dot_products(const struct gemm *gemm) {
 double convoy_dot_cycles(size_t channels, size_t pixels, size_t taps) {
     enum {
         CALL_CYCLES = 60,
-        TILE_CYCLES = 10
+        TILE_CYCLES = 10,
+        STORE_CYCLES = 4 /* for each vector of a dense output */
     };
     const size_t tile = tile_pixels(channels);
     const double sums = (double)(tile * channels);
     /* An input that is not aligned often lies in two cache lines. */
     const double loads = (double)tile * (1 + (double)sizeof(vec) / CACHE_LINE) + (double)channels;
     const double per_tap = fmax(sums * CYCLES_PER_FMA, loads / 2);
-    return (double)divide_up(pixels, tile) * (per_tap * (double)taps + sums + TILE_CYCLES) +
-           CALL_CYCLES;
+    /* Finding a window takes about a cycle, and so does adding up the lanes of a sum. */
+    const double per_tile = per_tap * (double)taps + (double)tile + sums + TILE_CYCLES;
+    return (double)divide_up(pixels, tile) * per_tile +
+           (double)divide_up(pixels * channels, LANES) * STORE_CYCLES + CALL_CYCLES;
 }

@@ -350,6 +350,21 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     }
 }
 
+/* For all the panels of one band, at one position of the pool. */
+static double product_cycles(const struct tiled_plan *plan, size_t pixels) {
+    enum {
+        PIXEL_STORE_CYCLES = HAS_MASKED_MOVES ? 4 : 8
+    };
+    if (!TAKES_DOT_PRODUCTS(plan->span)) {
+        return convoy_gemm_cycles(&plan->panels, pixels, plan->taps);
+    }
+    /* With other groups or a Concat's other inputs between them, pixels are stored one by one. */
+    const size_t channels = plan->panels.group_channels;
+    const size_t single_stores = plan->problem.output_stride == channels ? 0 : pixels;
+    return (double)plan->problem.shape.groups * (convoy_dot_cycles(channels, pixels, plan->taps) +
+                                                 (double)(single_stores * PIXEL_STORE_CYCLES));
+}
+
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     const struct tiled_plan plan = make_plan(self->variant, problem);
     const convoy_conv_shape *shape = &plan.problem.shape;
@@ -359,13 +374,9 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const size_t window = problem->pool_height * problem->pool_width;
     const size_t pixels = shape->batch * plan.rows * plan.columns;
     const size_t band_pixels = plan.band_rows * plan.columns;
-    const double product_cycles =
-        TAKES_DOT_PRODUCTS(plan.span)
-            ? (double)shape->groups *
-                  convoy_dot_cycles(plan.panels.group_channels, band_pixels, plan.taps)
-            : convoy_gemm_cycles(&plan.panels, band_pixels, plan.taps);
     const double band_cycles =
-        streaming_cycles(problem, (double)window * product_cycles, plan.packed.bytes) +
+        streaming_cycles(problem, (double)window * product_cycles(&plan, band_pixels),
+                         plan.packed.bytes) +
         (double)copied / 12 +
         (plan.copies && !is_pointwise(&plan.problem) ? 20.0 * (double)plan.copied_rows : 0);
     return (struct conv_needs){
