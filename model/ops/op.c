@@ -126,7 +126,8 @@ convoy_status convoy_blame_node(const struct node *node, convoy_status status) {
 
 const ConvoyOnnx__Attribute *convoy_attribute(const struct node *node, const char *name) {
     for (size_t i = 0; i < node->proto->n_attribute; i++) {
-        if (strcmp(text_of(node->proto->attribute[i]->name), name) == 0) {
+        const char *own = text_of(node->proto->attribute[i]->name);
+        if (*own == *name && strcmp(own, name) == 0) {
             return node->proto->attribute[i];
         }
     }
