@@ -60,12 +60,16 @@ static void start_columns(const struct cells *row, struct columns *columns) {
     }
 }
 
+bool convoy_is_whole_layer(const char *cell) {
+    return strchr(cell, '=') || convoy_is_descriptor(cell);
+}
+
 bool convoy_read_header(const struct cells *row, struct columns *columns) {
     start_columns(row, columns);
     size_t *at = columns->at, found = 0;
     for (size_t i = 0; i < row->count; i++) {
         const enum column column = column_named(row->at[i]);
-        if (strchr(row->at[i], '=')) {
+        if (convoy_is_whole_layer(row->at[i])) {
             return false;
         }
         if (column < COLUMN_COUNT && at[column] == NO_COLUMN) {

@@ -30,6 +30,9 @@ struct columns {
     size_t count;            /* of the header's cells */
 };
 
+/* Whether the cell holds a descriptor, or more of a SHAPE than its sizes. */
+bool convoy_is_whole_layer(const char *cell);
+
 /* False, unless the row is a header. */
 bool convoy_read_header(const struct cells *row, struct columns *columns);
 

@@ -1,6 +1,7 @@
 /* The descriptors of oneDNN's benchdnn, such as g1mb1_ic64oc64_ih56oh56kh3sh1dh0ph1n"name". As
  * there, the batch is 2 unless it is given, a dilation counts the gaps, a height alone makes a
- * square, a width alone makes one row, and an output size implies the padding. */
+ * square, a width alone makes one row, and an output size implies the padding. Fusion may follow,
+ * as it follows a SHAPE. */
 #include "core/error.h"
 #include "core/size.h"
 #include "core/text.h"
@@ -105,7 +106,7 @@ static convoy_status read_axis(const long long *all, enum key first, struct axis
     return CONVOY_OK;
 }
 
-/* Leaves `*text` at the name, if there is one. */
+/* Leaves `*text` at the name or the fusion, if there is either. */
 static convoy_status read_values(const char **text, long long values[KEY_COUNT]) {
     for (size_t key = 0; key < KEY_COUNT; key++) {
         values[key] = ABSENT;
@@ -118,8 +119,7 @@ static convoy_status read_values(const char **text, long long values[KEY_COUNT])
         }
         values[key] = (long long)value;
     }
-    const char *rest = convoy_skip_blanks(*text);
-    if (ascii_lower(**text) != 'n' && *rest != '#' && *rest != '\0') {
+    if (ascii_lower(**text) != 'n' && !strchr(",#", *convoy_skip_blanks(*text))) {
         return FAIL(CONVOY_INVALID, "cannot read \"%.40s\"", *text);
     }
     if (values[CHANNELS] == ABSENT || values[OUT_CHANNELS] == ABSENT) {
@@ -129,15 +129,17 @@ static convoy_status read_values(const char **text, long long values[KEY_COUNT])
                                     : CONVOY_OK;
 }
 
-/* n"name", or nname */
-static void read_name(const char *text, char name[TYPED_SHAPE_BYTES]) {
+/* n"name", or nname. Returns what follows it. */
+static const char *read_name(const char *text, char name[TYPED_SHAPE_BYTES]) {
     name[0] = '\0';
-    if (ascii_lower(*text) == 'n') {
-        const bool quoted = text[1] == '"';
-        text += 1 + quoted;
-        snprintf(name, TYPED_SHAPE_BYTES, "%.*s",
-                 (int)size_min(strcspn(text, quoted ? "\"" : " #"), TYPED_SHAPE_BYTES), text);
+    if (ascii_lower(*text) != 'n') {
+        return text;
     }
+    const bool quoted = text[1] == '"';
+    text += 1 + quoted;
+    const size_t length = strcspn(text, quoted ? "\"" : " ,#");
+    snprintf(name, TYPED_SHAPE_BYTES, "%.*s", (int)size_min(length, TYPED_SHAPE_BYTES), text);
+    return text + length + (text[length] == '"');
 }
 
 static convoy_status add(struct layer_list *list, const char *name, const char *text) {
@@ -151,14 +153,18 @@ static convoy_status add(struct layer_list *list, const char *name, const char *
     TRY(read_axis(values, has_width ? WIDTH : HEIGHT, &x));
 
     char shape[TYPED_SHAPE_BYTES], own_name[TYPED_SHAPE_BYTES];
+    const char *fusion = convoy_skip_blanks(read_name(text, own_name));
+    const size_t fusion_length = *fusion == ',' ? strcspn(fusion, "#") : 0;
+    if (fusion_length > TYPED_SHAPE_BYTES / 2) {
+        return FAIL(CONVOY_INVALID, "its fusion is too long");
+    }
     snprintf(shape, sizeof shape,
              "%lldx%lldx%lldx%lld,k=%lld,f=%lldx%lld,s=%lldx%lld,p=%lldx%lldx%lldx%lld,"
-             "d=%lldx%lld,g=%lld",
+             "d=%lldx%lld,g=%lld%.*s",
              or_else(values[BATCH], 2), values[CHANNELS], y.input, x.input, values[OUT_CHANNELS],
              y.filter, x.filter, y.stride, x.stride, y.before, x.before, y.after, x.after,
-             y.dilation, x.dilation, or_else(values[GROUPS], 1));
-    read_name(text, own_name);
-    return convoy_add_layer(list, name && *name ? name : own_name, shape);
+             y.dilation, x.dilation, or_else(values[GROUPS], 1), (int)fusion_length, fusion);
+    return convoy_add_sweep(list, name && *name ? name : own_name, shape);
 }
 
 convoy_status convoy_add_descriptor(struct layer_list *list, const char *name, const char *text) {

@@ -21,8 +21,14 @@ struct reader {
     char delimiter; /* the header's, or 0 */
     struct columns columns;
     size_t doubtful_line; /* taken for a title, though it has several cells */
+    const char *bad_row;  /* the first that is no layer, and no title unless a header follows */
+    size_t bad_line;
     struct cells row;
 };
+
+static bool has_layers(const struct reader *reader) {
+    return reader->list->count > reader->first_layer;
+}
 
 static void warn(const struct reader *reader, size_t line, const char *what, const char *which) {
     if (reader->list->log) {
@@ -58,19 +64,30 @@ static size_t find_layer_cell(const struct cells *row) {
     return NO_COLUMN;
 }
 
-/* The cells from `first` up to `end` are one SHAPE, which its commas may have split. */
-static convoy_status add_cells(struct reader *reader, const char *name, size_t first, size_t end) {
+static bool ends_with_items(const char *shape, const char *items) {
+    const size_t length = strlen(shape), tail = strlen(items);
+    return length > tail && shape[length - tail - 1] == ',' &&
+           strcasecmp(shape + length - tail, items) == 0;
+}
+
+/* The cells from `first` up to `end` are one layer, which its commas may have split. `fusion` is
+ * another cell, or empty. A study's own CSV has it in the SHAPE as well. */
+static convoy_status add_cells(struct reader *reader, const char *name, size_t first, size_t end,
+                               const char *fusion) {
     const struct cells *row = &reader->row;
-    if (convoy_is_descriptor(cell_at(row, first))) {
-        return convoy_add_descriptor(reader->list, name, row->at[first]);
-    }
-    char shape[ROW_BYTES] = "";
+    char text[ROW_BYTES] = "";
     for (size_t i = first, used = 0; i < end && *cell_at(row, i) != '#'; i++) {
-        used += (size_t)snprintf(shape + used, sizeof shape - used, "%s%s", i > first ? "," : "",
+        used += (size_t)snprintf(text + used, sizeof text - used, "%s%s", i > first ? "," : "",
                                  cell_at(row, i));
     }
-    shape[strcspn(shape, "#")] = '\0';
-    return convoy_add_sweep(reader->list, name, shape);
+    const bool is_descriptor = convoy_is_descriptor(text); /* whose own name may hold a # */
+    const size_t length = is_descriptor ? strlen(text) : strcspn(text, "#");
+    text[length] = '\0';
+    if (*fusion && !ends_with_items(text, fusion)) {
+        snprintf(text + length, sizeof text - length, ",%s", fusion);
+    }
+    return is_descriptor ? convoy_add_descriptor(reader->list, name, text)
+                         : convoy_add_sweep(reader->list, name, text);
 }
 
 /* The name is the first cell before the layer's. Later cells continue the SHAPE if they can. */
@@ -82,15 +99,15 @@ static convoy_status add_without_header(struct reader *reader, size_t cell) {
         first++;
     }
     const char *name = first < cell ? row->at[first] : NULL, *next = cell_at(row, cell + 1);
-    const convoy_status status = add_cells(reader, name, cell, row->count);
+    const convoy_status status = add_cells(reader, name, cell, row->count, "");
     if (status != CONVOY_INVALID || reader->list->count > count_before ||
-        !strchr(row->at[cell], '=') || !*next || strchr(next, '=')) {
+        !convoy_is_whole_layer(row->at[cell]) || !*next || strchr(next, '=')) {
         return status;
     }
     if (name) {
         warn(reader, reader->line, "ignoring ", next);
     }
-    return add_cells(reader, name ? name : next, cell, cell + 1);
+    return add_cells(reader, name ? name : next, cell, cell + 1, "");
 }
 
 static convoy_status add_numbers(struct reader *reader, const struct columns *columns) {
@@ -104,30 +121,40 @@ static convoy_status add_numbers(struct reader *reader, const struct columns *co
     return convoy_add_sweep(reader->list, name, shape);
 }
 
+/* The cell under a heading, once the SHAPE's commas have pushed the later ones along. */
+static const char *cell_under(const struct reader *reader, size_t column, size_t pushed) {
+    const bool is_later = column != NO_COLUMN && column > reader->columns.at[COLUMN_SHAPE];
+    return cell_at(&reader->row, is_later ? column + pushed : column);
+}
+
 static convoy_status add_under_header(struct reader *reader) {
     const struct cells *row = &reader->row;
-    const size_t first = reader->columns.at[COLUMN_SHAPE];
-    size_t name = reader->columns.at[COLUMN_NAME], end = first + 1;
+    const struct columns *columns = &reader->columns;
+    const size_t first = columns->at[COLUMN_SHAPE];
     if (first == NO_COLUMN) {
-        return add_numbers(reader, &reader->columns);
+        return add_numbers(reader, columns);
     }
-    const char *shape = cell_at(row, first);
-    if (!strchr(shape, '=') && !convoy_is_descriptor(shape)) {
+    size_t pushed = 0;
+    if (!convoy_is_whole_layer(cell_at(row, first))) {
         /* Unquoted, it takes the cells that the later columns leave over. */
-        const size_t later = reader->columns.count - first - 1;
-        end = size_max(end, row->count > later ? row->count - later : 0);
-        while (strchr(cell_at(row, end), '=')) { /* their last ones are empty */
-            end++;
+        pushed = row->count > columns->count ? row->count - columns->count : 0;
+        while (strchr(cell_at(row, first + pushed + 1), '=')) { /* their last ones are empty */
+            pushed++;
         }
-        name += name != NO_COLUMN && name > first ? end - first - 1 : 0;
     }
-    return add_cells(reader, cell_at(row, name), first, end);
+    const char *stray = cell_under(reader, columns->count, pushed);
+    if (*stray && *stray != '#') {
+        warn(reader, reader->line, "ignoring a cell that has no heading: ", stray);
+    }
+    return add_cells(reader, cell_under(reader, columns->at[COLUMN_NAME], pushed), first,
+                     first + pushed + 1, cell_under(reader, columns->at[COLUMN_FUSION], pushed));
 }
 
 static void adopt_header(struct reader *reader, char delimiter, const struct columns *columns) {
     reader->delimiter = delimiter;
     reader->columns = *columns;
     reader->doubtful_line = 0;
+    reader->bad_row = NULL;
     for (size_t i = 0; columns->at[COLUMN_SHAPE] == NO_COLUMN && i < reader->row.count; i++) {
         bool is_used = !*reader->row.at[i];
         for (enum column column = 0; column < COLUMN_COUNT; column++) {
@@ -169,36 +196,42 @@ static convoy_status try_delimiter(struct reader *reader, char delimiter, bool *
     return CONVOY_OK;
 }
 
-/* Whether the line has what no title does: an item of a SHAPE, three sizes in a row, or many cells
- * of numbers. */
+/* Whether the line has what few titles do: an item of a SHAPE, three sizes in a row, many cells of
+ * numbers, or an option of benchdnn's. */
 static bool resembles_a_layer(const char *line) {
     const size_t length = strcspn(line, "\r\n"), most_numbers = 4;
     size_t sizes = 0, numbers = 0;
-    bool after_digit = false;
+    bool after_digit = false, has_item = false;
     for (size_t i = 0; i < length && sizes < 2; i++) {
         const bool is_digit = line[i] >= '0' && line[i] <= '9';
         sizes = is_digit ? sizes : after_digit && ascii_lower(line[i]) == 'x' ? sizes + 1 : 0;
         numbers += is_digit && i > 0 && strchr("\t;,", line[i - 1]);
+        has_item |= strchr("kKfF", line[i]) && *convoy_skip_blanks(line + i + 1) == '=';
         after_digit = is_digit;
     }
-    return sizes == 2 || numbers > most_numbers ||
-           (memchr(line, '=', length) && strncasecmp(line, "sep=", 4) != 0);
+    const bool is_option = strncmp(line, "--", 2) == 0 && line[2] >= 'a' && line[2] <= 'z';
+    return sizes == 2 || numbers > most_numbers || has_item || is_option;
 }
 
-static convoy_status skip_title(struct reader *reader) {
+/* Above a header, any text is a title. So a line that resembles a layer is judged later. */
+static void skip_title(struct reader *reader) {
     const char *line = reader->next;
-    const size_t length = strcspn(line, "\r\n");
-    if (reader->list->count > reader->first_layer || resembles_a_layer(line)) {
-        return FAIL(CONVOY_INVALID,
-                    "\"%.*s\" is not a layer. A row is a name and a SHAPE, as in: "
-                    "conv1, 1x8x14x14,k=16,f=3",
-                    (int)size_min(length, 200), line);
+    const size_t length = strcspn(line, "\r\n"), cell = strcspn(line, "\t;,\r\n");
+    if (!reader->bad_row && (has_layers(reader) || resembles_a_layer(line))) {
+        reader->bad_row = line;
+        reader->bad_line = reader->line;
     }
-    const size_t cell = strcspn(line, "\t;,\r\n");
     if (*line != '"' && cell + strspn(line + cell, delimiters) < length) {
         reader->doubtful_line = reader->line;
     }
-    return CONVOY_OK;
+}
+
+static convoy_status fail_bad_row(const struct reader *reader) {
+    return FAIL(CONVOY_INVALID,
+                "%s, line %zu: \"%.*s\" is not a layer. A row is a name and a SHAPE, as in: "
+                "conv1, 1x8x14x14,k=16,f=3",
+                reader->source, reader->bad_line,
+                (int)size_min(strcspn(reader->bad_row, "\r\n"), 200), reader->bad_row);
 }
 
 static bool is_empty_line(const char *line) {
@@ -243,7 +276,10 @@ static convoy_status read_row(struct reader *reader) {
         }
     }
     skip_line(reader);
-    return comment ? CONVOY_OK : skip_title(reader);
+    if (!comment) {
+        skip_title(reader);
+    }
+    return CONVOY_OK;
 }
 
 /* A study's own CSV has a row for each kernel. */
@@ -263,14 +299,18 @@ static convoy_status read_rows(struct reader *reader) {
         const size_t count_before = reader->list->count;
         reader->next += strncmp(reader->next, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* byte-order mark */
         const convoy_status status = read_row(reader);
+        if (reader->bad_row && (status != CONVOY_OK || has_layers(reader))) {
+            return fail_bad_row(reader);
+        }
         if (status != CONVOY_OK) {
             return FAIL(status, "%s, line %zu: %s", reader->source, reader->line,
                         convoy_last_error());
         }
         drop_repeat(reader, count_before);
     }
-    if (reader->list->count == reader->first_layer) {
-        return FAIL(CONVOY_INVALID, "%s lists no layers", reader->source);
+    if (!has_layers(reader)) {
+        return reader->bad_row ? fail_bad_row(reader)
+                               : FAIL(CONVOY_INVALID, "%s lists no layers", reader->source);
     }
     if (reader->doubtful_line) {
         warn(reader, reader->doubtful_line, "taken for a title, since it holds no layer", "");

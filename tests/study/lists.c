@@ -40,6 +40,9 @@ static void every_form_gives_the_same_layers(void **state) {
         "# name, shape\nconv 1\t" FIRST "\t\n3x3 " SECOND " # a note\n",
         "\xEF\xBB\xBF\"conv 1\",\"" FIRST "\"\r\n,\r\n\r\n\"3x3\",\"" SECOND "\"\r\n",
         "sep=;\rThe shape of each layer;;\r;;\rName;SHAPE;Note\rconv 1;" FIRST ";a,b\r3x3;" SECOND,
+        "Layers (batch=1)\nconv 1," FIRST "\n3x3," SECOND,
+        "For 224x224x3 pictures, k=16\nDraft\nname,shape\nconv 1," FIRST "\n3x3," SECOND,
+        "name,shape,kind\nconv 1," FIRST ",x\n3x3,g2ic4ih9iw7oc4kh1kw1,shape\n",
         "shape,layer,note\n" FIRST ",conv 1,x\n" SECOND ",3x3,y\n",
         "name,shape,note\nconv 1," FIRST ",x\n3x3," SECOND ",\n",
         ";conv 1;1X8X14X14;K=16;F=5x3;S=2;P=1\n;3x3;2x4x9x7;k=4;f=1;g=2;\n",
@@ -77,6 +80,27 @@ static void names_and_sweeps_survive_the_delimiters(void **state) {
     convoy_release_layers(&list);
 }
 
+static void fusion_is_never_dropped(void **state) {
+    (void)state;
+    static const char *const forms[] = {
+        "a#1,g2ic4ih9iw7oc4kh1kw1,residual,relu",
+        "a#1;g2ic4ih9iw7oc4kh1kw1;residual;relu;;",
+        "g2ic4ih9iw7oc4kh1kw1n\"a#1\",residual,relu # a note",
+        "name,shape,fusion\na#1,g2ic4ih9iw7oc4kh1kw1,\"residual,relu\"",
+        "fusion;name;shape\nresidual,relu;a#1;" SECOND,
+        "shape,fusion,name\n" SECOND ",residual,relu,a#1",
+        "layer,shape,fusion\na#1,\"" SECOND ",residual,relu\",\"residual,relu\"",
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        struct layer_list list;
+        assert_ok(read_list(forms[i], strlen(forms[i]), &list));
+        assert_string_equal(list.layers[0].name, "a#1");
+        assert_string_equal(list.layers[0].text, SECOND ",residual,relu");
+        assert_string_equal(warning, "");
+        convoy_release_layers(&list);
+    }
+}
+
 static void a_bad_row_is_named_by_line(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -93,6 +117,8 @@ static void a_bad_row_is_named_by_line(void **state) {
         {"c,h,k,f\n8,8,,1\n", "line 2: it has no value for the column k"},
         {"a,1,8,14,14,16,5,3,2,1,1\nb," FIRST, "line 1: "},
         {"--dir=BWD_D\nmb1ic8ih9oc8kh3\n", "line 1: "},
+        {"--reset\nmb1ic8ih9oc8kh3\n", "line 1: \"--reset\" is not a layer"},
+        {"a,1x8x14,k=16,f=3\n", "line 1: "},
         {"name,shape\n\n", "list.csv lists no layers"},
         {"", "list.csv lists no layers"},
     };
@@ -112,6 +138,8 @@ static void what_is_ignored_costs_a_warning(void **state) {
         {"c,h,k,f,sh\n8,8,8,1,2\n", "list.csv, line 1: ignoring the column sh"},
         {"name,c,h,k,f\na,8,8,8,1\nTotal,8,8,8,1", "line 3: ignoring the row Total"},
         {"a;" FIRST ";rleu", "line 1: ignoring rleu"},
+        {"a;ic4ih9oc4kh1;rleu", "line 1: ignoring rleu"},
+        {"name;shape\na;" FIRST ";relu", "line 2: ignoring a cell that has no heading: relu"},
         {"a,banana\nb," FIRST, "list.csv, line 1: taken for a title"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -126,6 +154,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_gives_the_same_layers),
         cmocka_unit_test(names_and_sweeps_survive_the_delimiters),
+        cmocka_unit_test(fusion_is_never_dropped),
         cmocka_unit_test(a_bad_row_is_named_by_line),
         cmocka_unit_test(what_is_ignored_costs_a_warning),
     };
