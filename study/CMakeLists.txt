@@ -20,4 +20,5 @@ convoy_sources(study
   ratio.c
   rounds.c
   stage.c
-  study.c)
+  study.c
+  threads.c)

@@ -1,11 +1,14 @@
 /* One layer of a study: enter the kernels, check them, race them, and write their rows. */
 #include "core/error.h"
 #include "core/memory.h"
+#include "dispatch/kernel_list.h"
 #include "measure/limits.h"
 #include "study/counters.h"
 #include "study/rounds.h"
 #include "study/stage.h"
+#include "study/threads.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -147,6 +150,9 @@ static convoy_status record(const struct race *race, const struct schedule *sche
     struct entrant *entrant = contestant->context;
     const struct conv_problem *problem = &entrant->stage->request.problem;
     convoy_study_row *row = &entrant->row;
+    if (*entrant->failure) {
+        return CONVOY_OK;
+    }
     row->median_us = convoy_race_times(race, contestant).median_us;
     row->rounds = contestant->turns;
     row->gflops = (double)nominal_flops(problem) / row->median_us / 1000;
@@ -174,6 +180,24 @@ static bool is_picked(const void *entrant) {
     return invitation->named && invitation->kernel;
 }
 
+/* A plugin that keeps state between calls may have gone wrong while it was timed. */
+static convoy_status check_plugins_again(const struct race *race, size_t kernels,
+                                         struct schedule *schedule) {
+    for (size_t i = 0; i < kernels; i++) {
+        struct entrant *entrant = race->contestants[i].context;
+        const struct conv_kernel *kernel = entrant->invitation->kernel;
+        TRY(kernel && kernel->family == FAMILY_PLUGIN ? convoy_check_entrant(entrant) : CONVOY_OK);
+        if (*entrant->failure) {
+            const size_t used = strlen(entrant->failure);
+            snprintf(entrant->failure + used, sizeof entrant->failure - used,
+                     ", though its first call was right");
+            schedule->baseline =
+                schedule->baseline == &race->contestants[i] ? NULL : schedule->baseline;
+        }
+    }
+    return CONVOY_OK;
+}
+
 static convoy_status hold_final(struct layer_race *layer) {
     struct study *study = layer->stage.study;
     struct race race = new_race(layer, NULL);
@@ -181,16 +205,19 @@ static convoy_status hold_final(struct layer_race *layer) {
     if (kernels == 0) {
         return CONVOY_OK;
     }
-    const struct schedule schedule = {.seconds = study->options.seconds,
-                                      .rounds = study->options.rounds,
-                                      .baseline = choose_baseline(&race, &study->lineup),
-                                      .probe = &race.contestants[kernels],
-                                      .is_picked = is_picked,
-                                      .share_done = &study->share_of_race};
+    struct schedule schedule = {.seconds = study->options.seconds,
+                                .rounds = study->options.rounds,
+                                .baseline = choose_baseline(&race, &study->lineup),
+                                .probe = &race.contestants[kernels],
+                                .is_picked = is_picked,
+                                .share_done = &study->share_of_race};
     race.contestants[race.count++] = convoy_peak_contestant(study->options.dispatcher->isa);
     convoy_status status = convoy_race_begin(&race);
     if (status == CONVOY_OK) {
         status = convoy_hold_rounds(&race, &schedule);
+    }
+    if (status == CONVOY_OK) {
+        status = check_plugins_again(&race, kernels, &schedule);
     }
     for (size_t i = 0; status == CONVOY_OK && i < kernels; i++) {
         status = record(&race, &schedule, &race.contestants[i]);
@@ -251,7 +278,9 @@ static convoy_status run(struct layer_race *layer, struct layer_rows *rows) {
     }
     TRY(convoy_open_stage(&layer->stage));
     TRY(enter_everyone(layer));
+    TRY(convoy_watch_threads(layer->stage.study));
     TRY(hold_final(layer));
+    TRY(convoy_watch_threads(layer->stage.study));
     return collect_rows(layer, rows);
 }
 

@@ -158,10 +158,8 @@ static void compare_with_reference(struct entrant *entrant) {
     }
 }
 
-convoy_status convoy_audition(struct entrant *entrant) {
+convoy_status convoy_check_entrant(struct entrant *entrant) {
     const struct stage *stage = entrant->stage;
-    TRY(entrant->kind->bind(entrant));
-    TRY(pack(entrant));
     TRY(take_stage(entrant));
     /* Filled with NaN, so that a kernel cannot pass on what the previous one left. */
     memset(stage->scratch.data, 0xff, entrant->row.scratch_bytes);
@@ -172,6 +170,12 @@ convoy_status convoy_audition(struct entrant *entrant) {
     }
     compare_with_reference(entrant);
     return CONVOY_OK;
+}
+
+convoy_status convoy_audition(struct entrant *entrant) {
+    TRY(entrant->kind->bind(entrant));
+    TRY(pack(entrant));
+    return convoy_check_entrant(entrant);
 }
 
 struct contestant convoy_as_contestant(struct entrant *entrant) {

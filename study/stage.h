@@ -67,7 +67,10 @@ void convoy_close_stage(struct stage *stage);
 convoy_status convoy_furnish_stage(struct stage *stage, const struct entrant *entrants,
                                    size_t count);
 
-/* Packs, runs once and compares with the reference. A wrong result only sets `failure`. */
+/* Runs once and compares with the reference. A wrong result only sets `failure`. */
+convoy_status convoy_check_entrant(struct entrant *entrant);
+
+/* Packs, and then checks. */
 convoy_status convoy_audition(struct entrant *entrant);
 
 struct contestant convoy_as_contestant(struct entrant *entrant);

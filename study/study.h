@@ -18,6 +18,7 @@ struct study {
     size_t races, races_done; /* layers that are the same race once */
     double share_of_race;     /* that is done */
     uint64_t reported_ns;
+    bool warned_of_threads;
 };
 
 /* A layer's rows, the fastest first. They are one block with their text, for convoy_release. */

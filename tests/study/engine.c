@@ -9,6 +9,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 
 #define POINTWISE "1x3x4x4,k=2,f=1"
 #define STRINGS(field, count, ...)                                                                 \
@@ -182,6 +183,27 @@ static void any_allocation_may_fail(void **state) {
     fail_each_allocation(small_study, NULL);
 }
 
+/* As if its worker had to wait for a core. */
+static void crowded_pool(void *pool, size_t count, convoy_task_fn *task, void *context) {
+    (void)pool;
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    for (size_t i = 0; i < count; i++) {
+        task(context, i);
+    }
+}
+
+static void threads_that_wait_for_cores_cost_one_warning(void **state) {
+    (void)state;
+    const convoy_study_options options = {LAYERS(POINTWISE, POINTWISE), KERNELS("naive")};
+    convoy_dispatcher_options conditions = {.threads = 2, .parallel_for = crowded_pool};
+    assert_ok(study_under(conditions, options));
+    assert_contains(warnings, "waiting for cores");
+    assert_string_equal(strchr(warnings, '\n'), "\n");
+    conditions.threads = 1;
+    assert_ok(study_under(conditions, options));
+    assert_string_equal(warnings, "");
+}
+
 /* The last call of each plugin, and whether both always got the same buffers. */
 static const void *last_buffers[4];
 static bool buffers_moved;
@@ -204,18 +226,23 @@ static void run_wrong(const convoy_kernel_problem *problem, const void *packed, 
     output[0] += 0.01F;
 }
 
+static void register_plugin(const char *name,
+                            void (*run_image)(const convoy_kernel_problem *, const void *,
+                                              const float *, float *, void *)) {
+    assert_ok(convoy_kernel_register(&(convoy_kernel){.size = sizeof(convoy_kernel),
+                                                      .name = name,
+                                                      .refuses = refuses,
+                                                      .packed_bytes = packed_bytes,
+                                                      .scratch_bytes = scratch_bytes,
+                                                      .pack = pack,
+                                                      .run = run_image}));
+}
+
 static void plugins_share_their_buffers_and_a_wrong_one_gets_no_time(void **state) {
     (void)state;
-    static const char *const names[] = {"wrong", "right", "twin"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        assert_ok(convoy_kernel_register(&(convoy_kernel){.size = sizeof(convoy_kernel),
-                                                          .name = names[i],
-                                                          .refuses = refuses,
-                                                          .packed_bytes = packed_bytes,
-                                                          .scratch_bytes = scratch_bytes,
-                                                          .pack = pack,
-                                                          .run = i ? run_right : run_wrong}));
-    }
+    register_plugin("wrong", run_wrong);
+    register_plugin("right", run_right);
+    register_plugin("twin", run_right);
     assert_ok(STUDY(LAYERS(POINTWISE), KERNELS("plugin")));
     assert_true(last_buffers[0] && !buffers_moved);
     assert_int_equal(row_of("twin")->row.packed_bytes, sizeof(float) * 2 * (1 + 3));
@@ -224,6 +251,24 @@ static void plugins_share_their_buffers_and_a_wrong_one_gets_no_time(void **stat
     assert_ptr_equal(wrong, &rows[2]);
     assert_true(isnan(wrong->row.median_us) && isnan(wrong->row.ratio) && wrong->row.error > 1e-3);
     assert_contains(wrong->text, "channel 0: got");
+}
+
+static void run_until_tired(const convoy_kernel_problem *problem, const void *packed,
+                            const float *input, float *output, void *scratch) {
+    static size_t calls;
+    if (calls++ < 50) {
+        run_right(problem, packed, input, output, scratch);
+    }
+}
+
+static void a_plugin_that_goes_wrong_in_the_race_gets_no_time(void **state) {
+    (void)state;
+    register_plugin("tiring", run_until_tired);
+    assert_ok(STUDY(LAYERS(POINTWISE), KERNELS("tiring,naive"), .rounds = 50));
+    assert_true(isnan(row_of("tiring")->row.median_us));
+    assert_contains(row_of("tiring")->text, "though its first call was right");
+    const convoy_study_row *other = &row_of("naive_generic")->row;
+    assert_true(other->median_us > 0 && !other->baseline);
 }
 
 int main(void) {
@@ -235,7 +280,9 @@ int main(void) {
         cmocka_unit_test(the_caller_can_stop_it),
         cmocka_unit_test(a_peer_races_in_its_fastest_right_setup),
         cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(threads_that_wait_for_cores_cost_one_warning),
         cmocka_unit_test(plugins_share_their_buffers_and_a_wrong_one_gets_no_time),
+        cmocka_unit_test(a_plugin_that_goes_wrong_in_the_race_gets_no_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
