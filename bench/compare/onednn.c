@@ -130,6 +130,7 @@ static const char *append_activation(struct conv *conv, dnnl_post_ops_t steps) {
         [CONVOY_ACTIVATION_GELU] = dnnl_eltwise_gelu_erf,
         [CONVOY_ACTIVATION_GELU_TANH] = dnnl_eltwise_gelu_tanh,
         [CONVOY_ACTIVATION_LEAKY_RELU] = dnnl_eltwise_relu,
+        [CONVOY_ACTIVATION_MISH] = dnnl_eltwise_mish,
     };
     const convoy_conv_options *fusion = &conv->layer->fusion;
     const convoy_activation kind = fusion->activation;
