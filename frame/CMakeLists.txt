@@ -3,6 +3,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_library(convoy_frame STATIC
   command.c
+  difference.c
   dispatcher.c
   files.c
   json.c

@@ -117,13 +117,9 @@ static convoy_status cross_check(struct model_race *race, const struct peer *pee
     run_once(&race->runner);
     TRY(peer->run(session));
     for (size_t i = 0; i < convoy_model_output_count(model); i++) {
-        const convoy_tensor *output = convoy_model_output(model, i);
-        const void *ours = race->runner.outputs[i], *theirs = race->peer_outputs[i];
-        if (output->type == CONVOY_FLOAT32) {
-            TRY(check_agreement(ours, theirs, tensor_elements(output), peer->name));
-        } else if (memcmp(ours, theirs, tensor_bytes(output)) != 0) {
-            return FAIL(CONVOY_INVALID, "output %s differs from %s's", output->name, peer->name);
-        }
+        convoy_tensor theirs = *convoy_model_output(model, i);
+        theirs.data = race->peer_outputs[i];
+        TRY(check_agreement(race->runner.outputs[i], &theirs, peer->name));
     }
     return CONVOY_OK;
 }

@@ -3,6 +3,7 @@
 #include "cli/formats/tensor_file.h"
 #include "core/error.h"
 #include "core/memory.h"
+#include "frame/difference.h"
 #include "frame/files.h"
 #include "frame/runner.h"
 #include "frame/tensor.h"
@@ -11,10 +12,6 @@
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
-
-#define ABSOLUTE_TOLERANCE 1e-5
-#define RELATIVE_TOLERANCE 1e-4   /* of the tensor's largest expected magnitude */
-#define FLOAT16_TOLERANCE 0x1p-10 /* more of the same: one unit in a float16's last place */
 
 struct tensors {
     size_t count;
@@ -79,32 +76,6 @@ static void release_tensors(struct tensors *tensors) {
     convoy_release(tensors->items);
 }
 
-static double tolerance_for(const convoy_tensor *expected) {
-    double largest = 0;
-    const size_t count = tensor_elements(expected);
-    for (size_t i = 0; i < count; i++) {
-        const double size = fabs(tensor_value(expected, expected->data, i));
-        largest = isfinite(size) && size > largest ? size : largest;
-    }
-    const double rounding = expected->type == CONVOY_FLOAT16 ? FLOAT16_TOLERANCE : 0;
-    return ABSOLUTE_TOLERANCE + (RELATIVE_TOLERANCE + rounding) * largest;
-}
-
-/* NaN matches only NaN, an infinity only itself, and a whole number only its equal. */
-static double difference_at(const convoy_tensor *expected, const void *actual, size_t index) {
-    if (expected->type == CONVOY_INT64) {
-        return ((const int64_t *)actual)[index] == ((const int64_t *)expected->data)[index]
-                   ? 0
-                   : INFINITY;
-    }
-    const double got = tensor_value(expected, actual, index);
-    const double wanted = tensor_value(expected, expected->data, index);
-    if (got == wanted || (isnan(got) && isnan(wanted))) {
-        return 0;
-    }
-    return is_float_type(expected->type) && !isnan(got - wanted) ? fabs(got - wanted) : INFINITY;
-}
-
 static convoy_status compare(const convoy_tensor *output, const void *actual,
                              const convoy_tensor *expected, double *worst) {
     char dims[DIMS_TEXT_BYTES], expected_dims[DIMS_TEXT_BYTES];
@@ -114,22 +85,12 @@ static convoy_status compare(const convoy_tensor *output, const void *actual,
                     tensor_type_name(output->type), dims, tensor_type_name(expected->type),
                     expected_dims);
     }
-    double largest = 0;
-    size_t at = 0;
-    const size_t count = tensor_elements(expected);
-    for (size_t i = 0; i < count; i++) {
-        const double difference = difference_at(expected, actual, i);
-        if (difference > largest) {
-            largest = difference;
-            at = i;
-        }
-    }
-    const double tolerance = tolerance_for(expected);
-    *worst = fmax(*worst, largest / tolerance);
-    if (largest > tolerance) {
+    const struct difference largest = largest_difference(expected, actual);
+    *worst = fmax(*worst, largest.size / largest.tolerance);
+    if (largest.size > largest.tolerance) {
         return FAIL(CONVOY_INVALID, "output \"%s\" has %.9g at element %zu, but %.9g was expected",
-                    output->name, tensor_value(output, actual, at), at,
-                    tensor_value(expected, expected->data, at));
+                    output->name, tensor_value(output, actual, largest.at), largest.at,
+                    tensor_value(expected, expected->data, largest.at));
     }
     return CONVOY_OK;
 }
