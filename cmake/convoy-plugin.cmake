@@ -1,11 +1,11 @@
-# convoy_add_plugin(NAME SOURCES FILE... [COMMON FILE...] [SETS SET...] [PREFIX TEXT] [GEMM])
+# convoy_add_plugin(NAME SOURCES FILE... [SETS SET...] [PREFIX TEXT] [GEMM])
 #
 # Makes the plugin NAME.so on the kit, always optimised. SOURCES are compiled once for each
-# instruction set of the target CPU, or for those of SETS that it has, and COMMON once, as generic.
+# instruction set of the target CPU, or for those of SETS that it has.
 # Each starts with kit/kit.h, whether or not it says so. PREFIX goes before the kernels' names. GEMM
 # adds the GEMM tile. Options and include folders that you give the target NAME reach every set.
 function(convoy_add_plugin name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg GEMM PREFIX "SOURCES;COMMON;SETS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg GEMM PREFIX "SOURCES;SETS")
   set(faults ${arg_UNPARSED_ARGUMENTS} ${arg_KEYWORDS_MISSING_VALUES})
   if(faults)
     message(FATAL_ERROR "convoy_add_plugin(${name}): unknown, or without a value: ${faults}")
@@ -36,15 +36,7 @@ function(convoy_add_plugin name)
   get_target_property(folders convoy::kit INTERFACE_INCLUDE_DIRECTORIES)
   list(GET folders 0 top)
   string(REGEX REPLACE "^\\$<BUILD_INTERFACE:(.*)>$" "\\1" top "${top}")
-  set(sources_generic "")
-  foreach(isa IN LISTS sets)
-    set(sources_${isa} ${arg_SOURCES} $<$<BOOL:${arg_GEMM}>:${top}/kit/gemm.c>)
-  endforeach()
-  if(arg_COMMON)
-    list(APPEND sources_generic ${arg_COMMON})
-    list(PREPEND sets generic)
-    list(REMOVE_DUPLICATES sets)
-  endif()
+  set(sources ${arg_SOURCES} $<$<BOOL:${arg_GEMM}>:${top}/kit/gemm.c> ${top}/kit/kit.c)
 
   add_library(${name} MODULE)
   set_target_properties(${name} PROPERTIES PREFIX "")
@@ -56,7 +48,7 @@ function(convoy_add_plugin name)
   endif()
   foreach(isa IN LISTS sets)
     set(objects ${name}_${isa})
-    add_library(${objects} OBJECT ${sources_${isa}} ${top}/kit/kit.c)
+    add_library(${objects} OBJECT ${sources})
     set_target_properties(${objects} PROPERTIES
       POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
     target_compile_features(${objects} PRIVATE c_std_11)
