@@ -55,7 +55,7 @@ convoy_status convoy_read_selection(const char *name, isa_set isas, struct selec
             *selection = (struct selection){.kernel = named, .family = convoy_family_name(kernel)};
             return CONVOY_OK;
         }
-        unavailable = kernel;
+        unavailable = unavailable && unavailable->isa < kernel->isa ? unavailable : kernel;
     }
     if (unavailable) {
         convoy_set_error("\"%s\" needs %s, which %s", name, convoy_isa_name(unavailable->isa),

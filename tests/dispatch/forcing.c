@@ -92,6 +92,16 @@ static void a_kernel_that_cannot_run_here_is_an_error(void **state) {
     }
 }
 
+static void a_family_without_generic_kernels_names_the_least_set_it_needs(void **state) {
+    (void)state;
+    convoy_dispatcher *dispatcher;
+    const convoy_dispatcher_options options = {.kernel = "fft", .isa = "generic"};
+    assert_int_not_equal(try_open(options, &dispatcher), CONVOY_OK);
+    if (convoy_kernel_named("fft_short_avx2")) {
+        assert_contains(convoy_last_error(), "\"fft\" needs avx2");
+    }
+}
+
 static void an_unknown_node_lists_the_known_ones(void **state) {
     (void)state;
     const char *const names[] = {"first", "second"};
@@ -128,6 +138,7 @@ int main(void) {
         CLEAN_TEST(a_refusal_is_an_error_when_insisted_on),
         CLEAN_TEST(mistakes_are_named),
         CLEAN_TEST(a_kernel_that_cannot_run_here_is_an_error),
+        CLEAN_TEST(a_family_without_generic_kernels_names_the_least_set_it_needs),
         CLEAN_TEST(an_unknown_node_lists_the_known_ones),
         CLEAN_TEST(the_rule_gives_one_row_of_a_large_layer_the_widest_vectors),
     };
