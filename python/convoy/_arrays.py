@@ -12,13 +12,24 @@ Array: TypeAlias = NDArray[Any]
 # No tensor may be this large. A broadcast view can be, and converting it would fill the memory.
 TOO_MANY_ELEMENTS = 2**31
 
+FLOATS_THAT_NUMPY_LACKS = ("torch.bfloat16", "torch.float8")
+
+
+def exportable(tensor: Any) -> Any:
+    """A PyTorch tensor with the same values, which DLPack can carry to NumPy."""
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    if tensor.is_neg():  # negated lazily: DLPack would silently drop the sign
+        tensor = tensor.resolve_neg()
+    return tensor.float() if str(tensor.dtype).startswith(FLOATS_THAT_NUMPY_LACKS) else tensor
+
 
 def view_of(name: str, value: ArrayLike) -> Array:
     """The value as a NumPy array, on the same memory if it has any."""
     if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
         return np.asarray(value)
-    if getattr(value, "requires_grad", False):  # PyTorch exports only a detached tensor
-        value = value.detach()
+    if hasattr(value, "resolve_neg"):
+        value = exportable(value)
     try:
         return np.from_dlpack(value)
     except (BufferError, RuntimeError) as error:
@@ -33,7 +44,8 @@ def as_array(name: str, value: ArrayLike, dtype: DTypeLike) -> Array:
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     wanted = np.dtype(dtype)
-    if array.dtype.kind not in "biuf":
+    # Other packages add types, such as ml_dtypes' bfloat16, whose kind says nothing.
+    if array.dtype.kind != "f" and not np.can_cast(array.dtype, np.float64):
         found = array.dtype if array.ndim or isinstance(value, np.ndarray) else type(value).__name__
         raise TypeError(f"{name} must be an array of real numbers, not of {found}")
     if array.size >= TOO_MANY_ELEMENTS:

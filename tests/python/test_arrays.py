@@ -6,6 +6,7 @@ import tracemalloc
 import unittest
 
 import convoy
+import ml_dtypes
 import numpy as np
 from support import identity_of, model_bytes, needs_torch, random
 
@@ -46,6 +47,7 @@ class Arrays(unittest.TestCase):
         model, x = convoy.Model(FLOATS), np.arange(6, dtype=np.float32)
         forms = [
             *(x.astype(kind) for kind in ("f2", "f8", "g", ">f4", ">f8", "i1", ">u2", "i8")),
+            x.astype(ml_dtypes.bfloat16),
             x.view(x.dtype.newbyteorder("<")),
             np.repeat(x, 2)[::2],
             x[::-1].copy()[::-1],
@@ -103,9 +105,17 @@ class Arrays(unittest.TestCase):
         import torch
 
         model, x = convoy.Model(FLOATS), torch.arange(6.0)
-        for form in x, x.double(), x.repeat_interleave(2)[::2], torch.nn.Parameter(x), [x]:
+        forms = [
+            *(x.to(kind) for kind in (torch.float64, torch.bfloat16, torch.float8_e4m3fn)),
+            x,
+            [x],
+            x.repeat_interleave(2)[::2],
+            torch.nn.Parameter(x.bfloat16()),
+            torch.complex(x, -x).conj().imag,  # its memory holds -x
+        ]
+        for form in forms:
             np.testing.assert_array_equal(model.run(form)[0], x.numpy(), strict=True)
         self.assertFalse(is_copied(torch.ones(1_000_000)))
-        for form in x.bfloat16(), x.to("meta"), x.to_sparse():
+        for form in x.cfloat(), x.to("meta"), x.to_sparse():
             with self.assertRaises(TypeError):
                 model.run(form)
