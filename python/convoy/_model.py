@@ -1,7 +1,6 @@
 """ONNX models."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,7 +8,8 @@ import numpy as np
 from convoy import _native
 from convoy._arrays import Array, ArrayLike, as_array
 from convoy._plans import Planner
-from convoy._settings import Accuracy, PathLike, Threads, Tuning, make_settings, whole_number
+from convoy._settings import Accuracy, Threads, Tuning, make_settings, whole_number
+from convoy._source import PathOrBytes, Source
 
 Inputs: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | Sequence[ArrayLike]
 
@@ -28,14 +28,6 @@ class Tensor(NamedTuple):
 
 def is_open(tensor: Tensor) -> bool:
     return tensor.shape is None or not all(isinstance(size, int) for size in tensor.shape)
-
-
-def read_source(source: PathLike | bytes | bytearray | memoryview) -> str | bytes:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    path = Path(source).absolute()  # the first run may come after a change of folder
-    path.stat()  # raises FileNotFoundError and its like
-    return str(path)
 
 
 def example_inputs(plan: _native.Plan) -> tuple[Array, ...]:
@@ -73,7 +65,7 @@ class Model(Planner):
 
     def __init__(
         self,
-        source: PathLike | bytes | bytearray | memoryview,
+        source: PathOrBytes,
         *,
         threads: Threads = None,
         kernel: str | None = None,
@@ -87,17 +79,22 @@ class Model(Planner):
             threads=threads, kernel=kernel, isa=isa, accuracy=accuracy, tuning=tuning
         )
         _native.list_kernels(self._settings)  # a bad setting fails now, not at the first run
-        self._source = read_source(source)
-        inputs, outputs = _native.read_outline(self._source)
+        self._source = Source(source)
+        inputs, outputs = _native.read_outline(self._source.to_load())
         self.inputs = [Tensor(*tensor) for tensor in inputs]
         self.outputs = [Tensor(*tensor) for tensor in outputs]
         self._plan_ahead()
+        if not self._plans:
+            self._source.keep_contents()
+
+    def _load(self, arrays: tuple[Array, ...] = ()) -> _native.Plan:
+        return _native.load_model(self._source.to_load(), self._settings, arrays)
 
     def _plan_ahead(self) -> None:
         """Even where the library needs the inputs first, it says what it cannot run."""
         has_open_dimensions = any(map(is_open, self.inputs))
         try:
-            plan = _native.load_model(self._source, self._settings, ())
+            plan = self._load()
         except ValueError as error:
             if has_open_dimensions or "must be given" in str(error):
                 return
@@ -137,12 +134,11 @@ class Model(Planner):
     def _latest_plan(self) -> _native.Plan:
         if self._plans:
             return self._plans[0]
-        if self._guess is None:
-            try:
-                self._guess = _native.load_model(self._source, self._settings, ())
-            except ValueError as error:
-                raise ValueError(f"{error}: run the model first") from None
-        return self._guess
+        try:
+            guess = self._guess = self._guess or self._load()
+        except ValueError as error:
+            raise ValueError(f"{error}: run the model first") from None
+        return guess  # a run on another thread may have dropped self._guess by now
 
     def _in_order(self, inputs: Inputs) -> Sequence[ArrayLike]:
         names = [tensor.name for tensor in self.inputs]
@@ -171,7 +167,7 @@ class Model(Planner):
     def _create(self, arrays: tuple[Array, ...]) -> _native.Plan:
         guess = self._guess
         plan = _native.find([guess], arrays) if guess else None
-        plan = plan or _native.load_model(self._source, self._settings, arrays)
+        plan = plan or self._load(arrays)
         self._guess = None
         return plan
 

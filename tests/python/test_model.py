@@ -11,11 +11,13 @@ from pathlib import Path
 
 import convoy
 import numpy as np
+import onnx
 import onnxruntime
 from support import (
     ANY_SIZE,
     MNIST,
     TWO_INPUTS,
+    WEIGHT,
     YUNET,
     assert_any_size_runs_right,
     assert_close,
@@ -164,6 +166,25 @@ class Settings(unittest.TestCase):
         model = convoy.Model("é.onnx")
         os.chdir("/")
         assert_any_size_runs_right(model, 1, 8, 4, 4)
+
+
+class Files(unittest.TestCase):
+    def setUp(self):
+        self.path = Path(self.enterContext(tempfile.TemporaryDirectory())) / "model.onnx"
+
+    def test_an_open_model_outlives_its_file(self):
+        other = model_bytes("(float[N,8,H,W] x) => (float[N,8,H,W] y) { y = Neg(x) }")
+        for change in self.path.unlink, lambda: self.path.write_bytes(other):
+            self.path.write_bytes(ANY_SIZE)
+            model = convoy.Model(self.path)
+            change()
+            for each in pickle.loads(pickle.dumps(model)), model:
+                assert_any_size_runs_right(each, 1, 8, 4, 4)
+
+    def test_an_open_model_finds_its_external_data(self):
+        onnx.save(onnx.load_from_string(ANY_SIZE), self.path, save_as_external_data=True)
+        self.assertLess(self.path.stat().st_size, WEIGHT.nbytes)
+        assert_any_size_runs_right(convoy.Model(self.path), 1, 8, 4, 4)
 
 
 class Errors(unittest.TestCase):
