@@ -125,6 +125,9 @@ class Conv(Planner):
         x = as_array("the input", x, np.float32)
         if x.ndim == 3:
             return self._run_converted((x[np.newaxis],))[0].squeeze(0)
+        if x.ndim == 4 and len(x) == 0:  # the library plans only for one image or more
+            ((shape, _),) = self._plan_for((np.empty((1, *x.shape[1:]), np.float32),)).outputs
+            return np.empty((0, *shape[1:]), np.float32)
         return self._run_converted((x,))[0]
 
     @property

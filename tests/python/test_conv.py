@@ -63,6 +63,9 @@ class Results(unittest.TestCase):
             assert_close(convoy.conv2d(x, weight, padding=padding), expected)
             assert_close(convoy.conv2d(x[0], weight, padding=padding), expected[0])
 
+    def test_an_empty_batch_gives_an_empty_batch(self):
+        self.assertEqual(convoy.conv2d(random(0, 8, 9, 5), WEIGHT, stride=2).shape, (0, 16, 4, 2))
+
     def test_a_conv_keeps_its_weights_and_kernel_across_shapes(self):
         weight = WEIGHT.copy()
         conv = convoy.Conv(weight, kernel="winograd")
