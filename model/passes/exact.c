@@ -68,11 +68,16 @@ static bool is_steep_step(const struct node *node, const struct value *x) {
     return saturates && gain_of(x) >= STEEP * ((double)clamp.max - clamp.min);
 }
 
+static bool picks_nearest_pixels(const struct node *node, size_t index) {
+    return index == 1 && is_op(node, "GridSample") &&
+           strcmp(convoy_text_attribute(node, "mode", ""), "nearest") == 0;
+}
+
 /* Null, or what the node makes of that operand such that a tiny error can become a large one. */
 static const char *hazard(const struct node *node, size_t index) {
     const struct value *x = node->inputs[index];
     float exponent;
-    if (node->op->traits & JUMPS || is_steep_step(node, x)) {
+    if (node->op->traits & JUMPS || is_steep_step(node, x) || picks_nearest_pixels(node, index)) {
         return "a rounding or comparison";
     }
     if (index == 0 && convoy_normalizes_noise(node)) {

@@ -17,6 +17,7 @@
     "Pad 11x6:~ i64/4:0,0,5,11 -> a; Reshape a i64/1:-1 -> b; Slice b i64/1:0 i64/1:256 -> c; "    \
     "Reshape c i64/2:16,16 -> band;"
 #define FILTER(size, weights) "Conv p 1x1x" size ":" weights " -> first; Neg first -> y"
+#define GRID "Reshape first i64/4:1,8,-1,2 -> grid; "
 #define MEAN(in, out) "ReduceMean " in " i64/1:3 -> " out "; "
 
 /* The reason for the convolution called "first", or null if it may have any kernel. */
@@ -36,6 +37,8 @@ static const struct {
     {"a rounding", FIRST "Sigmoid first -> a; Mul a :9 -> b; Floor b -> y"},
     {"a rounding", FIRST CONV("first", "a") CONV("a", "b") CONV("b", "c") "Ceil c -> y"},
     {"a rounding", FIRST "Round first -> y"},
+    {"a rounding", FIRST GRID "GridSample x grid -> y mode=nearest"},
+    {NULL, FIRST GRID "GridSample x grid -> y"},
     {"a rounding", FIRST "Mod first :2 -> y fmod=1"},
     {"a rounding or comparison", FIRST "Less :0 first -> y"},
     {"a root", FIRST "Acos first -> y"},
