@@ -60,6 +60,7 @@ struct value {
     convoy_type type;
     int foreign_type; /* ONNX's number, if the constant is held as another type: see types.h */
     bool half;        /* the model calls this float32 a float16 */
+    bool widened;     /* the model calls it a float64, which it made from a float16 */
     struct shape shape;
     const void *data; /* a constant's elements, row-major; null if it is computed at run time */
     enum home home;
@@ -93,6 +94,7 @@ static inline void set_type(struct value *value, int type) {
     value->type = convoy_holding_type(type);
     value->foreign_type = is_tensor_type(type) ? 0 : type;
     value->half = type == CONVOY_FLOAT16;
+    value->widened = false;
 }
 
 /* The type of the caller's buffer, for an input or output of the graph. */

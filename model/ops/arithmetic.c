@@ -1,5 +1,5 @@
 /* Broadcast arithmetic, and BatchNormalization, which is a multiplication and an addition. */
-#include "model/ops/op.h"
+#include "model/ops/norm.h"
 #include "model/passes/rewrite.h"
 
 static convoy_status infer(struct graph *graph, struct node *node) {
@@ -168,16 +168,14 @@ enum norm_operand {
     NORM_VARIANCE
 };
 
-static const char *refuses_norm(const struct node *node) {
+/* In training mode, the mean and the variance are those of the input. */
+static bool is_training(const struct node *node) {
     bool gives_statistics = false;
     for (size_t i = 1; i < node->output_count; i++) {
         gives_statistics |= *node->outputs[i]->name != '\0';
     }
-    if (convoy_int_attribute(node, "training_mode", 0) || gives_statistics ||
-        (node->opset < 7 && !convoy_int_attribute(node, "is_test", 0))) {
-        return "training mode is not supported";
-    }
-    return NULL;
+    return convoy_int_attribute(node, "training_mode", 0) || gives_statistics ||
+           (node->opset < 7 && !convoy_int_attribute(node, "is_test", 0));
 }
 
 /* With spatial=0 each pixel has parameters of its own. MXNet wrote that beside per-channel ones
@@ -202,6 +200,9 @@ static size_t norm_channels(const struct node *node) {
 }
 
 static convoy_status infer_norm(struct graph *graph, struct node *node) {
+    if (is_training(node) && !node->inputs[0]->data) {
+        return FAIL(CONVOY_UNSUPPORTED, "training mode is not supported, except on constants");
+    }
     for (size_t i = NORM_SCALE; i <= NORM_VARIANCE; i++) {
         if (shape_count(&node->inputs[i]->shape) != norm_channels(node)) {
             return FAIL(CONVOY_INVALID, "\"%s\" of %s does not fit %zu channels",
@@ -212,12 +213,54 @@ static convoy_status infer_norm(struct graph *graph, struct node *node) {
     return convoy_infer_same(graph, node);
 }
 
+/* Of one channel of the constant input: the mean of (x - centre) to the power of 1 or 2. */
+static double channel_moment(const struct node *node, size_t channel, double centre, int power) {
+    const struct shape *shape = &node->inputs[0]->shape;
+    const float *x = node->inputs[0]->data;
+    const size_t channels = norm_channels(node), image = dims_product(shape, 1, shape->rank);
+    const size_t run = image / channels, count = shape_count(shape);
+    double sum = 0;
+    for (size_t start = channel * run; start < count; start += image) {
+        for (size_t i = start; i < start + run; i++) {
+            sum += (x[i] - centre) * (power == 2 ? x[i] - centre : 1);
+        }
+    }
+    return sum * (double)channels / (double)count;
+}
+
+/* NFNet and BiT standardise their weights with a node in training mode. */
+static convoy_status expand_norm(struct graph *graph, struct node *node) {
+    if (!is_training(node)) {
+        return CONVOY_OK;
+    }
+    const size_t channels = norm_channels(node);
+    float *means = convoy_heap_allocate(&graph->heap, channels, 2 * sizeof *means);
+    if (!means) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    float *variances = means + channels;
+    for (size_t i = 0; i < channels; i++) {
+        const double mean = channel_moment(node, i, 0, 1);
+        means[i] = (float)mean;
+        variances[i] = (float)channel_moment(node, i, mean, 2);
+    }
+    const struct shape *shape = &node->inputs[NORM_MEAN]->shape;
+    struct value *const *in = node->inputs, *mean, *variance;
+    TRY(convoy_add_constant(graph, CONVOY_FLOAT32, shape, means, &mean));
+    TRY(convoy_add_constant(graph, CONVOY_FLOAT32, shape, variances, &variance));
+    return convoy_replace_node(graph, node,
+                               NODE("BatchNormalization",
+                                    {in[0], in[NORM_SCALE], in[NORM_BIAS], mean, variance},
+                                    .attributes = {FLOAT_ATTRIBUTE("epsilon", norm_epsilon(node)),
+                                                   INT_ATTRIBUTE("spatial", !is_per_pixel(node))}));
+}
+
 static double norm_value(const struct node *node, enum norm_operand which, size_t channel) {
     return ((const float *)node->inputs[which]->data)[channel];
 }
 
 static struct affine norm_at(const struct node *node, size_t channel) {
-    const double epsilon = convoy_float_attribute(node, "epsilon", 1e-5f);
+    const double epsilon = norm_epsilon(node);
     const double scale = norm_value(node, NORM_SCALE, channel) /
                          sqrt(norm_value(node, NORM_VARIANCE, channel) + epsilon);
     const double shift =
@@ -346,6 +389,6 @@ const struct op convoy_arithmetic_ops[] = {
     OP("PRelu", infer, lower, 2, 2, "", .variant = BINARY_PRELU, .refuses = refuses_prelu),
     OP("BatchNormalization", infer_norm, lower_norm, 5, 5,
        "epsilon:f momentum:f spatial:i training_mode:i is_test:i", .floats = ALL_OPERANDS,
-       .fixed = OPERANDS_FROM(1), .refuses = refuses_norm, .absorbs = absorbs),
+       .fixed = OPERANDS_FROM(1), .expand = expand_norm, .absorbs = absorbs),
     {0},
 };

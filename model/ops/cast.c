@@ -10,8 +10,11 @@ static const char *refuses_cast(const struct node *node) {
                : ONLY_TENSOR_TYPES;
 }
 
-/* By ONNX's number, with float16 as itself. */
+/* By ONNX's number, with float16 and a float64 made from it as themselves. */
 static int declared_type(const struct value *value) {
+    if (value->widened && !value->data) {
+        return ONNX_FLOAT64;
+    }
     return value->half ? CONVOY_FLOAT16 : onnx_type(value);
 }
 
@@ -50,6 +53,11 @@ static convoy_status infer_cast(struct graph *graph, struct node *node) {
     }
     set_type(output, (int)convoy_int_attribute(node, "to", 0));
     output->shape = input->shape;
+    /* PyTorch spells out a float16 LayerNormalization in float64. float32 has digits enough. */
+    if (output->foreign_type == ONNX_FLOAT64 && (input->half || input->widened) && !input->data) {
+        set_type(output, CONVOY_FLOAT32);
+        output->widened = true;
+    }
     /* The kernel knows only the working types, and would misread a float64's or a uint64's bits. */
     if (output->foreign_type || convoy_type_bits(input->foreign_type) == 64) {
         return input->data ? convert_constant(graph, input, output)

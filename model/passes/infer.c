@@ -19,9 +19,10 @@ static convoy_status check_input_type(const struct input *input) {
 }
 
 static convoy_status check_output_type(const struct value *output) {
-    if (output->known && output->foreign_type) {
+    const int foreign_type = output->widened ? ONNX_FLOAT64 : output->foreign_type;
+    if (output->known && foreign_type) {
         return FAIL(CONVOY_UNSUPPORTED, "it is %s, not " TENSOR_TYPE_NAMES,
-                    convoy_type_name(output->foreign_type));
+                    convoy_type_name(foreign_type));
     }
     return CONVOY_OK;
 }
@@ -104,14 +105,29 @@ static size_t results(const struct node *node) {
     return node->op->traits & MANY_OUTPUTS ? node->output_count : 1;
 }
 
-/* Float results are float16 if the first float operand is. */
-static bool gives_halves(const struct node *node) {
+/* The model gives float results the type of this operand. Null if there is none. */
+static const struct value *first_float(const struct node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i] && onnx_type(node->inputs[i]) == CONVOY_FLOAT32) {
-            return node->inputs[i]->half;
+            return node->inputs[i];
         }
     }
-    return false;
+    return NULL;
+}
+
+/* A float64 constant beside a widened float16 becomes a float32 too. */
+static convoy_status narrow_constants(struct graph *graph, struct node *node) {
+    const struct value *leader = first_float(node);
+    for (size_t i = 0; leader && leader->widened && i < node->input_count; i++) {
+        struct value *input = node->inputs[i];
+        if (input && input->data && input->foreign_type == ONNX_FLOAT64) {
+            TRY(convoy_rewire_node(graph, node, node->inputs[0], node->outputs[0]));
+            TRY(convoy_add_cast(graph, node, CONVOY_FLOAT32, &input));
+            input->widened = true;
+            convoy_set_input(node, i, input);
+        }
+    }
+    return CONVOY_OK;
 }
 
 static convoy_status infer_outputs(struct graph *graph, struct node *node) {
@@ -123,11 +139,12 @@ static convoy_status infer_outputs(struct graph *graph, struct node *node) {
             TRY(convoy_align_data(graph, node->inputs[i]));
         }
     }
-    const struct value *first = operand(node, 0);
+    const struct value *first = operand(node, 0), *leader = first_float(node);
     for (size_t i = 0; i < results(node); i++) {
         struct value *output = node->outputs[i];
         /* A known output comes from the node that this one replaces, and stays what it was. */
-        output->half = output->known ? output->half : gives_halves(node);
+        output->half = output->known ? output->half : leader && leader->half;
+        output->widened = output->known ? output->widened : leader && leader->widened;
         output->known = false;
         output->shape = (struct shape){0};
         output->type = first ? first->type : CONVOY_FLOAT32;
@@ -140,6 +157,7 @@ static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     for (size_t i = 0; i < results(node); i++) {
         node->outputs[i]->known = true;
         node->outputs[i]->half &= onnx_type(node->outputs[i]) == CONVOY_FLOAT32;
+        node->outputs[i]->widened &= onnx_type(node->outputs[i]) == CONVOY_FLOAT32;
         if (shape_count(&node->outputs[i]->shape) == 0) {
             node->outputs[i]->home = HOME_GRAPH;
             node->outputs[i]->data = NO_ELEMENTS;
@@ -189,6 +207,7 @@ convoy_status convoy_infer_node(struct graph *graph, struct node *node) {
             return CONVOY_OK;
         }
     }
+    TRY(narrow_constants(graph, node));
     TRY(infer_outputs(graph, node));
     const convoy_status status = simplify(graph, node);
     for (size_t i = 0; status != CONVOY_OK && i < node->output_count; i++) {

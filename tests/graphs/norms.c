@@ -172,6 +172,12 @@ struct tensor *add_attention(struct random_graph *graph, struct tensor *q) {
                         mask ? use(mask) : "", scale);
     }
     const char *n = y->name; /* the steps between are named after the result */
+    if (!mask && chance(graph, 30)) {
+        return add_node(graph, y,
+                        "Einsum %s %s -> %sp equation=bhid,bhjd->jbhi; Mul %sp :%f -> %ss;"
+                        "Softmax %ss -> %sw axis=0; Einsum %sw %s equation=jbhi,bhjd->bhid",
+                        use(q), use(k), n, n, scale, n, n, n, n, use(v));
+    }
     return add_node(graph, y,
                     "Transpose %s -> %sk perm=[0,1,3,2]; MatMul %s %sk -> %sp; Mul %sp :%f -> %ss;"
                     "%s %ss %s -> %sm; Softmax %sm -> %sw; MatMul %sw %s",

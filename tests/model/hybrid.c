@@ -40,6 +40,9 @@ static const struct {
     {HEADS "Mul x :.5 -> a; Mul :.7 k -> b; MatMul a b -> c; Div c :3 -> d; Softmax d -> e;"
            "MatMul e v -> f; Transpose f -> y perm=[0,2,1,3]",
      "Attention"},
+    {HEADS "Einsum x k -> a equation=bhid,bhdj->bhij; Softmax a -> b;"
+           "Einsum b v -> y equation=b...ij,b...jd->b...id",
+     "Attention Output"},
     {HEADS "MatMul x k -> a; Add 3x21x7:~ a -> b; Softmax b -> c axis=3; MatMul c v -> y",
      "Attention Output"},
     {TOKENS "Transpose x -> a perm=[0,2,1]; MatMul x a -> b; Softmax b -> c; MatMul c x -> y",
@@ -168,6 +171,14 @@ static void only_the_class_token_is_multiplied(void **state) {
     release_text_model(&text);
 }
 
+/* As PyTorch writes it before opset 17. The input is 1 and 3. */
+static void a_float16_norm_may_pass_through_float64(void **state) {
+    (void)state;
+    check_text("input x f16/2:15360,16896; ReduceMean x -> m; Sub x m -> d; Cast d -> a to=11;"
+               "Pow a f64/:2 -> b; ReduceMean b -> v; Add f64/:3 v -> e; Sqrt e -> r;"
+               "Div a r -> n; Cast n -> h to=10; Cast h -> y to=1; output y 2:-.5,.5");
+}
+
 static void bad_nodes_are_named(void **state) {
     (void)state;
     static const struct {
@@ -186,6 +197,14 @@ static void bad_nodes_are_named(void **state) {
         {CONVOY_INVALID, "do not fit", "Attention x x 1x6x2x4:~ -> y"},
         {CONVOY_INVALID, "split into heads", "Attention x 1x4x4:~ x -> y"},
         {CONVOY_INVALID, "does not fit scores", "Attention x x x 2x4:~ -> y"},
+        {CONVOY_INVALID, "does not fit its inputs", "Einsum x -> y equation=abc"},
+        {CONVOY_INVALID, "does not fit its inputs", "Einsum x x -> y equation=abcd"},
+        {CONVOY_INVALID, "does not fit its inputs", "Einsum x x -> y equation=abcd,acbd"},
+        {CONVOY_INVALID, "does not fit its inputs", "Einsum x -> y equation=abcd->e"},
+        {CONVOY_INVALID, "does not fit its inputs", "Einsum x -> y equation=a......"},
+        {CONVOY_UNSUPPORTED, "repeats", "Einsum x -> y equation=abcc"},
+        {CONVOY_UNSUPPORTED, "rank 12", "Einsum x x x -> y equation=abcd,efgh,ijkl"},
+        {CONVOY_UNSUPPORTED, "more than 8", "Einsum x x x x x x x x x -> y equation=a"},
         {CONVOY_UNSUPPORTED, "shorter", "Attention x x x 4x1:~ -> y"},
         {CONVOY_UNSUPPORTED, "causal", "Attention x x x -> y is_causal=1"},
         {CONVOY_UNSUPPORTED, "cache", "Attention x x x - x x -> y"},
@@ -204,6 +223,7 @@ int main(void) {
         cmocka_unit_test(each_graph_fuses_and_keeps_its_result),
         cmocka_unit_test(a_large_mean_leaves_the_variance_whole),
         cmocka_unit_test(only_the_class_token_is_multiplied),
+        cmocka_unit_test(a_float16_norm_may_pass_through_float64),
         cmocka_unit_test(bad_nodes_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -59,6 +59,11 @@ static const char *const cases[] = {
     ON_2X3 "input b 1x3:1,1,0; input c 2x1:#; Gemm x b c -> y transB=1; output y 2x1:4,11",
     ON_2X3 "MatMul x 3:1,0,1 -> y; output y 2:4,10",
     ON_2X3 "MatMul 2:1,10 x -> y; output y 3:41,52,63",
+    ON_2X3 "Einsum x 2x3:1,0,1,0,1,0 -> y equation=ij,kj->ki; output y 2x2:4,10,2,5",
+    ON_2X3 "Einsum x -> y equation=ba; output y 3x2:1,4,2,5,3,6",
+    ON_2X3 "Einsum 3x1:1,0,2 x -> y equation=j...,...j; output y 2:7,16",
+    ON_2X3 "Einsum 2:1,10 x 3:1,1,0 -> y equation=i,ij,j->; output y :93",
+    "input x i32/2x2:#; Einsum x i32/2:1,10 -> y equation=ij,k->ki; output y i32/2x2:3,7,30,70",
     "input x 2x0:; MatMul x 0x1: -> y; output y 2x1:0,0",
     ON_2X3 "Gemm x 3x1:1,1,1 1:nan -> y beta=0.; output y 2x1:6,15",
     "opset 29; input x 3:#; Gemm x 3x2:# 2:10,20 -> y transA=1; output y 2:32,48",
@@ -131,6 +136,10 @@ static const char *const cases[] = {
     "input x 1x2x2:-1,1,-2,2; PRelu x 2x1:0.5,3 -> y; output y 1x2x2:-0.5,1,-6,2",
     "input x 1x2x2:#; BatchNormalization x 2:2,3 2:10,20 2:1,2 2:3,8 -> y epsilon=1.;"
     "output y 1x2x2:10,11,21,22",
+    "BatchNormalization 2x2x2:1,1,0,8,3,3,0,8 2:2,3 2:10,20 2:9,9 2:9,9 -> y epsilon=0."
+    " training_mode=1; output y 2x2x2:8,8,17,23,12,12,17,23",
+    "opset 13; BatchNormalization 1x1x2:1,5 1:1 1:0 1:9 1:9 -> y a b c d epsilon=12.;"
+    "output y 1x1x2:-.5,.5",
     "opset 7; input x 2x1x2:#; BatchNormalization x 1x2:2,3 1x2:10,20 1x2:1,2 1x2:3,8 -> y"
     " epsilon=1. spatial=0; output y 2x1x2:10,20,12,22",
     "opset 7; input x 1x2x2:#; BatchNormalization x 2:2,3 2:10,20 2:1,2 2:3,8 -> y"
