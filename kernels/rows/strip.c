@@ -149,16 +149,12 @@ OUTPUT_FUNCTION(finish_pixels, 6, 1, 3)
 OUTPUT_FUNCTION(finish_pixels, 6, 3, 3)
 OUTPUT_FUNCTION(finish_pixels, 6, 5, 3)
 
-/* The fallback set leaves pools to a pass, and is smaller for it. */
-#define POOLS (SIMD_ISA != ISA_GENERIC)
-
 #define DEFINE_STEPS(outputs, taps, input_function, pool_of_3)                                     \
     const struct strip_steps STRIP_STEPS(outputs, taps) = {                                        \
         .form = {outputs, taps, 0},                                                                \
         .input = (input_function),                                                                 \
-        .output = {{finish_pixels_##outputs##_##taps##_1,                                          \
-                    POOLS ? finish_pixels_##outputs##_##taps##_2 : NULL,                           \
-                    POOLS ? (strip_output_fn *)(pool_of_3) : NULL},                                \
+        .output = {{finish_pixels_##outputs##_##taps##_1, finish_pixels_##outputs##_##taps##_2,    \
+                    pool_of_3},                                                                    \
                    {HAS_PAIRS ? finish_pairs_##outputs##_##taps##_1 : NULL,                        \
                     HAS_PAIRS ? finish_pairs_##outputs##_##taps##_2 : NULL, NULL}},                \
     }

@@ -127,7 +127,7 @@ static void every_activation_goes_by_its_name(void **state) {
 static void each_mistake_in_fusion_is_named(void **state) {
     (void)state;
     static const char *const rows[][2] = {
-        {"1x2x8x8,k=2,f=3,mish", "relu6, swish, "},
+        {"1x2x8x8,k=2,f=3,selu", "relu6, swish, "},
         {"1x2x8x8,k=2,f=3,relu,relu6", "\"relu6\" is the second"},
         {"1x2x8x8,k=2,f=3,gelu,swish", "\"swish\" is the second"},
         {"1x2x8x8,k=2,f=3,relu=1", "takes no value"},
