@@ -88,7 +88,7 @@ typedef struct convoy_study_options {
     size_t input_count;
 
     convoy_study_row_fn *row;           /* gets each layer's rows together, the fastest first */
-    convoy_study_progress_fn *progress; /* may be null. It is called a few times a second */
+    convoy_study_progress_fn *progress; /* may be null. Called between steps, a few times a second */
     void *context;
 } convoy_study_options;
 

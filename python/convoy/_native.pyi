@@ -1,5 +1,6 @@
 """The C extension, in python/native/. A model's source is its path or its contents."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias, final
 
 from numpy import dtype
@@ -47,5 +48,6 @@ def run_study(
     cold: int,
     seconds: float,
     rounds: int,
+    poll: Callable[[], None],
     /,
 ) -> _Rows: ...

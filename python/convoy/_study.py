@@ -1,8 +1,11 @@
 """Racing kernels against each other."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, Future
+from functools import partial
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -17,11 +20,42 @@ from convoy._settings import (
     whole_number,
 )
 
+Rows: TypeAlias = list[dict[str, Any]]
+
 COLD = {False: 0, True: 1, "weights": 1, "all": 2}  # as convoy_study_cold
 
 
 def encode(texts: PathLike | Iterable[PathLike]) -> tuple[bytes, ...]:
     return tuple(map(os.fsencode, [texts] if isinstance(texts, str | os.PathLike) else texts))
+
+
+def run_interruptibly(work: Callable[[Callable[[], None]], Rows]) -> Rows:
+    """Waits while another thread does the work, which gets a function to call between its steps.
+
+    One step, such as the naive kernel on a large layer, can take minutes, and Python would act on
+    Ctrl-C only after it. This way the caller goes on at once, and the work ends after that step.
+    """
+    rows: Future[Rows] = Future()
+    abandoned = threading.Event()
+
+    def poll() -> None:
+        if abandoned.is_set():
+            raise CancelledError
+
+    def serve() -> None:
+        try:
+            rows.set_result(work(poll))
+        except BaseException as error:
+            rows.set_exception(error)
+
+    worker = threading.Thread(target=serve, name="convoy.study", daemon=True)
+    try:
+        worker.start()
+        rows.exception()  # waits
+    finally:
+        abandoned.set()
+    worker.join()
+    return rows.result()
 
 
 def study(
@@ -35,7 +69,7 @@ def study(
     threads: Threads = None,
     isa: str | None = None,
     accuracy: Accuracy = None,
-) -> list[dict[str, Any]]:
+) -> Rows:
     """Checks and times kernels on each layer, as `convoy study` does. Ctrl-C stops it.
 
     layers: SHAPEs, sweeps such as "1x{16,32}x28x28,k=64,f=3", and paths of models or list files.
@@ -48,7 +82,8 @@ def study(
     The other keywords are those of Model. Returns a dict for each kernel on each layer, with the
     fields of the command's JSON, ready for pandas.DataFrame. What was not measured is None.
     """
-    return _native.run_study(
+    work = partial(
+        _native.run_study,
         tuple(text for group in layers for text in encode(group)),
         encode(kernels),
         tuple(np.empty(shape, np.uint8) for shape in shapes),
@@ -58,3 +93,4 @@ def study(
         0.0 if seconds is None else seconds,
         0 if rounds is None else whole_number("rounds", rounds, 1),
     )
+    return run_interruptibly(work)

@@ -46,10 +46,15 @@ struct profiling {
     convoy_profile *profile;
 };
 
-static convoy_status before_round(void *thread, size_t done, size_t total) {
+/* Takes the GIL back for a moment, so that Ctrl-C can stop the profile. */
+static convoy_status before_round(void *context, size_t done, size_t total) {
     (void)done;
     (void)total;
-    return check_signals(thread);
+    PyThreadState **thread = context;
+    PyEval_RestoreThread(*thread);
+    const bool raised = PyErr_CheckSignals() < 0;
+    *thread = PyEval_SaveThread();
+    return raised ? CONVOY_INVALID : CONVOY_OK;
 }
 
 static convoy_status take_profile(const struct plan *plan, const void *const *inputs,

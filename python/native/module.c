@@ -48,13 +48,6 @@ PyObject *into_tuple(PyObject *list) {
     return tuple;
 }
 
-convoy_status check_signals(PyThreadState **thread) {
-    PyEval_RestoreThread(*thread);
-    const bool raised = PyErr_CheckSignals() < 0;
-    *thread = PyEval_SaveThread();
-    return raised ? CONVOY_INVALID : CONVOY_OK;
-}
-
 static PyObject *load_plugin(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path;

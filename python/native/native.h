@@ -25,10 +25,6 @@ void append_new(PyObject **list, PyObject *item);
 /* Takes over `list`, which may be null after a failure. */
 PyObject *into_tuple(PyObject *list);
 
-/* Takes the GIL back for a moment, so that Ctrl-C can stop a long call. `thread` points to what
- * PyEval_SaveThread returned. */
-convoy_status check_signals(PyThreadState **thread);
-
 /* The module's functions. _native.pyi has their signatures. */
 typedef PyObject *function(PyObject *module, PyObject *arguments);
 function read_outline, load_model, reshape_model, list_layers, profile_model;

@@ -9,6 +9,7 @@
 struct study {
     PyThreadState *thread;
     PyObject *rows;
+    PyObject *poll; /* called between steps; it raises to stop the study */
 };
 
 static PyObject *field_value(const convoy_study_field *field, const convoy_study_row *row) {
@@ -46,7 +47,13 @@ static convoy_status add_row(void *context, const convoy_study_row *row) {
 
 static convoy_status on_progress(void *context, double done) {
     (void)done;
-    return check_signals(&((struct study *)context)->thread);
+    struct study *study = context;
+    PyEval_RestoreThread(study->thread);
+    PyObject *result = PyObject_CallNoArgs(study->poll);
+    const convoy_status status = result ? CONVOY_OK : CONVOY_INVALID;
+    Py_XDECREF(result);
+    study->thread = PyEval_SaveThread();
+    return status;
 }
 
 /* The texts of a tuple of bytes, which last as long as it does. Free the result with PyMem_Free. */
@@ -65,9 +72,9 @@ static const char **borrow_texts(PyObject *tuple, size_t *count) {
     return texts;
 }
 
-static PyObject *collect_rows(convoy_study_options options, PyObject *settings) {
+static PyObject *collect_rows(convoy_study_options options, PyObject *settings, PyObject *poll) {
     struct dispatcher dispatcher;
-    struct study study = {.rows = PyList_New(0)};
+    struct study study = {.rows = PyList_New(0), .poll = poll};
     if (!study.rows || !open_dispatcher(settings, &dispatcher)) {
         Py_XDECREF(study.rows);
         return NULL;
@@ -88,11 +95,11 @@ static PyObject *collect_rows(convoy_study_options options, PyObject *settings) 
 PyObject *run_study(PyObject *module, PyObject *arguments) {
     (void)module;
     convoy_study_options options = {.size = sizeof options};
-    PyObject *layer_tuple, *kernel_tuple, *input_tuple, *settings;
+    PyObject *layer_tuple, *kernel_tuple, *input_tuple, *settings, *poll;
     int cold;
-    if (!PyArg_ParseTuple(arguments, "O!O!O!Ozidn", &PyTuple_Type, &layer_tuple, &PyTuple_Type,
+    if (!PyArg_ParseTuple(arguments, "O!O!O!OzidnO", &PyTuple_Type, &layer_tuple, &PyTuple_Type,
                           &kernel_tuple, &PyTuple_Type, &input_tuple, &settings, &options.baseline,
-                          &cold, &options.seconds, &options.rounds)) {
+                          &cold, &options.seconds, &options.rounds, &poll)) {
         return NULL;
     }
     struct arrays inputs = {0};
@@ -108,7 +115,7 @@ PyObject *run_study(PyObject *module, PyObject *arguments) {
         for (size_t i = 0; i < inputs.count; i++) {
             inputs.tensors[i].data = NULL; /* only their shapes count */
         }
-        rows = collect_rows(options, settings);
+        rows = collect_rows(options, settings, poll);
     }
     release_arrays(&inputs);
     PyMem_Free(layers);

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import unittest
 from pathlib import Path
 
@@ -54,6 +55,20 @@ class Studies(unittest.TestCase):
             with self.assertRaises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, 0.2)
                 call()
+        for thread in threading.enumerate():
+            if thread.name == "convoy.study":
+                thread.join(60)
+                self.assertFalse(thread.is_alive())
+
+    def test_ctrl_c_does_not_wait_for_a_step_that_takes_minutes(self):
+        script = """if True:
+            import convoy, signal
+            signal.signal(signal.SIGALRM, signal.default_int_handler)
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            convoy.study("1x64x256x256,k=64,f=63,p=31", kernels="naive")
+        """
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+        self.assertEqual(done.returncode, -signal.SIGINT, done.stderr)
 
 
 class Kernels(unittest.TestCase):
