@@ -26,7 +26,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/range.c ops/tile.c ops/gather.c ops/grid_sample.c ops/indices.c ops/ranking.c
   ops/running_sum.c ops/scatter.c
   graph/flatten.c graph/functions.c graph/names.c ops/if.c
-  ops/cast.c ops/einsum.c ops/logic.c
+  ops/affine_grid.c ops/cast.c ops/einsum.c ops/logic.c
   ops/attention.c ops/group_norm.c ops/layer_norm.c passes/attention.c passes/norms.c
   passes/branches.c passes/pick_first.c
   plan/arena.c plan/bands.c

@@ -2,6 +2,7 @@
 #include "kernels/tensor/attention.h"
 
 #include "model/ops/op.h"
+#include "model/passes/rewrite.h"
 
 enum {
     IMAGE_AXIS,
@@ -66,6 +67,9 @@ static convoy_status describe(const struct node *node, struct shape shapes[ATTEN
 
 static convoy_status check_mask(const struct value *mask, const struct shape *scores) {
     struct shape widened;
+    if (mask->type != CONVOY_FLOAT32 && mask->type != CONVOY_BOOL) {
+        return FAIL(CONVOY_UNSUPPORTED, "a mask of integers is not supported");
+    }
     if (dim_from_end(&mask->shape, 0) < scores->dims[COLUMN_AXIS]) {
         return FAIL(CONVOY_UNSUPPORTED, "a mask that is shorter than the keys is not supported");
     }
@@ -91,6 +95,19 @@ static convoy_status infer(struct graph *graph, struct node *node) {
             : (struct shape){
                   3, {out[IMAGE_AXIS], out[ROW_AXIS], size_mul(out[HEAD_AXIS], out[COLUMN_AXIS])}};
     return CONVOY_OK;
+}
+
+/* The kernel adds its mask to the scores, so a bool one becomes 0 or -Inf. */
+static convoy_status expand(struct graph *graph, struct node *node) {
+    struct value *const *in = node->inputs, *mask = operand(node, ATTENTION_MASK), *kept, *hidden;
+    if (!mask || mask->type != CONVOY_BOOL) {
+        return CONVOY_OK;
+    }
+    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, 0, &kept));
+    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, -INFINITY, &hidden));
+    TRY(convoy_add_node(graph, node, NODE("Where", {mask, kept, hidden}), &mask));
+    return convoy_replace_node(
+        graph, node, NODE_LIKE(node, {in[ATTENTION_Q], in[ATTENTION_K], in[ATTENTION_V], mask}));
 }
 
 static struct head_strides strides_of(const struct view *view) {
@@ -181,6 +198,7 @@ const struct op convoy_attention_ops[] = {
     OP("Attention", infer, lower, 3, 7,
        "scale:f q_num_heads:i kv_num_heads:i is_causal:i softcap:f qk_matmul_output_mode:i "
        "softmax_precision:i",
-       .floats = ALL_OPERANDS, .refuses = refuses),
+       .floats = ~OPERAND(ATTENTION_MASK), .traits = TAKES_BYTES, .refuses = refuses,
+       .expand = expand),
     {0},
 };

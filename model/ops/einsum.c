@@ -159,22 +159,6 @@ static convoy_status infer(struct graph *graph, struct node *node) {
 
 /* ---- Rewriting. A step that would change nothing is left out, so that patterns can match. ---- */
 
-static convoy_status reshape(const struct einsum *sum, struct shape shape, struct value **value) {
-    if (same_shape(&(*value)->shape, &shape)) {
-        return CONVOY_OK;
-    }
-    int64_t dims[MAX_RANK];
-    for (size_t axis = 0; axis < shape.rank; axis++) {
-        dims[axis] = (int64_t)shape.dims[axis];
-    }
-    struct value *given;
-    TRY(convoy_add_constant(sum->graph, CONVOY_INT64, &(struct shape){1, {shape.rank}}, dims,
-                            &given));
-    return convoy_add_node(
-        sum->graph, sum->node,
-        NODE("Reshape", {*value, given}, .attributes = {INT_ATTRIBUTE("allowzero", 1)}), value);
-}
-
 /* Sums over the axes that are not `needed`, and drops those that broadcast. */
 static convoy_status reduce(const struct einsum *sum, label_set needed, struct term *term) {
     struct term rest = {.value = term->value};
@@ -195,7 +179,7 @@ static convoy_status reduce(const struct einsum *sum, label_set needed, struct t
             NODE("ReduceSum", {term->value}, .attributes = {INTS_ATTRIBUTE("axes", axes, count)}),
             &term->value));
     }
-    return reshape(sum, shape_of(sum, term), &term->value);
+    return convoy_add_reshape(sum->graph, sum->node, shape_of(sum, term), &term->value);
 }
 
 /* Gives `to` the value of `from`, which has the same labels in another order. */
@@ -227,7 +211,7 @@ static convoy_status as_matrices(const struct einsum *sum, const struct term *te
     append_labels(&batch, columns, columns->set);
     TRY(transpose(sum, term, &batch));
     *matrices = batch.value;
-    return reshape(sum, shape, matrices);
+    return convoy_add_reshape(sum->graph, sum->node, shape, matrices);
 }
 
 /* Replaces `left` with the product, summed over the labels that are not `needed` afterwards. */
@@ -248,7 +232,7 @@ static convoy_status multiply(const struct einsum *sum, label_set needed, struct
     append_labels(&product, &rows, rows.set);
     append_labels(&product, &columns, columns.set);
     *left = product;
-    return reshape(sum, shape_of(sum, left), &left->value);
+    return convoy_add_reshape(sum->graph, sum->node, shape_of(sum, left), &left->value);
 }
 
 /* The labels of the result, and of the operands from `first` on. */

@@ -83,7 +83,8 @@ extern const struct op convoy_range_ops[], convoy_tile_ops[], convoy_gather_ops[
 /* Gives one output of an If. It is in no table, so a file cannot name it. */
 extern const struct op convoy_if_output_op;
 
-extern const struct op convoy_cast_ops[], convoy_logic_ops[], convoy_einsum_ops[];
+extern const struct op convoy_cast_ops[], convoy_logic_ops[], convoy_einsum_ops[],
+    convoy_affine_grid_ops[];
 
 /* Walks all the tables. Null past the end. */
 const struct op *convoy_op_at(size_t index);

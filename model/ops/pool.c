@@ -1,8 +1,64 @@
 /* MaxPool and AveragePool. The global pools are reductions: see reduce.c. */
 #include "model/ops/window.h"
+#include "model/passes/rewrite.h"
+
+static bool all_equal(struct ints ints, size_t first, int64_t number) {
+    bool equal = true;
+    for (size_t i = first; i < ints.count; i++) {
+        equal &= int_at(ints, i) == number;
+    }
+    return equal;
+}
+
+/* PyTorch's LocalResponseNorm has a 3-D pool of Kx1x1, with no stride or padding. This gives its K,
+ * and 0 for any other pool. */
+static size_t depth_taps(const struct node *node) {
+    const struct ints taps = convoy_ints_attribute(node, "kernel_shape");
+    const bool fits = taps.count == 3 && int_at(taps, 0) > 0 && all_equal(taps, 1, 1) &&
+                      all_equal(convoy_ints_attribute(node, "strides"), 0, 1) &&
+                      all_equal(convoy_ints_attribute(node, "dilations"), 0, 1) &&
+                      all_equal(convoy_ints_attribute(node, "pads"), 0, 0) &&
+                      strcmp(convoy_text_attribute(node, "auto_pad", "NOTSET"), "NOTSET") == 0;
+    return fits ? (size_t)int_at(taps, 0) : 0;
+}
+
+static const char *refuses(const struct node *node) {
+    return depth_taps(node) ? NULL : convoy_refuses_volumes(node);
+}
+
+static convoy_status infer_along_depth(struct node *node) {
+    struct shape *shape = &node->outputs[0]->shape;
+    *shape = node->inputs[0]->shape;
+    if (shape->rank != 5 || shape->dims[2] < depth_taps(node)) {
+        return FAIL(CONVOY_INVALID, "a window of %zux1x1 does not fit its input of %s",
+                    depth_taps(node), convoy_shape_text(shape).text);
+    }
+    shape->dims[2] -= depth_taps(node) - 1;
+    return CONVOY_OK;
+}
+
+/* With its last two axes joined, such a pool is 2-D. */
+static convoy_status expand(struct graph *graph, struct node *node) {
+    int64_t taps[] = {(int64_t)depth_taps(node), 1};
+    if (!taps[0]) {
+        return CONVOY_OK;
+    }
+    struct value *x = node->inputs[0];
+    const size_t *dims = x->shape.dims;
+    TRY(convoy_add_reshape(graph, node,
+                           (struct shape){4, {dims[0], dims[1], dims[2], dims[3] * dims[4]}}, &x));
+    TRY(convoy_add_node(
+        graph, node,
+        NODE(node->op->name, {x}, .attributes = {INTS_ATTRIBUTE("kernel_shape", taps, 2)}), &x));
+    TRY(convoy_add_reshape(graph, node, node->outputs[0]->shape, &x));
+    return convoy_replace_node(graph, node, NODE("Identity", {x}));
+}
 
 static convoy_status infer(struct graph *graph, struct node *node) {
     (void)graph;
+    if (depth_taps(node)) {
+        return infer_along_depth(node);
+    }
     struct windows windows;
     TRY(convoy_slide_windows(node, NULL, &windows));
     node->outputs[0]->shape = convoy_windowed_shape(node, node->inputs[0]->shape.dims[1], &windows);
@@ -125,7 +181,7 @@ bool convoy_as_tiling_pool(const struct node *node, size_t *height, size_t *widt
 
 #define POOL(name, attributes, traits_)                                                            \
     OP(name, infer, lower, 1, 1, WINDOW_ATTRIBUTES " ceil_mode:i " attributes,                     \
-       .floats = ALL_OPERANDS, .traits = (traits_), .refuses = convoy_refuses_volumes)
+       .floats = ALL_OPERANDS, .traits = (traits_), .refuses = refuses, .expand = expand)
 
 const struct op convoy_pool_ops[] = {
     POOL("MaxPool", "storage_order:i", WIDENS_BYTES),

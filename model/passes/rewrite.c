@@ -114,3 +114,19 @@ convoy_status convoy_add_scalar(struct graph *graph, convoy_type type, double nu
     convoy_set_element((int)type, number, &element, 0);
     return convoy_add_constant(graph, type, &(struct shape){0}, &element, constant);
 }
+
+convoy_status convoy_add_reshape(struct graph *graph, struct node *user, struct shape shape,
+                                 struct value **value) {
+    if (same_shape(&(*value)->shape, &shape)) {
+        return CONVOY_OK;
+    }
+    int64_t dims[MAX_RANK];
+    for (size_t axis = 0; axis < shape.rank; axis++) {
+        dims[axis] = (int64_t)shape.dims[axis];
+    }
+    struct value *given;
+    TRY(convoy_add_constant(graph, CONVOY_INT64, &(struct shape){1, {shape.rank}}, dims, &given));
+    return convoy_add_node(
+        graph, user,
+        NODE("Reshape", {*value, given}, .attributes = {INT_ATTRIBUTE("allowzero", 1)}), value);
+}

@@ -53,4 +53,8 @@ convoy_status convoy_add_constant(struct graph *graph, convoy_type type, const s
 convoy_status convoy_add_scalar(struct graph *graph, convoy_type type, double number,
                                 struct value **constant);
 
+/* Adds a Reshape before `user`, unless the value has that shape already. */
+convoy_status convoy_add_reshape(struct graph *graph, struct node *user, struct shape shape,
+                                 struct value **value);
+
 #endif

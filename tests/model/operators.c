@@ -48,6 +48,8 @@ static const char *const cases[] = {
     ON_LINE(2) "AveragePool x -> y kernel_shape=[2] pads=[1,1]; output y 1x1x3:1,1.5,2",
     ON_LINE(2) "AveragePool x -> y kernel_shape=[2] pads=[1,1] count_include_pad=1;"
                "output y 1x1x3:0.5,1.5,1",
+    "input x 1x1x3x2x2:#; AveragePool x -> y kernel_shape=[2,1,1] strides=[1,1,1];"
+    "output y 1x1x2x2x2:3,4,5,6,7,8,9,10",
     "input x 1x2x2x2:#; GlobalAveragePool x -> y; output y 1x2x1x1:2.5,6.5",
     "input x 1x2x2:-1,-2,-4,-3; GlobalMaxPool x -> y; output y 1x2x1:-1,-3",
 
@@ -88,6 +90,8 @@ static const char *const cases[] = {
     "output y 1x3x1:0.125,0.125,0.25",
     "input x 1x1x2x1:0,0; Attention x 1x1x2x1:# 1x1x2x2:# 2x2:0,0,-inf,-inf -> y;"
     "output y 1x1x2x2:2,3,0,0",
+    "input x 1x1x2x1:0,0; input m bool/2x2:1,1,0,1; Attention x 1x1x2x1:# 1x1x2x2:# m -> y;"
+    "output y 1x1x2x2:2,3,3,4",
     "input x 1x1x2:0,99; Attention x 1x2x1:0,1 1x2x1:2,4 -> y q_num_heads=2 kv_num_heads=1;"
     "output y 1x1x2:3,4",
 
@@ -297,6 +301,10 @@ static const char *const cases[] = {
     "output y i32/3:0,2147483647,-2147483648",
 
     /* Sampling. A point that is NaN or far away is padding. */
+    "input x 1x2x3:2,0,1,0,4,0; AffineGrid x i64/4:1,9,2,2 -> y;"
+    "output y 1x2x2x2:0,-2,2,-2,0,2,2,2",
+    "input x 1x3x4:1,0,0,0,0,1,0,5,0,0,2,0; AffineGrid x i64/5:1,1,2,1,2 -> y align_corners=1;"
+    "output y 1x2x1x2x3:-1,5,-2,1,5,-2,-1,5,2,1,5,2",
     "opset 16; input x 1x1x2x2:#; GridSample x 1x1x3x2:0,0,-1,-1,0.5,-0.5 -> y mode=bilinear;"
     "output y 1x1x1x3:2.5,0.25,2",
     ON_LINE(3) "input g 1x4x1:-0.5,0.5,2,-9; GridSample x g -> y mode=nearest align_corners=1"

@@ -72,6 +72,8 @@ static const struct {
     {CONVOY_INVALID, "a k of 5 does not fit", X "TopK x i64/1:5 -> y i" Y},
     {CONVOY_INVALID, "empty axis", "input x 0x2:; ArgMax x -> y" Y},
     {CONVOY_INVALID, "grid of 1x2x4x4 does not fit", X "GridSample x x -> y" Y},
+    {CONVOY_INVALID, "matrices of 1x2x4x4 do not fit", X "AffineGrid x i64/4:1,1,2,2 -> y" Y},
+    {CONVOY_INVALID, "window of 2x1x1", X "AveragePool x -> y kernel_shape=[2,1,1]" Y},
     {CONVOY_INVALID, "crops more", X "Pad x i64/2:-2,0 - i64/1:0 -> y" Y},
     {CONVOY_INVALID, "scale of -1", X "Resize x - 4:1,1,1,-1 -> y" Y},
 
@@ -79,6 +81,9 @@ static const struct {
     {CONVOY_UNSUPPORTED, "domain \"com.example\"", X "Relu x -> y domain=com.example" Y},
     {CONVOY_UNSUPPORTED, "attribute \"broadcast\"", "opset 6;" X "Add x x -> y broadcast=1" Y},
     {CONVOY_UNSUPPORTED, "1-D and 2-D", "input x 1x1x2x2x2:~; Conv x 1x1x1x1x1:1 -> y" Y},
+    {CONVOY_UNSUPPORTED, "1-D and 2-D",
+     "input x 1x1x2x2x2:~; AveragePool x -> y kernel_shape=[2,1,1] strides=[1,2,1]" Y},
+    {CONVOY_UNSUPPORTED, "mask of integers", X "Attention x x x u8/4:1,1,1,1 -> y" Y},
     {CONVOY_UNSUPPORTED, "first output", X "MaxPool x -> z y kernel_shape=[2,2]" Y},
     {CONVOY_UNSUPPORTED, "training mode", X "Dropout x - bool/:1 -> y" Y},
     {CONVOY_UNSUPPORTED, "training mode",
