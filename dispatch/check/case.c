@@ -95,7 +95,7 @@ convoy_status convoy_case_prepare(const struct conv_request *request, uint64_t s
     thin_out(&request->problem.shape, check->integers.operands.weights);
     if (seed % 3 == 1) { /* an exact kernel keeps this out of the windows that do not hold it */
         const size_t inputs = batch_input_floats(&request->problem);
-        check->integers.operands.input[random_between(&state, 0, inputs - 1)] = NAN;
+        check->integers.operands.input[random_bits(&state) % size_max(inputs, 1)] = NAN;
     }
     const struct conv_request exact = without_activation(request);
     return compute_expected(&exact, &check->integers);

@@ -171,7 +171,7 @@ ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weigh
         tile.output = x * strip.store.stride;
         tile.columns = size_min(TILE_COLUMNS, strip.out_width - x);
         tile.inside = row_bytes * columns_inside;
-        if (SIMD_ISA != ISA_GENERIC && whole_strip && columns_inside == (1U << input_columns) - 1 &&
+        if (!IS_FALLBACK && whole_strip && columns_inside == (1U << input_columns) - 1 &&
             tile.columns == TILE_COLUMNS) {
             run_tile(stride, true, &strip, &tile, weights);
         } else {

@@ -4,7 +4,7 @@
 
 /* How far the loop over taps is unrolled, so that its own instructions don't slow it down. */
 enum {
-    TAPS_PER_TURN = SIMD_ISA == ISA_GENERIC ? 1 : REGISTERS == 32 ? 2 : 4
+    TAPS_PER_TURN = IS_FALLBACK ? 1 : REGISTERS == 32 ? 2 : 4
 };
 
 ALWAYS_INLINE void multiply_tile(struct tile tile, const struct gemm *gemm, size_t first_pixel,

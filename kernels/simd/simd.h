@@ -69,6 +69,9 @@
 #include "kernels/simd/generic.h"
 #endif
 
+/* The generic set runs only where no other can, so it leaves out some specialised loops. */
+#define IS_FALLBACK (SIMD_ISA == ISA_GENERIC)
+
 /* Hides where a pointer came from. Otherwise compilers precompute every address of an unrolled
  * loop, run out of registers and reload them from the stack. */
 ALWAYS_INLINE const void *opaque(const void *pointer) {

@@ -112,7 +112,7 @@ ALWAYS_INLINE void combine_all(enum binary_op op, const struct binary_params *p,
             const float *a_row = a + at.offsets[A] + row * left.row;
             const float *b_row = b + at.offsets[B] + row * right.row;
             float *to = out + at.offsets[OUT] + row * out_row;
-            const bool dense = SIMD_ISA != ISA_GENERIC && left.column == 1;
+            const bool dense = !IS_FALLBACK && left.column == 1;
             if (dense && right.column == 1) {
                 combine_row(op, a_row, 1, b_row, 1, to, columns, clamp);
             } else if (dense && right.column == 0) {

@@ -36,7 +36,7 @@ ALWAYS_INLINE void input_down(struct tile_axis axis, const struct input_tile *gi
         const unsigned inside = tile.columns_inside >> x & 1 ? tile.rows_inside : 0;
         const size_t top = tile.corner + x * tile.column_step;
         float *to = tile.values.first + x * tile.values.column_step;
-        const bool unpadded = SIMD_ISA != ISA_GENERIC && inside == (1U << rows) - 1;
+        const bool unpadded = !IS_FALLBACK && inside == (1U << rows) - 1;
         const size_t whole = unpadded ? channels - channels % LANES : 0;
         vec line[MAX_PLACES];
         size_t channel = 0;
@@ -131,7 +131,7 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
         float *row = grid.first + y * grid.row_step;
         for (size_t channel = 0; channel < grid.channels; channel += LANES) {
             const size_t at = y * tile.row_step + channel;
-            if (SIMD_ISA != ISA_GENERIC && tile.ahead && starts_cache_line(channel)) {
+            if (!IS_FALLBACK && tile.ahead && starts_cache_line(channel)) {
                 prefetch_row(width, tile.store.output, at + tile.ahead, tile.store.stride);
                 if (tile.store.residual) {
                     prefetch_row(width, tile.store.residual, at + tile.ahead, tile.store.stride);

@@ -1,5 +1,6 @@
 /* convoy_study, through its public header. */
 #include "convoy/study.h"
+#include "core/openmp.h"
 #include "core/size.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
@@ -113,7 +114,8 @@ static void only_the_kernels_that_were_asked_for_run(void **state) {
     assert_int_equal(row_count, 2);
     const convoy_study_row *row = &row_of("im2col_generic")->row;
     assert_string_equal(row->baseline, "naive_generic");
-    assert_true(row->threads == 2 && strcmp(row->cold, "all") == 0);
+    assert_int_equal(row->threads, convoy_has_threads() ? 2 : 1);
+    assert_string_equal(row->cold, "all");
 
     assert_ok(STUDY(LAYERS(POINTWISE), KERNELS("naive"), .baseline = "winograd_2x2_3x3_generic"));
     assert_true(!rows->row.baseline && isnan(rows->row.ratio) && rows->row.median_us > 0);
