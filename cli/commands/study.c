@@ -12,6 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -157,6 +158,11 @@ static bool read_conditions(const struct arguments *arguments, convoy_study_opti
     }
     if (csv && plot && strcmp(csv, plot) == 0) {
         usage_error(arguments, "--csv and --plot name the same file");
+        return false;
+    }
+    const char *ending = plot ? strrchr(plot, '.') : NULL;
+    if (ending && !strchr(ending, '/') && strcasecmp(ending, ".svg") != 0) {
+        usage_error(arguments, "a plot is SVG, so name its file .svg");
         return false;
     }
     options->cold = has_option(arguments, "cold-all") ? CONVOY_COLD_ALL

@@ -91,6 +91,7 @@ class Study(unittest.TestCase):
             (1, "at most 1000", "1x{1..999}x{1..999}x1,k=1,f=1", "--csv=old.csv"),
             (1, "would replace ./old.csv", "old.csv", "--csv=./old.csv"),
             (1, "missing/plot.svg", SHAPE, "--csv=old.csv", "--plot=missing/plot.svg"),
+            (2, "SVG", SHAPE, "--csv=old.csv", "--plot=plot.png"),
             (2, "the same file", SHAPE, "--csv=old.csv", "--plot=old.csv"),
             (2, "above 0, not '-1'", SHAPE, "--seconds=-1"),
         ]:
