@@ -152,7 +152,10 @@ static void any_reduction_of_rows_may_join_a_chain(void **state) {
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         /* One convolution is no chain, so only the reduction can bring bands about. */
         assert_true(compare_with_whole_layers(
-            text_model(START "Conv x 144x8x1x1:~ -> b; %s; output y", endings[i]), 1));
+            text_model("input i 2x61x20x144:~; Transpose i -> x perm=[0,3,1,2];"
+                       "Conv x 144x1x3x3:~ -> b group=144 pads=[1,1,1,1]; %s; output y",
+                       endings[i]),
+            1));
     }
 }
 
