@@ -6,6 +6,7 @@
 #define CONVOY_KERNELS_GEMM_TILE_H
 
 #include "kernels/gemm/gemm.h"
+#include "kernels/simd/broadcast.h"
 
 /* The constants that a tile's loops are specialised on. */
 struct tile {
@@ -87,10 +88,9 @@ ALWAYS_INLINE void multiply_tap(struct tile tile, const float *const *windows, s
                                 const float *weights, tile_sums sums) {
     vec row[GEMM_MAX_VECTORS];
     load_weights(tile, weights, row);
-    FOR_EACH_SUM (pixel, vector) {
-        const float *from = windows[pixel] + tap;
-        const vec input = tile.paired ? vec_broadcast_pair(from) : vec_broadcast(*from);
-        SUM_AT(pixel, vector) = vec_accumulate_in_order(input, row[vector], SUM_AT(pixel, vector));
+    UNROLLED
+    for (size_t pixel = 0; pixel < tile.pixels; pixel++) {
+        accumulate_row(windows[pixel] + tap, tile.paired, row, tile.vectors, &SUM_AT(pixel, 0));
     }
 }
 
