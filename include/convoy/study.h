@@ -87,8 +87,9 @@ typedef struct convoy_study_options {
     const convoy_tensor *inputs; /* for a model with open dimensions, as in convoy_model_options */
     size_t input_count;
 
-    convoy_study_row_fn *row;           /* gets each layer's rows together, the fastest first */
-    convoy_study_progress_fn *progress; /* may be null. Called between steps, a few times a second */
+    convoy_study_row_fn *row; /* gets each layer's rows together, the fastest first */
+    convoy_study_progress_fn
+        *progress; /* may be null. Called between steps, a few times a second */
     void *context;
 } convoy_study_options;
 
