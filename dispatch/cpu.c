@@ -132,9 +132,9 @@ struct core convoy_cpu_core(void) {
     return (struct core){.separate_adders = separate_adders};
 }
 
-/* Remembered because a hypervisor takes microseconds over each CPUID. */
 #define ISAS_OF_BUILD(suffix, isa, ...) | convoy_isas_up_to(isa)
 
+/* Remembered because a hypervisor takes microseconds over each CPUID. */
 isa_set convoy_cpu_isas(void) {
     static _Atomic isa_set detected;
     if (detected == 0) {
