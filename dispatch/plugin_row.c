@@ -144,3 +144,7 @@ struct conv_kernel convoy_plugin_row(const convoy_kernel *user, enum isa isa) {
 bool convoy_plugin_has_tasks(const struct conv_kernel *kernel) {
     return kernel->run == run_tasks;
 }
+
+size_t convoy_plugin_packed_bytes(size_t plan_bytes) {
+    return plan_bytes - sizeof(struct plugin_plan);
+}

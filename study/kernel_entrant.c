@@ -1,9 +1,7 @@
 /* A built-in kernel or a plugin, in a study. It runs through the public call, as a user's does. */
-#include "convoy/kernel.h"
 #include "core/error.h"
-#include "core/memory.h"
-#include "core/size.h"
 #include "dispatch/kernel_list.h"
+#include "dispatch/plugin_row.h"
 #include "study/stage.h"
 
 #include <string.h>
@@ -64,12 +62,6 @@ static convoy_status vet_plugin(struct entrant *entrant) {
     return CONVOY_OK;
 }
 
-/* What a plugin packs is in its plan, after a pointer to the plugin and the problem. */
-static size_t plugin_packed_bytes(const struct conv_plan *plan) {
-    return plan->kernel_plan_bytes -
-           round_up(sizeof(convoy_kernel *) + sizeof(convoy_kernel_problem), CACHE_LINE);
-}
-
 convoy_status convoy_plan_kernel_entrant(struct entrant *entrant) {
     const struct conv_kernel *kernel = entrant->invitation->kernel;
     const convoy_dispatcher *dispatcher = entrant->stage->study->options.dispatcher;
@@ -95,7 +87,8 @@ convoy_status convoy_plan_kernel_entrant(struct entrant *entrant) {
     entrant->error_bound = kernel->error_bound;
     entrant->estimate = is_plugin ? INFINITY : plan->cycles;
     entrant->row.executed = (double)plan->operations;
-    entrant->row.packed_bytes = is_plugin ? plugin_packed_bytes(plan) : plan->packed_bytes;
+    entrant->row.packed_bytes =
+        is_plugin ? convoy_plugin_packed_bytes(plan->kernel_plan_bytes) : plan->packed_bytes;
     entrant->row.scratch_bytes = plan->scratch_bytes;
     return CONVOY_OK;
 }
