@@ -29,6 +29,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/affine_grid.c ops/cast.c ops/einsum.c ops/logic.c
   ops/attention.c ops/group_norm.c ops/layer_norm.c passes/attention.c passes/norms.c
   passes/branches.c passes/pick_first.c
+  ops/quantize.c passes/decode.c
   plan/arena.c plan/bands.c
   plan/chains.c passes/rows_first.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c

@@ -39,6 +39,7 @@ static struct value *copy_value(const struct copier *copier, const struct value 
             (*copy)->shape = value->shape;
             (*copy)->data = value->data;
             (*copy)->home = value->home;
+            (*copy)->encoding = value->encoding;
         }
     }
     return *copy;
@@ -123,17 +124,8 @@ static bool is_only_packed(const struct value *value) {
 }
 
 /* The first model uses the blueprint's copy of a constant too, as all later ones do. */
-static convoy_status keep_value(struct heap *heap, struct graph *graph, struct value *original,
-                                struct value *kept) {
-    TRY(keep_text(heap, &kept->name));
-    kept->home = HOME_GRAPH;
-    if (!kept->data) {
-        return CONVOY_OK;
-    }
-    if (is_only_packed(kept)) {
-        kept->data = RELEASED_DATA;
-        return CONVOY_OK;
-    }
+static convoy_status keep_data(struct heap *heap, struct graph *graph, struct value *original,
+                               struct value *kept) {
     void *room = convoy_heap_allocate_aligned(heap, value_bytes(kept), 1);
     if (!room) {
         return CONVOY_OUT_OF_MEMORY;
@@ -142,6 +134,34 @@ static convoy_status keep_value(struct heap *heap, struct graph *graph, struct v
     kept->data = room;
     kept->home = HOME_BLUEPRINT;
     return CONVOY_OK;
+}
+
+static convoy_status keep_encoding(struct heap *heap, struct graph *graph, struct value *kept) {
+    struct encoding *original = kept->encoding, copy = *original;
+    copy.scales = convoy_heap_copy(heap, copy.scales, copy.count * sizeof *copy.scales);
+    copy.zero_points =
+        convoy_heap_copy(heap, copy.zero_points, copy.count * sizeof *copy.zero_points);
+    copy.integers.data = RELEASED_DATA;
+    copy.integers.home = HOME_GRAPH;
+    TRY(is_only_packed(kept) ? CONVOY_OK
+                             : keep_data(heap, graph, &original->integers, &copy.integers));
+    kept->encoding = convoy_heap_copy(heap, &copy, sizeof copy);
+    return copy.scales && copy.zero_points && kept->encoding ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
+static convoy_status keep_value(struct heap *heap, struct graph *graph, struct value *original,
+                                struct value *kept) {
+    TRY(keep_text(heap, &kept->name));
+    kept->home = HOME_GRAPH;
+    if (!kept->data) {
+        return CONVOY_OK;
+    }
+    TRY(kept->encoding ? keep_encoding(heap, graph, kept) : CONVOY_OK);
+    if (is_only_packed(kept)) {
+        kept->data = RELEASED_DATA;
+        return CONVOY_OK;
+    }
+    return kept->data == ENCODED_DATA ? CONVOY_OK : keep_data(heap, graph, original, kept);
 }
 
 static convoy_status keep_messages(struct graph *kept) {

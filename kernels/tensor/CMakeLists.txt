@@ -4,6 +4,7 @@ convoy_simd_sources(tensor attention.c binary.c cast.c copy.c dense.c group_norm
 convoy_simd_sources(moves AUTOVECTORIZED interleave.c)
 convoy_simd_sources(rare RARE grid_sample.c lookup.c masks.c ranking.c response_norm.c)
 convoy_simd_sources(scans RARE AUTOVECTORIZED running_sum.c)
+convoy_simd_sources(quantizers RARE AUTOVECTORIZED quantize.c)
 
 # At -O3 their many plain loops would each get an unrolled tail, and take twice the room.
 set_source_files_properties(cast.c copy.c integer.c masks.c transpose.c

@@ -1,4 +1,5 @@
 /* The memory of constants, which loading holds once, and no longer than it needs to. */
+#include "core/error.h"
 #include "model/graph/graph.h"
 
 void convoy_release_data(struct graph *graph, struct value *value) {
@@ -34,7 +35,35 @@ convoy_status convoy_widen_halves(struct heap *heap, const void *halves, struct 
     return CONVOY_OK;
 }
 
+convoy_status convoy_decode_data(struct graph *graph, struct value *value) {
+    if (!value || value->data != ENCODED_DATA) {
+        return CONVOY_OK;
+    }
+    const struct encoding *encoding = value->encoding;
+    const size_t count = shape_count(&value->shape);
+    const size_t run = encoding->count == 1
+                           ? count
+                           : dims_product(&value->shape, encoding->axis + 1, value->shape.rank);
+    float *floats = convoy_heap_allocate(&graph->heap, count, sizeof *floats);
+    if (!floats) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    for (size_t first = 0; first < count; first += run) {
+        const size_t position = first / run % encoding->count;
+        for (size_t i = first; i < first + run; i++) {
+            floats[i] = (float)encoded_steps(encoding, i, position) * encoding->scales[position];
+        }
+    }
+    if (encoding->integers.home == HOME_FILE) {
+        convoy_release_pages(encoding->integers.data, value_bytes(&encoding->integers));
+    }
+    value->data = floats;
+    value->home = HOME_OWN_BLOCK;
+    return CONVOY_OK;
+}
+
 convoy_status convoy_align_data(struct graph *graph, struct value *value) {
+    TRY(convoy_decode_data(graph, value));
     if (!value || (uintptr_t)value->data % type_bytes(value->type) == 0 ||
         value->data == RELEASED_DATA || !value_bytes(value)) {
         return CONVOY_OK;
@@ -57,4 +86,4 @@ void convoy_share_data(struct value *value, struct value *source) {
     }
 }
 
-const char convoy_released_data = 0;
+const char convoy_released_data = 0, convoy_encoded_data = 0;

@@ -17,6 +17,10 @@
 extern const char convoy_released_data;
 #define RELEASED_DATA ((const void *)&convoy_released_data)
 
+/* The data of a constant that exists only as its `encoding` so far. */
+extern const char convoy_encoded_data;
+#define ENCODED_DATA ((const void *)&convoy_encoded_data)
+
 /* Where a constant's elements are. */
 enum home {
     HOME_GRAPH,     /* anywhere that lasts as long as the graph */
@@ -64,6 +68,7 @@ struct value {
     struct shape shape;
     const void *data; /* a constant's elements, row-major; null if it is computed at run time */
     enum home home;
+    struct encoding *encoding; /* null unless it is a constant that DequantizeLinear gave */
     bool varies; /* with the inputs of a reshapable graph, even if it is a constant for these */
     bool needed_later; /* even when no node reads it any more */
 
@@ -79,6 +84,27 @@ struct value {
     bool channels_last; /* a guess made before planning: it comes from a convolution */
     struct slot slot;
 };
+
+/* The integers behind a dequantised constant. An 8-bit layer takes its weights from here, so their
+ * floats, four times the size, are worked out only for a reader that needs them. */
+struct encoding {
+    struct value integers; /* uint8, int8 or int32 */
+    const float *scales;
+    const int32_t *zero_points;
+    size_t count; /* of each: 1, or one for each position along the axis */
+    size_t axis;
+};
+
+/* One integer less its zero point. `position` is the element's along the axis, or 0. */
+static inline int64_t encoded_steps(const struct encoding *encoding, size_t index,
+                                    size_t position) {
+    const void *data = encoding->integers.data;
+    const convoy_type type = encoding->integers.type;
+    const int64_t integer = type == CONVOY_INT32  ? ((const int32_t *)data)[index]
+                            : type == CONVOY_INT8 ? ((const int8_t *)data)[index]
+                                                  : ((const uint8_t *)data)[index];
+    return integer - encoding->zero_points[position];
+}
 
 static inline size_t value_bytes(const struct value *value) {
     return shape_count(&value->shape) * type_bytes(value->type);
@@ -227,7 +253,10 @@ bool convoy_is_read(const struct node *node);
 
 /* The memory of constants. */
 
-/* Elements in a file may be unaligned. This copies them if so. Accepts null and any value. */
+/* Works out the floats of a constant that has only its encoding. Accepts null and any value. */
+convoy_status convoy_decode_data(struct graph *graph, struct value *value);
+
+/* The same, and copies elements that lie unaligned in a file. */
 convoy_status convoy_align_data(struct graph *graph, struct value *value);
 
 /* Gives a value the float32 form of its elements, from float16s at any alignment. */

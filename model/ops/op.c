@@ -14,6 +14,7 @@ static const struct op *const families[] = {
     convoy_logic_ops,          convoy_attention_ops,  convoy_group_norm_ops, convoy_layer_norm_ops,
     convoy_gather_ops,         convoy_scatter_ops,    convoy_ranking_ops,    convoy_running_sum_ops,
     convoy_grid_sample_ops,    convoy_if_ops,         convoy_einsum_ops,     convoy_affine_grid_ops,
+    convoy_quantize_ops,
 };
 
 const struct op *convoy_op_at(size_t index) {

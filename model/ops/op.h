@@ -84,7 +84,7 @@ extern const struct op convoy_range_ops[], convoy_tile_ops[], convoy_gather_ops[
 extern const struct op convoy_if_output_op;
 
 extern const struct op convoy_cast_ops[], convoy_logic_ops[], convoy_einsum_ops[],
-    convoy_affine_grid_ops[];
+    convoy_affine_grid_ops[], convoy_quantize_ops[];
 
 /* Walks all the tables. Null past the end. */
 const struct op *convoy_op_at(size_t index);

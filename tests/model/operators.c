@@ -53,6 +53,22 @@ static const char *const cases[] = {
     "input x 1x2x2x2:#; GlobalAveragePool x -> y; output y 1x2x1x1:2.5,6.5",
     "input x 1x2x2:-1,-2,-4,-3; GlobalMaxPool x -> y; output y 1x2x1:-1,-3",
 
+    /* Quantisation. Ties go to the even number. */
+    "input x 8:.5,1.5,-.5,-1.5,300,-300,nan,inf; QuantizeLinear x :1 u8/:5 -> y;"
+    "output y u8/8:5,7,5,3,255,0,0,255",
+    "input x 3:-1000,2.5,1000; input s :1; QuantizeLinear x s -> y output_dtype=3;"
+    "output y i8/3:-128,2,127",
+    ON_2X3 "QuantizeLinear x 3:1,2,4 i8/3:-9,0,127 -> y; output y i8/2x3:-8,1,127,-5,2,127",
+    ON_2X3 "QuantizeLinear x 2:.5,2 -> y axis=0; output y u8/2x3:2,4,6,2,2,3",
+    ON_2X3 "QuantizeLinear x 2x2:1,.5,2,3 u8/2x2:# -> y block_size=2; output y u8/2x3:2,3,8,5,5,6",
+    "input x u8/3:0,3,255; DequantizeLinear x :.5 u8/:3 -> y; output y 3:-1.5,0,126",
+    "input x i8/2x2:-128,127,0,1; input s 2:1,2; input z i8/2:127,-128;"
+    "DequantizeLinear x s z -> y; output y 2x2:-255,510,-127,258",
+    "input x i32/2x1:100000,-7; DequantizeLinear x 2:.5,2 -> y axis=0; output y 2x1:50000,-14",
+    "input x u8/1x3:#; DequantizeLinear x 1x2:2,3 -> y block_size=2; output y 1x3:2,4,9",
+    ON_LINE(2) "DequantizeLinear i8/2x1x1:3,-4 2:.5,2 i8/2:1,0 -> w axis=0; Conv x w -> y;"
+               "output y 1x2x2:1,2,-8,-16",
+
     /* Products. */
     ON_2X3 "Gemm x 2x3:1,0,0,0,1,1 2:10,20 -> y transB=1; output y 2x2:11,25,14,31",
     ON_2X3 "Gemm x 2x3:1,0,0,0,1,1 1:10 -> y transB=1; output y 2x2:11,15,14,21",

@@ -35,6 +35,18 @@ static const struct {
     {CONVOY_INVALID, "must be integers", "input x u8/1:0; Reshape x u8/1:1 -> y" Y},
     {CONVOY_UNSUPPORTED, "is uint8", "input x u8/1x1:1; MatMul x x -> y" Y},
     {CONVOY_UNSUPPORTED, "is int8", "input x i8/1x1x1:1; Conv x i8/1x1x1:1 -> y" Y},
+    {CONVOY_INVALID, "node \"y\" (QuantizeLinear): its scale \"s\" holds 0, but must be positive",
+     X "constant s :0; QuantizeLinear x s -> y" Y},
+    {CONVOY_INVALID, "holds -2,", X "QuantizeLinear x 2:1,-2 -> y" Y},
+    {CONVOY_INVALID, "holds inf,", "DequantizeLinear u8/:1 :inf -> y" Y},
+    {CONVOY_INVALID, "holds nan,", "input x u8/:1; DequantizeLinear x :nan -> y" Y},
+    {CONVOY_INVALID, "is int32, not float32", X "QuantizeLinear x i32/:1 -> y" Y},
+    {CONVOY_INVALID, "of 3 does not fit axis 1 of 1x2x4x4", X "QuantizeLinear x 3:# -> y" Y},
+    {CONVOY_INVALID, "has the shape 2, but its scale has scalar",
+     X "QuantizeLinear x :1 u8/2:# -> y" Y},
+    {CONVOY_INVALID, "zero point is float32, not uint8 or int8", X "QuantizeLinear x :1 :0 -> y" Y},
+    {CONVOY_INVALID, "is int8, not uint8", "input x u8/:1; DequantizeLinear x :1 i8/:0 -> y" Y},
+    {CONVOY_UNSUPPORTED, "zero point is int4", X "QuantizeLinear x :1 i4/:0 -> y" Y},
     {CONVOY_INVALID, "weights of 1x3x1x1", X "Conv x 1x3x1x1:~ -> y" Y},
     {CONVOY_INVALID, "groups", X "Conv x 3x1x1x1:~ -> y group=2" Y},
     {CONVOY_INVALID, "bias of 2", X "Conv x 1x2x1x1:~ 2:~ -> y" Y},
@@ -196,7 +208,7 @@ static void kinds_of_model_are_named_plainly(void **state) {
     assert_refusal("QuantizeLinear x :1 -> a; QLinearAdd a a -> b domain=com.microsoft;"
                    "DequantizeLinear b :1 -> c; DequantizeLinear i8/1x2x1x1:1,2 :1 -> w;"
                    "Conv c w -> y",
-                   "4 nodes, such as \"a\" (QuantizeLinear; also QLinearAdd, DequantizeLinear): "
+                   "node \"b\" (QLinearAdd): "
                    "quantisation is not supported; run the float model that this one was made "
                    "from");
     assert_refusal("LSTM x -> a; Loop a -> b; GRU b -> c; SplitToSequence c -> d;"

@@ -1,0 +1,24 @@
+/* What operators and passes need to know about QuantizeLinear and DequantizeLinear. */
+#ifndef CONVOY_MODEL_OPS_QUANTIZE_H
+#define CONVOY_MODEL_OPS_QUANTIZE_H
+
+#include "model/ops/op.h"
+
+/* An integer stands for (integer - zero_point) * scale. */
+struct quantization {
+    float scale;
+    int32_t zero_point;
+};
+
+/* A scale that is known while loading must be positive and finite. */
+convoy_status convoy_check_scale(const struct value *scale);
+
+/* A zero point, which may be null, has the shape of its scale, and this type by ONNX's number. */
+convoy_status convoy_check_zero_point(const struct value *zero_point, const struct value *scale,
+                                      int type);
+
+/* Whether the node is one of the two operators, with one scale and one zero point that are known
+ * while loading. */
+bool convoy_as_quantization(const struct node *node, struct quantization *quantization);
+
+#endif

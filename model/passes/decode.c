@@ -1,0 +1,13 @@
+/* Works out the floats of the dequantised constants that are still read as floats. */
+#include "model/ops/op.h"
+#include "model/passes/passes.h"
+
+convoy_status convoy_decode_constants(struct graph *graph) {
+    for (const struct node *node = graph->first; node; node = node->next) {
+        TRY(convoy_decode_data(graph, operand(node, 1))); /* inference has done the others */
+    }
+    for (size_t i = 0; i < graph->output_count; i++) {
+        TRY(convoy_decode_data(graph, graph->outputs[i]));
+    }
+    return CONVOY_OK;
+}
