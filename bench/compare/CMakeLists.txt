@@ -46,3 +46,10 @@ if(CONVOY_PEERS_DIR AND EXISTS ${onnxruntime} AND openvino_library)
   target_link_options(compare-models PRIVATE
     LINKER:--disable-new-dtags,-rpath,${CONVOY_PEERS_DIR}/onnxruntime/lib)
 endif()
+
+# For `networks --without-vnni`.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_library(avx2-only SHARED avx2_only.c)
+  target_include_directories(avx2-only PRIVATE ${PROJECT_SOURCE_DIR})
+  set_target_properties(avx2-only PROPERTIES PREFIX "")
+endif()

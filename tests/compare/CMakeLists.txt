@@ -7,3 +7,8 @@ if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)
   set_tests_properties(compare/networks PROPERTIES
     ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/bench/compare/networks)
 endif()
+
+# The sanitizers handle faults themselves.
+if(TARGET avx2-only AND NOT CONVOY_SANITIZE)
+  convoy_test(avx2_only avx2-only)
+endif()

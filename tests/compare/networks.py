@@ -12,8 +12,8 @@ from pathlib import Path
 
 from catalog import FILES, read_networks
 from options import missing_forms, read_export_names, read_options
-from results import Table, score, summaries
-from rounds import run_rounds
+from results import Table, distance_table, score, summaries
+from rounds import Side, run_rounds
 from worker import Session, Worker
 
 COMPARE = Path(__file__).resolve().parents[2] / "scripts/compare"
@@ -28,11 +28,17 @@ def side(run=lambda: None, output=42):
     return lambda: Session(run, lambda: output)
 
 
+def race(loaders, rounds):
+    sides = {name: Side(load, expect_42) for name, load in loaders.items()}
+    outcome = run_rounds(sides, rounds, turn_seconds=0)
+    return outcome.times, outcome.failures
+
+
 class Rounds(unittest.TestCase):
     def test_every_other_round_runs_backwards(self):
         with tempfile.TemporaryFile(buffering=0) as log:
             sides = {name: side(partial(log.write, name.encode())) for name in "abc"}
-            times, failures = run_rounds(sides, expect_42, rounds=3, turn_seconds=0)
+            times, failures = race(sides, rounds=3)
             log.seek(0)
             # Two calls before the check; then one to warm up and one to time, in each turn.
             self.assertEqual(log.read(), b"aabbcc" + b"aabbcc" + b"ccbbaa" + b"aabbcc")
@@ -47,7 +53,7 @@ class Rounds(unittest.TestCase):
             "unloadable": lambda: int("model"),
             "crashes": side(lambda: next(calls) == 4 and os._exit(3)),
         }
-        times, failures = run_rounds(sides, expect_42, rounds=3, turn_seconds=0)
+        times, failures = race(sides, rounds=3)
         self.assertEqual({name: len(rounds) for name, rounds in times.items()}, {"right": 3})
         self.assertEqual(failures["wrong"], "41 is wrong")
         self.assertIn("'model'", failures["unloadable"])
@@ -57,8 +63,19 @@ class Rounds(unittest.TestCase):
     def test_a_side_that_overwrites_its_input_fails(self):
         values = [41]
         overwriting = Session(lambda: values.append(values.pop() + 1), values.pop)
-        _, failures = run_rounds({"side": lambda: overwriting}, expect_42, 1, 0)
+        _, failures = race({"side": lambda: overwriting}, rounds=1)
         self.assertEqual(failures, {"side": "43 is wrong"})
+
+    def test_each_side_has_its_own_check_which_gives_its_distance(self):
+        sides = {
+            "near": Side(side(), expect_42),
+            "far": Side(side(output=63), lambda output: output / 42 - 1),
+        }
+        self.assertEqual(run_rounds(sides, 1, 0).distances, {"near": 0, "far": 0.5})
+
+    def test_a_side_whose_turn_was_unfair_drops_out(self):
+        unfair = Session(lambda: None, lambda: 42, check_turn=lambda: expect_42(0))
+        self.assertEqual(race({"side": lambda: unfair}, rounds=1), ({}, {"side": "0 is wrong"}))
 
     def test_idle_threads_stand_still_between_turns(self):
         spins = multiprocessing.RawValue("q")
@@ -109,6 +126,11 @@ class Scores(unittest.TestCase):
         cells = [cell.strip() for cell in line.split("|")[1:-1]]
         self.assertEqual(cells, ["net", "2.00", "3.00 (1.50x)", "failed", "a", "1.50x"])
 
+    def test_the_second_table_shows_distances(self):
+        table = distance_table(["a", "b"], [{"name": "net", "distances": {"a": 0.191}}])
+        cells = [cell.strip() for cell in table.splitlines()[-1].split("|")[1:-1]]
+        self.assertEqual(cells, ["net", "19.10%", "failed"])
+
 
 class Options(unittest.TestCase):
     def compare(self, *words):
@@ -129,11 +151,16 @@ class Options(unittest.TestCase):
     def test_the_sets_race_apart(self):
         classic, hybrid = read_options([]), read_options(["--set", "hybrid"])
         self.assertEqual((len(classic.networks), len(classic.peers)), (12, 5))
-        self.assertEqual(classic.networks + hybrid.networks, list(read_networks()))
+        in_fp32, int8 = classic.networks + hybrid.networks, read_options(["--set", "int8"])
+        self.assertEqual(in_fp32 + int8.networks, list(read_networks()))
+        self.assertEqual((int8.int8, int8.peers), (True, ["onnxruntime", "openvino"]))
+        self.assertEqual(read_options(["yolo", "--set=int8"]).networks, ["yolov8n_int8"])
+        self.assertEqual(read_options(["yolo", "--set=hybrid"]).networks, ["yolov8n"])
+        self.assertEqual(read_options(["yolov8n_int8"]).networks, ["yolov8n_int8"])
         self.assertEqual(hybrid.peers, ["onnxruntime", "openvino"])
         self.assertEqual(read_options(["resnet", "--set=hybrid"]).networks, ["resnetv2_50d_gn"])
         self.assertEqual(read_options(["convnext"]).networks, ["convnext_tiny"])
-        self.assertEqual(read_export_names([]), list(read_networks()))
+        self.assertEqual(read_export_names([]), in_fp32)
 
     def test_only_what_is_missing_is_exported(self):
         with tempfile.TemporaryDirectory() as folder:
@@ -149,7 +176,13 @@ class Options(unittest.TestCase):
             self.assertIn("--turn-ms", result.stdout)
 
     def test_so_does_a_bad_word(self):
-        for words in ("alexnet", "--peers tvm", "--rounds 0", "--baseline nowhere"):
+        for words in (
+            "alexnet",
+            "--peers tvm",
+            "--rounds 0",
+            "--baseline nowhere",
+            "int8 --peers mnn",
+        ):
             result = self.compare("networks", *words.split())
             self.assertEqual(result.returncode, 2)
             self.assertIn(words.split()[-1], result.stderr)

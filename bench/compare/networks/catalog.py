@@ -26,15 +26,23 @@ PEER_FORMS = {
 }
 
 # The sets of networks, with the peers that each races by default.
-SET_PEERS = {"classic": list(PEER_FORMS), "hybrid": ["onnxruntime", "openvino"]}
+SET_PEERS = {
+    "classic": list(PEER_FORMS),
+    "hybrid": ["onnxruntime", "openvino"],
+    "int8": ["onnxruntime", "openvino"],
+}
 
 
 @dataclass(frozen=True)
 class Network:
     name: str
-    source: str  # the package that defines it: torchvision, timm or ultralytics
+    source: str  # torchvision, timm or ultralytics; or the network that it is quantised from
     size: int  # the picture's height and width
     set: str
+
+    @property
+    def is_quantized(self) -> bool:
+        return self.set == "int8"
 
     @property
     def input_shape(self) -> tuple[int, int, int, int]:

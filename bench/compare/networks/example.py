@@ -24,6 +24,26 @@ def buffers(folder: Path) -> tuple[np.ndarray, np.ndarray]:
     return picture, output
 
 
+def distance(folder: Path, output: np.ndarray) -> float:
+    """From the expected output, as a share of that: the quotient of two Euclidean lengths."""
+    expected = np.load(folder / "example.npz")["output"].astype(np.float64)
+    if output.shape != expected.shape:
+        raise ValueError(f"its output has the shape {output.shape}, not {expected.shape}")
+    if not np.isfinite(output).all():
+        raise ValueError("its output is not finite")
+    return float(np.linalg.norm(output - expected) / np.linalg.norm(expected))
+
+
+def check_quantized_output(folder: Path, float_folder: Path, output: np.ndarray) -> float:
+    """No fixed tolerance suits a quantised network: a sum that rounds the other way at a tie
+    changes many in the next layer. But that must move the output less than quantising did."""
+    limit = distance(folder, np.load(float_folder / "example.npz")["output"])
+    own = distance(folder, output)
+    if own > limit:
+        raise ValueError(f"its output is {own:.1%} away, and the fp32 network's only {limit:.1%}")
+    return own
+
+
 def check_output(folder: Path, output: np.ndarray) -> None:
     """A time counts only for the right answer. The tolerance is that of `convoy verify`."""
     expected = np.load(folder / "example.npz")["output"]
@@ -33,3 +53,9 @@ def check_output(folder: Path, output: np.ndarray) -> None:
     error = np.abs(output - expected).max()
     if not error <= tolerance:
         raise ValueError(f"its output is off by {error:.3g}, where {tolerance:.3g} is allowed")
+
+
+def check_float_output(folder: Path, float_folder: Path, output: np.ndarray) -> float:
+    """For the fp32 network, in the race of the quantised one in `folder`."""
+    check_output(float_folder, output)
+    return distance(folder, output)

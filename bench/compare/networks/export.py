@@ -14,6 +14,7 @@ import onnx
 import onnxruntime
 import torch
 from catalog import FILES, TORCHSCRIPT_OPSETS, Network, read_networks
+from quantized import quantize
 from seeded import seeded_module, seeded_pictures
 from yolo import seeded_yolo
 
@@ -37,9 +38,11 @@ def write_example(network: Network) -> None:
     np.savez("example.npz", input=noise[0], output=output)
 
 
-def write_onnx(network: Network, _: Path) -> None:
+def write_onnx(network: Network, folder: Path) -> None:
     pictures = seeded_pictures(network.size)
-    if network.source == "ultralytics":
+    if network.is_quantized:
+        quantize(network, folder.with_name(network.source) / "model.onnx", Path("model.onnx"))
+    elif network.source == "ultralytics":
         onnx.save(seeded_yolo(network, pictures[::2].numpy()), "model.onnx")
     else:
         torch.onnx.export(

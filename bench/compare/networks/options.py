@@ -5,6 +5,7 @@ followed by the forms that it still lacks.
 """
 
 import argparse
+import platform
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -20,13 +21,15 @@ def known_word(word: str) -> str:
 
 
 def choose_networks(words: list[str], chosen_set: str | None) -> list[str]:
-    """A word means the networks of the set that hold it, or failing that those of any set."""
+    """A word means the networks of the set that hold it, or failing that those in fp32, or
+    failing that any. No set means all in fp32."""
     networks = read_networks()
-    in_set = [name for name in networks if chosen_set in (None, networks[name].set)]
-    chosen = []
+    in_fp32 = [name for name in networks if not networks[name].is_quantized]
+    in_set = [name for name in networks if networks[name].set == chosen_set] or in_fp32
+    chosen: list[str] = []
     for word in words:
-        matches = [name for name in networks if word in name]
-        chosen += [name for name in matches if name in in_set] or matches
+        matches = ([name for name in pool if word in name] for pool in (in_set, in_fp32, networks))
+        chosen += next(filter(None, matches))
     return list(dict.fromkeys(chosen or in_set))
 
 
@@ -67,13 +70,20 @@ def read_options(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--baseline", type=build_folder)
     parser.add_argument("--rounds", type=count_up_to(1001))
     parser.add_argument("--turn-ms", type=count_up_to(10000))
-    for flag in ("--rule", "--quick", "--json"):
+    for flag in ("--rule", "--quick", "--json", "--without-vnni"):
         parser.add_argument(flag, action="store_true")
     options = parser.parse_intermixed_args(words)
     options.networks = choose_networks(options.networks, options.set)
-    if options.peers is None:
-        sets = {read_networks()[name].set for name in options.networks}
-        options.peers = [peer for peer in PEER_FORMS if all(peer in SET_PEERS[s] for s in sets)]
+    sets = {read_networks()[name].set for name in options.networks}
+    usual_peers = [peer for peer in PEER_FORMS if all(peer in SET_PEERS[s] for s in sets)]
+    options.peers = usual_peers if options.peers is None else options.peers
+    options.int8 = "int8" in sets
+    if options.int8 and len(sets) > 1:
+        parser.error("int8 and fp32 networks race apart; add --set int8")
+    if options.int8 and (others := set(options.peers) - set(usual_peers)):
+        parser.error(f"the int8 networks are not converted for {min(others)}")
+    if options.without_vnni and platform.machine() != "x86_64":
+        parser.error("--without-vnni needs an x86-64 CPU")
     options.rounds = options.rounds or (9 if options.quick else 21)
     options.turn_ms = options.turn_ms or (8 if options.quick else 20)
     return options
@@ -84,7 +94,10 @@ def read_export_names(words: list[str]) -> list[str]:
         prog="scripts/compare exports", usage="%(prog)s [NAME]...; see --help", add_help=False
     )
     parser.add_argument("networks", metavar="NAME", nargs="*", type=known_word)
-    return choose_networks(parser.parse_args(words).networks, None)
+    names = choose_networks(parser.parse_args(words).networks, None)
+    if quantized := [name for name in names if read_networks()[name].is_quantized]:
+        parser.error(f"{quantized[0]} has no exporter; `networks --set int8` checks it")
+    return names
 
 
 def missing_forms(folder: Path, forms: list[str]) -> list[str]:
@@ -99,7 +112,9 @@ def main() -> None:
     else:
         options = read_options(words)
         names, forms = options.networks, [PEER_FORMS[peer] for peer in options.peers]
-    for name in names:
+    networks = read_networks()
+    sources = [networks[name].source for name in names if networks[name].is_quantized]
+    for name in sources + names:
         print(name, *missing_forms(Path(folder, name), forms))
 
 

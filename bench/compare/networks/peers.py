@@ -1,4 +1,4 @@
-"""The other runtimes, each set up for its fastest fp32 inference.
+"""The other runtimes, each set up for its fastest inference in the types that the model names.
 
 Each is imported only where it is opened, in a process of its own.
 """

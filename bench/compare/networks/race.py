@@ -13,13 +13,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from example import check_output
+from avx2_only import hide_beyond_avx2, open_capped
+from catalog import read_networks
+from example import check_float_output, check_output, check_quantized_output, distance
 from library import describe_build, open_convoy
 from options import read_options
 from peers import PEERS
-from results import CONVOY, Row, Table, describe_race, score, summaries
-from rounds import run_rounds
-from worker import Session
+from results import CONVOY, CONVOY_FP32, Row, Table, describe_race, distance_table, score, summaries
+from rounds import Side, run_rounds
+from worker import Check, Session
 
 Sides = Mapping[str, Callable[[Path], Session]]  # each opens the network in a folder
 
@@ -31,9 +33,15 @@ def cpu_name() -> str:
     return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
 
 
+def cap_process() -> None:
+    hide_beyond_avx2()
+
+
 def read_setting(options: argparse.Namespace) -> dict[str, Any]:
     # A library that this process loaded would stand in for every other build's in the workers.
     with multiprocessing.get_context("fork").Pool(1) as pool:
+        if options.without_vnni:
+            pool.apply(cap_process)
         build = pool.apply(describe_build, [options.build])
     peers = (PEERS[key] for key in options.peers)
     return {
@@ -41,27 +49,52 @@ def read_setting(options: argparse.Namespace) -> dict[str, Any]:
         "cpu": cpu_name(),
         **build,
         "peers": ", ".join(peer.describe() for peer in peers) or "no peer",
+        "type": "int8" if options.int8 else "fp32",
+        "without_vnni": options.without_vnni,
         "rounds": options.rounds,
         "turn_ms": options.turn_ms,
     }
 
 
+def float_folder(folder: Path) -> Path:
+    return folder.with_name(read_networks()[folder.name].source)
+
+
 def choose_sides(options: argparse.Namespace, threads: int) -> Sides:
-    sides = {CONVOY: partial(open_convoy, build=options.build, tuned=True)}
+    sides: dict[str, Callable[[Path], Session]] = {}
+    sides[CONVOY] = partial(open_convoy, build=options.build, tuned=True)
     if options.rule:
         sides["by rule"] = partial(open_convoy, build=options.build, tuned=False)
     if options.baseline:
         sides["baseline"] = partial(open_convoy, build=options.baseline, tuned=True)
+    if options.int8:
+        sides[CONVOY_FP32] = lambda folder: open_convoy(float_folder(folder), options.build, True)
     for key in options.peers:
         sides[PEERS[key].name] = partial(PEERS[key].open, threads=threads)
+    if options.without_vnni:
+        return {side: partial(open_capped, open_side) for side, open_side in sides.items()}
     return sides
 
 
+def choose_check(side: str, folder: Path, int8: bool) -> Check:
+    if not int8:
+        return partial(check_output, folder)
+    if side == CONVOY_FP32:
+        return partial(check_float_output, folder, float_folder(folder))
+    if side in (peer.name for peer in PEERS.values()):
+        return partial(distance, folder)  # a peer that saturates keeps its time
+    return partial(check_quantized_output, folder, float_folder(folder))
+
+
 def race(folder: Path, sides: Sides, options: argparse.Namespace) -> Row:
-    loaders = {side: partial(open_side, folder) for side, open_side in sides.items()}
-    check = partial(check_output, folder)
-    times, failures = run_rounds(loaders, check, options.rounds, options.turn_ms / 1000)
-    scores = score(times, (peer.name for peer in PEERS.values())) if CONVOY in times else {}
+    entries = {
+        side: Side(partial(open_side, folder), choose_check(side, folder, options.int8))
+        for side, open_side in sides.items()
+    }
+    times, distances, failures = run_rounds(entries, options.rounds, options.turn_ms / 1000)
+    scores = score(times, (peer.name for peer in PEERS.values()))
+    if options.int8:
+        scores["distances"] = distances
     return {"name": folder.name, **scores, "failures": failures}
 
 
@@ -87,6 +120,8 @@ def main() -> None:
         print(json.dumps(setting | {"rows": rows} | summaries(rows), indent=2))
     else:
         print(*map(table.row, summaries(rows).values()), sep="\n")
+        if options.int8:
+            print(distance_table(list(sides), rows))
     failures = [
         f"compare: {side} failed on {row['name']}: {reason}"
         for row in rows

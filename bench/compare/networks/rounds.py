@@ -2,24 +2,29 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import Any
+from typing import NamedTuple
 
-from worker import Session, SideError, Worker
+from worker import Check, Session, SideError, Worker
 
 
-def run_rounds(
-    sides: Mapping[str, Callable[[], Session]],
-    check: Callable[[Any], None],
-    rounds: int,
-    turn_seconds: float,
-) -> tuple[dict[str, list[float]], dict[str, str]]:
-    """Returns the seconds of each side that finished, by round, and why each other side failed."""
+class Side(NamedTuple):
+    load: Callable[[], Session]
+    check: Check
+
+
+class Outcome(NamedTuple):
+    times: dict[str, list[float]]  # the seconds of each side that finished, by round
+    distances: dict[str, float]  # what their checks returned
+    failures: dict[str, str]  # why each other side failed
+
+
+def run_rounds(sides: Mapping[str, Side], rounds: int, turn_seconds: float) -> Outcome:
     failures: dict[str, str] = {}
     workers: dict[str, Worker] = {}
     with ExitStack() as stack:
-        for side, load in sides.items():  # one at a time, so that nothing disturbs convoy's tuner
+        for side in sides:  # one at a time, so that nothing disturbs convoy's tuner
             try:
-                workers[side] = stack.enter_context(Worker(load, check))
+                workers[side] = stack.enter_context(Worker(*sides[side]))
             except SideError as error:
                 failures[side] = str(error)
         times: dict[str, list[float]] = {side: [] for side in workers}
@@ -31,4 +36,4 @@ def run_rounds(
                 except SideError as error:
                     failures[side] = str(error)
                     del times[side]
-    return times, failures
+    return Outcome(times, {side: workers[side].distance for side in times}, failures)

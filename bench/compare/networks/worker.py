@@ -27,6 +27,11 @@ class Session:
     run: Callable[[], object]
     read_output: Callable[[], Any]  # of the last run, in ONNX's layout
     keep: object = None  # memory that the runtime points into
+    check_turn: Callable[[], None] = lambda: None  # raises if the last turn's time is unfair
+
+
+# Raises if the output is wrong. May return its distance from the right one.
+Check = Callable[[Any], float | None]
 
 
 class SideError(Exception):
@@ -50,10 +55,9 @@ def call_times(run: Callable[[], object], seconds: float) -> list[float]:
     return times
 
 
-def serve(
-    connection: Connection, load: Callable[[], Session], check: Callable[[Any], None]
-) -> None:
-    """Answers each turn's length with its median call, both in seconds. Text is an error."""
+def serve(connection: Connection, load: Callable[[], Session], check: Check) -> None:
+    """Sends the check's result. Then answers each turn's length with its median call, both in
+    seconds. Text is an error."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # never linger as a stopped orphan
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     silence(sys.stdout)  # some runtimes print, and standard output is the report's
@@ -61,18 +65,19 @@ def serve(
         session = load()
         for _ in range(2):  # the second run shows whether the first overwrote its input
             session.run()
-        check(session.read_output())
-        connection.send(0.0)
+        connection.send(check(session.read_output()) or 0.0)
         while True:
             seconds = connection.recv()
             call_times(session.run, seconds / 4)  # brings back the caches and wakes the threads
-            connection.send(statistics.median(call_times(session.run, seconds * 3 / 4)))
+            times = call_times(session.run, seconds * 3 / 4)
+            session.check_turn()
+            connection.send(statistics.median(times))
     except Exception as error:
         connection.send(" ".join(str(error).split()) or repr(error))
 
 
 class Worker:
-    def __init__(self, load: Callable[[], Session], check: Callable[[Any], None]) -> None:
+    def __init__(self, load: Callable[[], Session], check: Check) -> None:
         """Returns once the side has loaded the network, and its output has passed `check`."""
         self.connection, theirs = multiprocessing.Pipe()
         context = multiprocessing.get_context("fork")
@@ -82,7 +87,7 @@ class Worker:
         self.pid = self.process.pid
         theirs.close()
         try:
-            self.await_answer()
+            self.distance = self.await_answer()
         except BaseException:
             self.close()
             raise
