@@ -2,7 +2,7 @@
 #include "tests/support/test.h"
 
 #include <cpuid.h>
-#include <stdlib.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
