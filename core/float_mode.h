@@ -11,7 +11,7 @@
 
 #include <stdint.h>
 
-#if defined(__x86_64__)
+#if defined(__GNUC__) && defined(__x86_64__)
 
 typedef uint32_t float_mode;
 #define FLUSH_DENORMALS_BITS 0x8040U /* MXCSR: flush to zero, and denormals are zero */
@@ -26,7 +26,7 @@ static inline void write_float_mode(float_mode mode) {
     __asm__ volatile("ldmxcsr %0" : : "m"(mode) : "memory");
 }
 
-#elif defined(__aarch64__)
+#elif defined(__GNUC__) && defined(__aarch64__)
 
 typedef uint64_t float_mode;
 #define FLUSH_DENORMALS_BITS 0x1000000U /* FPCR: flush to zero */

@@ -9,13 +9,16 @@
 
 /* These two stick at SIZE_MAX on overflow, so one comparison checks a whole expression. */
 static inline size_t size_add(size_t a, size_t b) {
-    size_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
+    return a + b < a ? SIZE_MAX : a + b;
 }
 
 static inline size_t size_mul(size_t a, size_t b) {
+#if defined(__GNUC__)
     size_t product;
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+#else
+    return b != 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+#endif
 }
 
 static inline size_t size_min(size_t a, size_t b) {

@@ -2,7 +2,11 @@
 #ifndef CONVOY_STATUS_H
 #define CONVOY_STATUS_H
 
+#if defined(__GNUC__) && !defined(_WIN32)
 #define CONVOY_API __attribute__((visibility("default")))
+#else
+#define CONVOY_API
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -62,7 +62,7 @@ struct tile {
     const float *rows[MAX_INPUTS];
     size_t left, output; /* offsets of its first input column and its first pixel */
     size_t columns;
-    size_t inside; /* a byte for each input row, with a bit for each pixel that is not padding */
+    size_t inside; /* MAX_INPUTS bits for each input row, set for pixels that are not padding */
 };
 
 typedef vec tile_sums[TILE_ROWS][TILE_COLUMNS];
@@ -100,7 +100,7 @@ ALWAYS_INLINE void run_vectors(size_t stride, bool whole, size_t vectors, const 
     for (size_t x = 0; x < (TILE_COLUMNS - 1) * stride + TAPS; x++) {
         UNROLLED
         for (size_t y = 0; y < (TILE_ROWS - 1) * stride + TAPS; y++) {
-            if (!(inside >> (8 * y + x) & 1)) {
+            if (!(inside >> (MAX_INPUTS * y + x) & 1)) {
                 continue;
             }
             UNROLLED
@@ -156,11 +156,11 @@ ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weigh
     const bool whole_strip = strip.rows_inside == (1U << input_rows) - 1 &&
                              strip.rows == TILE_ROWS && !strip.store.residual;
     struct tile tile;
-    size_t row_bytes = 0; /* 1 in the byte of each row that is not padding */
+    size_t row_bits = 0; /* the first bit of each row that is not padding */
     UNROLLED
     for (size_t y = 0; y < input_rows; y++) {
         const size_t inside = strip.rows_inside >> y & 1;
-        row_bytes |= inside << 8 * y;
+        row_bits |= inside << MAX_INPUTS * y;
         tile.rows[y] =
             opaque(strip.image + inside * (strip.top + y) * strip.width * strip.input_stride);
     }
@@ -170,7 +170,7 @@ ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weigh
         tile.left = left * strip.input_stride;
         tile.output = x * strip.store.stride;
         tile.columns = size_min(TILE_COLUMNS, strip.out_width - x);
-        tile.inside = row_bytes * columns_inside;
+        tile.inside = row_bits * columns_inside;
         if (!IS_FALLBACK && whole_strip && columns_inside == (1U << input_columns) - 1 &&
             tile.columns == TILE_COLUMNS) {
             run_tile(stride, true, &strip, &tile, weights);

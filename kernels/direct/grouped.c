@@ -121,11 +121,11 @@ ALWAYS_INLINE vec gather_sums(size_t group, const vec sums[QUAD]) {
     if (group == 1) {
         return sums[0];
     }
-    const vec near = sums[0] + vec_swap_lanes(sums[1], 1);
+    const vec first_pair = sums[0] + vec_swap_lanes(sums[1], 1);
     if (group == 2) {
-        return near;
+        return first_pair;
     }
-    return near + vec_swap_lanes(sums[2] + vec_swap_lanes(sums[3], 1), 2);
+    return first_pair + vec_swap_lanes(sums[2] + vec_swap_lanes(sums[3], 1), 2);
 }
 
 ALWAYS_INLINE void run_tile(size_t group, size_t pixels, size_t lanes, const struct pass *pass,

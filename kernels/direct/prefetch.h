@@ -9,7 +9,7 @@
 ALWAYS_INLINE void prefetch_lines(uintptr_t address, size_t count) {
     for (size_t line = 0; line < count; line++) {
         // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch((const void *)(address + line * CACHE_LINE), 0, 2);
+        PREFETCH((const void *)(address + line * CACHE_LINE), 0, 2);
     }
 }
 

@@ -98,8 +98,7 @@ ALWAYS_INLINE size_t inputs_inside(const struct strip_axis *axis, size_t count) 
 
 /* Whether input `index` of `count` along an axis must be read. All but `inside` are constants. */
 ALWAYS_INLINE bool is_read(size_t inside, size_t index, size_t count, size_t taps) {
-    return (index >= taps / 2 && index < count - taps / 2) ||
-           __builtin_expect((inside >> index & 1) != 0, 1);
+    return (index >= taps / 2 && index < count - taps / 2) || LIKELY((inside >> index & 1) != 0);
 }
 
 #endif

@@ -29,7 +29,7 @@ struct tiled_plan {
     size_t pixel_offsets, tap_offsets, plan_bytes; /* the tables that follow this struct */
 };
 
-/* A constant in the sets with four lanes, which have no dot.c to link. */
+/* A constant in the sets with four lanes or one, which have no dot.c to link. */
 #define TAKES_DOT_PRODUCTS(span) (LANES > 4 && (span) == LANES)
 
 static struct panel_layout panels_of(const struct variant *variant,
@@ -64,25 +64,25 @@ static size_t band_input_rows(const struct conv_problem *problem, size_t rows) {
 /* Each band reads all the weights. While those stay in the cache, short bands keep the input and
  * output near too; otherwise a band is as long as its input can stay there. */
 static size_t choose_band_rows(const struct tiled_plan *plan) {
-    enum {
-        FEWEST_PIXELS = 48,
-        SHORT_BAND_PIXELS = 720
+    enum { /* the scalar set's are short, since its cores have more time than memory */
+        FEWEST_PIXELS = LANES > 1 ? 48 : GEMM_MAX_PIXELS,
+        SHORT_BAND_PIXELS = LANES > 1 ? 720 : 4 * GEMM_MAX_PIXELS
     };
     const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &problem->shape;
-    const bool near = stays_near(problem, plan->packed.bytes);
+    const bool weights_near = stays_near(problem, plan->packed.bytes);
     const size_t row_bytes =
         shape->width * shape->channels * shape->stride_y * problem->pool_height * sizeof(float);
-    const size_t bytes = near && is_pointwise(problem) ? problem->caches.first_level
-                                                       : problem->caches.second_level / 4;
+    const size_t bytes = weights_near && is_pointwise(problem) ? problem->caches.first_level
+                                                               : problem->caches.second_level / 4;
     size_t rows = size_max(bytes / row_bytes, divide_up(FEWEST_PIXELS, plan->columns));
-    if (near) {
+    if (weights_near) {
         rows = size_min(rows, divide_up(SHORT_BAND_PIXELS, plan->columns));
     }
     /* Threads share the rows if they can, since the layers before and after are shared that way
      * too. Only weights that come from afar are worth sharing instead. */
     size_t bands = divide_up(plan->rows, rows);
-    if (near || bands > 1 || plan->panels.count % problem->threads != 0) {
+    if (weights_near || bands > 1 || plan->panels.count % problem->threads != 0) {
         bands = round_up(bands, problem->threads);
     }
     rows = divide_up(plan->rows, bands);
@@ -272,9 +272,8 @@ static void look_ahead(const struct tiled_plan *plan, const float *image, size_t
 }
 
 /* A task is one panel of one band of one image. */
-static __attribute__((noinline)) void run_tasks(const struct tiled_plan *plan,
-                                                const struct operands *operands, size_t first,
-                                                size_t end) {
+static NEVER_INLINE void run_tasks(const struct tiled_plan *plan, const struct operands *operands,
+                                   size_t first, size_t end) {
     const size_t panels = plan->panels.count;
     for (size_t band = first / panels, task = first; task < end; band++) {
         const size_t image = band / plan->bands;
@@ -312,7 +311,7 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     const struct panel_layout panels = panels_of(variant, filter);
     float *to = writable_part_at(packed, parts_of(variant, filter).weights);
     convoy_pack_bias(&panels, bias, packed);
-    if (variant->span > 1) {
+    if (LANES > 4 && variant->span > 1) {
         pack_spans(&panels, filter, variant->span, weights, to);
     } else {
         convoy_pack_panels(&panels, filter, weights, to);
@@ -432,7 +431,9 @@ DIRECT_KERNEL(direct_paired, .vectors = GEMM_MAX_VECTORS, .span = 2);
 DIRECT_KERNEL(direct_dot, .vectors = 1, .span = LANES);
 #endif
 
-#if LANES == 16
+#if LANES == 1
+TILED_KERNEL(4, 4);
+#elif LANES == 16
 TILED_KERNEL(6, 64);
 TILED_KERNEL(9, 48);
 TILED_KERNEL(10, 32);

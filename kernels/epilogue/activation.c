@@ -17,11 +17,10 @@ ALWAYS_INLINE vec logistic_gate(vec x, vec t, float scale) {
 }
 
 #define VECTOR_FORM(name)                                                                          \
-    ALWAYS_INLINE vec name(vec x, vec alpha __attribute__((unused)),                               \
-                           vec beta __attribute__((unused)))
+    ALWAYS_INLINE vec name(vec x, vec alpha MAYBE_UNUSED, vec beta MAYBE_UNUSED)
 #define DEFINITION(name)                                                                           \
-    __attribute__((unused)) static double name##_reference(                                        \
-        double x, double alpha __attribute__((unused)), double beta __attribute__((unused)))
+    MAYBE_UNUSED static double name##_reference(double x, double alpha MAYBE_UNUSED,               \
+                                                double beta MAYBE_UNUSED)
 
 VECTOR_FORM(sigmoid) {
     return logistic_gate(vec_broadcast(1), x, -LOG2_E);
@@ -79,7 +78,7 @@ VECTOR_FORM(gelu) {
 #endif
 
 DEFINITION(gelu) {
-    return x * erfc(-x * M_SQRT1_2) / 2;
+    return x * erfc(-x / sqrt(2)) / 2;
 }
 
 /* (1 + tanh(u)) / 2 is the sigmoid of 2u, and 1.5957... is 2 * sqrt(2 / pi). */
@@ -89,13 +88,12 @@ VECTOR_FORM(gelu_tanh) {
 }
 
 DEFINITION(gelu_tanh) {
-    return x / (1 + exp(-M_2_SQRTPI * M_SQRT2 * (x + 0.044715 * x * x * x)));
+    return x / (1 + exp(-2 * sqrt(2 / acos(-1)) * (x + 0.044715 * x * x * x)));
 }
 
 /* tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2). From x = 20 on, that is 1. Few networks use
  * Mish, so its loops call one copy, to keep the library small. */
-static __attribute__((noinline)) vec mish(vec x, vec alpha __attribute__((unused)),
-                                          vec beta __attribute__((unused))) {
+static NEVER_INLINE vec mish(vec x, vec alpha MAYBE_UNUSED, vec beta MAYBE_UNUSED) {
     const struct power_of_two power = vec_exp2_parts(vec_min(vec_broadcast(20), x), LOG2_E);
     const vec e = power.fraction * power.whole, n = e * (e + 2);
     return x * (n / (n + 2));
@@ -176,7 +174,7 @@ void SIMD_NAME(convoy_activate)(const struct activation *activation, const float
 #if defined(SIMD_GENERIC) || defined(CONVOY_KIT_KIT_H)
 
 #define NEVER_FALLS(kind, name, function, rising, per_channel)                                     \
-    static bool name##_never_falls(float alpha __attribute__((unused))) {                          \
+    static bool name##_never_falls(float alpha MAYBE_UNUSED) {                                     \
         return rising;                                                                             \
     }
 #define FACTS(kind, name, function, rising, per_channel)                                           \

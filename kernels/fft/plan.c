@@ -31,11 +31,11 @@ static size_t choose_block_tiles(const struct fft_plan *plan) {
     if (layout->bundle_groups > 1) {
         return 1;
     }
-    const size_t near = plan->problem.caches.second_level / 2;
+    const size_t room = plan->problem.caches.second_level / 2;
     const size_t tile_bytes = (plan->tile_planes + 1) * plan->plane_step * sizeof(float);
-    const size_t fitting = layout->bytes / layout->bundles > near
+    const size_t fitting = layout->bytes / layout->bundles > room
                                ? size_max(MOST_BLOCK_BYTES / tile_bytes, 1)
-                               : size_max(near / tile_bytes, PRODUCT_ROWS);
+                               : size_max(room / tile_bytes, PRODUCT_ROWS);
     const size_t most = size_min(fitting, MOST_BLOCK_TILES);
     const size_t blocks = round_up(divide_up(plan->tiles, most), plan->problem.threads);
     const size_t even = divide_up(plan->tiles, blocks);

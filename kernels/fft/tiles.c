@@ -60,7 +60,7 @@ void convoy_store_channels(const struct fft_plan *plan, const struct operands *o
     }
 }
 
-static __attribute__((noinline)) void transpose(vec square[LANES]) {
+static NEVER_INLINE void transpose(vec square[LANES]) {
     vec_transpose(square);
 }
 

@@ -109,7 +109,7 @@ ALWAYS_INLINE void run_pass(size_t radix, bool inverse, float *values, size_t st
             UNROLLED
             for (size_t i = 0; i < (radix + 1) / 2; i++) {
                 // NOLINTNEXTLINE(performance-no-int-to-ptr)
-                __builtin_prefetch((const void *)upcoming->address, 0, 2);
+                PREFETCH((const void *)upcoming->address, 0, 2);
                 upcoming->address = opaque_offset(upcoming->address + upcoming->step);
             }
             butterfly(radix, in, out);

@@ -29,7 +29,7 @@ ALWAYS_INLINE void complex_store(float *to, struct complex_vec value) {
 /* The address may lie past the end of its buffer. */
 ALWAYS_INLINE void prefetch_at(const float *start, size_t offset) {
     const uintptr_t address = (uintptr_t)start + offset * sizeof(float);
-    __builtin_prefetch((const void *)address); // NOLINT(performance-no-int-to-ptr)
+    PREFETCH((const void *)address, 0, 3); // NOLINT(performance-no-int-to-ptr)
 }
 
 #define convoy_fft_forward SIMD_NAME(convoy_fft_forward)

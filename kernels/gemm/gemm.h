@@ -22,9 +22,9 @@
 #include "kernels/define.h"
 
 /* A tile keeps pixels x vectors sums, a row of weights and one input in registers. */
-#define GEMM_MAX_VECTORS (REGISTERS == 32 ? 4 : LANES > 4 ? 3 : 2)
-#define GEMM_BEST_VECTORS (REGISTERS == 32 ? 4 : 2)
-#define GEMM_MAX_PIXELS 10 /* each takes a general-purpose register */
+#define GEMM_MAX_VECTORS (REGISTERS > 16 ? 4 : LANES > 4 ? 3 : 2)
+#define GEMM_BEST_VECTORS (REGISTERS > 16 ? 4 : 2)
+#define GEMM_MAX_PIXELS (LANES > 1 ? 10 : 4) /* each takes a general-purpose register */
 #define GEMM_FITTING_PIXELS(vectors) ((REGISTERS - 1 - (vectors)) / (vectors))
 #define GEMM_TILE_PIXELS(vectors)                                                                  \
     (GEMM_FITTING_PIXELS(vectors) < GEMM_MAX_PIXELS ? GEMM_FITTING_PIXELS(vectors)                 \

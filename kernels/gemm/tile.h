@@ -24,7 +24,7 @@ typedef vec tile_sums[GEMM_MAX_PIXELS * GEMM_MAX_VECTORS];
 
 /* Into the second-level cache. The address is an integer because it may lie outside any buffer. */
 ALWAYS_INLINE void prefetch_line(uintptr_t address) {
-    __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    PREFETCH((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
 }
 
 /* How far the tiles have come in fetching `gemm->upcoming`. */
@@ -38,7 +38,7 @@ ALWAYS_INLINE void prefetch_more(struct prefetch *prefetch, size_t steps) {
     for (size_t i = 0; i < steps; i++) {
         prefetch_line(prefetch->address + i * prefetch->step);
     }
-    prefetch->address += steps * prefetch->step;
+    prefetch->address += PREFETCHES ? steps * prefetch->step : 0;
 }
 
 /* Enough for three tiles to fetch a panel like their own. */
@@ -67,7 +67,7 @@ ALWAYS_INLINE void prefetch_later_output(struct tile tile, const struct gemm *ge
     };
     /* Narrower vectors take long enough over a line to hide its store, but not a residual's load.
      */
-    if (gemm->cold_output && (sizeof(vec) == CACHE_LINE || gemm->store.residual)) {
+    if (PREFETCHES && gemm->cold_output && (sizeof(vec) == CACHE_LINE || gemm->store.residual)) {
         const size_t at = (first_pixel + TILES_AHEAD * tile.pixels) * gemm->store.stride;
         prefetch_pixels(tile, gemm->store.output, at, gemm->store.stride);
         if (gemm->store.residual && gemm->store.residual != gemm->store.output) {
@@ -94,9 +94,10 @@ ALWAYS_INLINE void multiply_tap(struct tile tile, const float *const *windows, s
     }
 }
 
-/* Where a partial vector takes many instructions, all tile sizes share this one loop for them. */
-static __attribute__((noinline, unused)) void store_partial_tile(const struct gemm *gemm, size_t at,
-                                                                 vec *sums, size_t pixels) {
+/* Where a partial vector takes many instructions, all tile sizes share this one loop for them. To
+ * save flash, so do all the scalar set's tiles but the largest. */
+static NEVER_INLINE MAYBE_UNUSED void store_partial_tile(const struct gemm *gemm, size_t at,
+                                                         vec *sums, size_t pixels) {
     const struct gemm own = *gemm;
     for (size_t pixel = 0; pixel < pixels; pixel++, at += own.store.stride) {
         for (size_t channel = 0; channel < own.channels; channel += LANES) {
@@ -111,7 +112,8 @@ ALWAYS_INLINE void store_tile(struct tile tile, const struct gemm *gemm, size_t 
                               tile_sums sums) {
     const size_t at = first_pixel * gemm->store.stride;
     const size_t last_lanes = gemm->channels - (tile.vectors - 1) * LANES;
-    if (HAS_MASKED_MOVES || last_lanes == LANES) {
+    const bool largest = tile.pixels == GEMM_MAX_PIXELS && tile.vectors == GEMM_MAX_VECTORS;
+    if (LANES == 1 ? largest : HAS_MASKED_MOVES || last_lanes == LANES) {
         const struct sums_layout layout = {tile.pixels, tile.vectors, GEMM_MAX_VECTORS,
                                            HAS_MASKED_MOVES ? last_lanes : LANES,
                                            .keep_larger = gemm->keep_larger};
@@ -138,7 +140,9 @@ typedef void tiles_fn(const struct gemm *gemm, size_t first_pixel, size_t count,
 #define UP_TO_7(X, vectors) UP_TO_6(X, vectors) X(7, vectors)
 #define UP_TO_9(X, vectors) UP_TO_7(X, vectors) X(8, vectors) X(9, vectors)
 #define UP_TO_10(X, vectors) UP_TO_9(X, vectors) X(10, vectors)
-#if REGISTERS == 32
+#if LANES == 1
+#define FITTING_SIZES(X) UP_TO_4(X, 1) UP_TO_4(X, 2) UP_TO_4(X, 3) UP_TO_4(X, 4)
+#elif REGISTERS == 32
 #define FITTING_SIZES(X) UP_TO_10(X, 1) UP_TO_10(X, 2) UP_TO_9(X, 3) UP_TO_6(X, 4)
 #elif LANES > 4
 #define FITTING_SIZES(X) UP_TO_10(X, 1) UP_TO_6(X, 2) UP_TO_4(X, 3)

@@ -29,12 +29,15 @@ static inline size_t input_bytes_to_fetch(const struct conv_problem *problem, si
 static inline void choose_upcoming(const struct outlook *outlook, size_t panel, struct gemm *gemm) {
     const size_t panel_bytes =
         gemm_vectors(gemm->channels, gemm->paired) * sizeof(vec) * gemm->taps;
-    const bool far = !stays_near(outlook->problem, outlook->weight_bytes);
+    const bool weights_far = !stays_near(outlook->problem, outlook->weight_bytes);
     gemm->upcoming_bytes = 0;
-    if (panel + 1 < outlook->panels && (far || outlook->first_band)) {
+    if (!PREFETCHES) {
+        return;
+    }
+    if (panel + 1 < outlook->panels && (weights_far || outlook->first_band)) {
         gemm->upcoming = part_at(gemm->weights, panel_bytes);
         gemm->upcoming_bytes = panel_bytes;
-    } else if (!outlook->last_band && far) {
+    } else if (!outlook->last_band && weights_far) {
         gemm->upcoming = outlook->weights;
         gemm->upcoming_bytes = outlook->weight_bytes / outlook->panels;
     } else if (!outlook->last_band) {

@@ -29,9 +29,11 @@ static struct panel_layout panels_of(const struct conv_kernel *self,
 static size_t choose_band_pixels(const struct inner_plan *plan) {
     const struct conv_problem *problem = &plan->problem;
     const size_t tile = INNER_TILE_PIXELS(plan->panels.width / LANES);
-    const bool near = stays_near(problem, plan->packed.bytes);
-    const size_t bytes = near ? problem->caches.first_level : problem->caches.second_level * 3 / 8;
-    const size_t most = size_max(bytes / sizeof(float) / plan->copy_stride, (near ? 4 : 8) * tile);
+    const bool weights_near = stays_near(problem, plan->packed.bytes);
+    const size_t bytes =
+        weights_near ? problem->caches.first_level : problem->caches.second_level * 3 / 8;
+    const size_t most =
+        size_max(bytes / sizeof(float) / plan->copy_stride, (weights_near ? 4 : 8) * tile);
     return even_band_pixels(problem, &plan->bands, most, tile);
 }
 
@@ -108,9 +110,8 @@ static void run_panel(const void *own_plan, const struct operands *operands,
     convoy_inner_product(&product);
 }
 
-static __attribute__((noinline)) void run_tasks(const struct inner_plan *plan,
-                                                const struct operands *operands, size_t first_task,
-                                                size_t end_task) {
+static NEVER_INLINE void run_tasks(const struct inner_plan *plan, const struct operands *operands,
+                                   size_t first_task, size_t end_task) {
     run_bands(&plan->problem, &plan->bands, (struct band_steps){plan, scale_band, run_panel},
               operands, first_task, end_task);
 }

@@ -37,7 +37,8 @@ ALWAYS_INLINE vec exchange(vec value, int32_t distance) {
 /* Every lane gets the sum of itself and the lanes that are a multiple of `spacing` away. */
 ALWAYS_INLINE vec sum_across(vec value, int32_t spacing) {
     UNROLLED
-    for (int round = 1; round <= __builtin_ctz(LANES) - __builtin_ctz((unsigned)spacing); round++) {
+    for (unsigned round = 1; round <= trailing_zeros(LANES) - trailing_zeros((unsigned)spacing);
+         round++) {
         value += exchange(value, LANES >> round);
     }
     return value;
@@ -45,7 +46,7 @@ ALWAYS_INLINE vec sum_across(vec value, int32_t spacing) {
 
 ALWAYS_INLINE vec largest_across(vec value) {
     UNROLLED
-    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+    for (unsigned round = 1; round <= trailing_zeros(LANES); round++) {
         value = vec_max(value, exchange(value, LANES >> round));
     }
     return value;

@@ -195,10 +195,8 @@ static void run_panel(const struct strip_steps *steps, const struct rows_plan *p
 }
 
 /* A task is one strip of one image. */
-static __attribute__((noinline)) void run(const struct strip_steps *steps,
-                                          const struct rows_plan *plan,
-                                          const struct operands *operands, size_t first,
-                                          size_t end) {
+static NEVER_INLINE void run(const struct strip_steps *steps, const struct rows_plan *plan,
+                             const struct operands *operands, size_t first, size_t end) {
     slide_fn *slide =
         convoy_slide_function(plan->problem.shape.filter_width, plan->tile_sums, plan->packing.use);
     struct chunk chunk = {.image = first / plan->strips,
@@ -292,8 +290,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     const double slid_cycles =
         (double)slides / (double)chunks * slide_cycles(&plan, plan.tile_sums);
     /* Several panels write each pixel piecemeal, which hurts once the output leaves the cache. */
-    const bool far = !stays_near(problem, output_image_step(problem) * sizeof(float));
-    const double scattered_store_cycles = far && shape->out_channels > 16 ? LANES / 2.0 : 0;
+    const bool output_far = !stays_near(problem, output_image_step(problem) * sizeof(float));
+    const double scattered_store_cycles = output_far && shape->out_channels > 16 ? LANES / 2.0 : 0;
     return (struct conv_needs){
         .plan_bytes = sizeof plan,
         .scratch_bytes = input_lines(&plan) * plan.line_step * sizeof(float) +

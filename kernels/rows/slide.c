@@ -26,8 +26,8 @@ ALWAYS_INLINE void slide_taps(struct tile tile, size_t first, size_t end, const 
     for (size_t x = first; x < (tile.sums - 1) * spacing + end; x++) {
         /* Four addresses from each pointer take few registers and few additions. */
         if (x > first && (x - first) % 4 == 0) {
-            input = __builtin_constant_p(pixel_step) ? input + 4 * pixel_step
-                                                     : opaque(input + 4 * pixel_step);
+            input =
+                IS_CONSTANT(pixel_step) ? input + 4 * pixel_step : opaque(input + 4 * pixel_step);
         }
         const float *from = input + (x - first) % 4 * pixel_step;
         const vec value = tile.use == ONE_PIXEL ? vec_broadcast(*from) : vec_broadcast_pair(from);

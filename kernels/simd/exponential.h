@@ -5,8 +5,6 @@
 
 #include "kernels/simd/simd.h"
 
-typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
-
 /* The coefficients go from the highest power down. */
 ALWAYS_INLINE vec vec_polynomial(const float *coefficients, size_t count, vec x) {
     vec sum = vec_broadcast(coefficients[0]);
@@ -37,7 +35,7 @@ ALWAYS_INLINE struct power_of_two vec_exp2_parts(vec x, float scale) {
     const vec rounded = vec_fma(x, vec_broadcast(scale), rounder);
     const vec fraction = vec_fma(x, vec_broadcast(scale), rounder - rounded);
     return (struct power_of_two){
-        .whole = (vec)((vec_bits)rounded << 23),
+        .whole = vec_of_bits((vec_mask)((vec_bits)vec_bits_of(rounded) << 23)),
         .fraction = vec_polynomial(fit, sizeof fit / sizeof *fit, fraction),
     };
 }

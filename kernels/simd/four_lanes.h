@@ -9,7 +9,7 @@
 #if defined(SIMD_NEON)
 #define PARTIAL_MOVE ALWAYS_INLINE
 #else
-#define PARTIAL_MOVE static __attribute__((noinline, unused))
+#define PARTIAL_MOVE static NEVER_INLINE MAYBE_UNUSED
 #endif
 
 ALWAYS_INLINE vec vec_load(const float *from) {

@@ -14,6 +14,8 @@ ALWAYS_INLINE vec vec_fold(vec a, vec b) {
 #elif defined(SIMD_AVX2)
     const vec halves = _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xDD);
     return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(halves), 0xD8));
+#elif LANES == 1
+    return a + b;
 #elif LANES == 4
     return (vec){a[0], a[2], b[0], b[2]} + (vec){a[1], a[3], b[1], b[3]};
 #else
@@ -25,7 +27,7 @@ ALWAYS_INLINE vec vec_fold(vec a, vec b) {
 /* Lane i is the sum of all lanes of vectors[i], for `count` up to LANES. Overwrites `vectors`. */
 ALWAYS_INLINE vec vec_sum_each(vec *vectors, size_t count) {
     UNROLLED
-    for (int round = 0; round < __builtin_ctz(LANES); round++) {
+    for (unsigned round = 0; round < trailing_zeros(LANES); round++) {
         const size_t left = (count + ((size_t)1 << round) - 1) >> round;
         UNROLLED
         for (size_t i = 0; i < LANES; i += 2) {

@@ -1,7 +1,7 @@
 /* One vector type and a few operations on it, for sources that are built once per instruction set.
  *
- * `vec` holds LANES floats, and takes + - * / and [lane] as GCC and Clang define them. Each set's
- * header supplies:
+ * `vec` holds LANES floats, and takes + - * / as GCC and Clang define them. `vec_mask` and
+ * `vec_bits` hold as many signed and unsigned 32-bit integers. Each set's header supplies:
  *
  *   vec_load, vec_store              any alignment
  *   vec_load_first, vec_store_first  only the first 0 to LANES floats; the other lanes load as 0
@@ -16,7 +16,18 @@
  *   vec_swap_lanes(value, distance)  lane i takes value[i ^ distance], for 1, 2 or 4 below LANES
  *   vec_shuffle(value, lanes)        lane i takes value[lanes[i]]
  *   vec_transpose                    LANES vectors, in place
- *   SIMD_NAME(f)                     f_avx2, so that each build of a source has its own symbols */
+ *   SIMD_NAME(f)                     f_avx2, so that each build of a source has its own symbols
+ *
+ * The scalar set has no vec_load_into, vec_broadcast_four or vec_swap_lanes. Its types are plain
+ * numbers, which have no [lane], convert when cast, and compare to 1 rather than to all ones. So
+ * the sources that it builds use these:
+ *
+ *   LANE(value, lane)                reads one lane
+ *   vec_bits_of, vec_of_bits         the same bits as integers, and back
+ *   vec_choose(condition, a, b)      `a` where a comparison holds, and `b` elsewhere
+ *   vec_choose_integers              the same for a vec_mask
+ *   vec_truncate                     to integers, rounding towards zero
+ *   vec_store_as_int64               widens and stores LANES integers */
 #ifndef CONVOY_KERNELS_SIMD_SIMD_H
 #define CONVOY_KERNELS_SIMD_SIMD_H
 
@@ -26,6 +37,20 @@
 #pragma GCC optimize("no-tree-coalesce-vars")
 #endif
 
+/* On Windows, GCC aligns the stack to 16 bytes only, but spills wider vectors with moves that need
+ * more (its bug 54412). So the assembler is told to write unaligned moves in their place. */
+#if defined(_WIN64) && defined(__GNUC__) && !defined(__clang__)
+__asm__(".ifndef .Lconvoy_unaligned\n.set .Lconvoy_unaligned, 1\n"
+        ".irp kind, ps, pd\n"
+        ".macro vmova\\kind operands:vararg\nvmovu\\kind \\operands\n.endm\n"
+        ".endr\n"
+        ".irp bits, , 32, 64\n"
+        ".macro vmovdqa\\bits operands:vararg\nvmovdqu\\bits \\operands\n.endm\n"
+        ".endr\n"
+        ".endif");
+#endif
+
+#include "core/compiler.h"
 #include "kernels/isa.h"
 
 #include <stddef.h>
@@ -34,7 +59,7 @@
 
 /* Register tiles are arrays of vectors. They stay in registers only if every loop over them is
  * unrolled, in a function inlined where the loop's bound is a constant. */
-#if defined(CONVOY_SANITIZED) || defined(SIMD_ROLLED)
+#if defined(CONVOY_SANITIZED) || defined(SIMD_ROLLED) || !defined(__GNUC__)
 /* Instrumenting unrolled tiles takes many minutes, and the loops make the same accesses. */
 #define ALWAYS_INLINE static inline
 #define UNROLLED
@@ -47,7 +72,7 @@
 #endif
 #endif
 
-/* The vector whose lane `i` holds `value`: the portable way to write any operation. */
+/* The vector whose lane `i` holds `value`: a way to write any operation, but for the scalar set. */
 #define BY_LANE(i, value)                                                                          \
     __extension__({                                                                                \
         vec by_lane = {0};                                                                         \
@@ -57,7 +82,9 @@
         by_lane;                                                                                   \
     })
 
-#if defined(SIMD_AVX512)
+#if defined(SIMD_SCALAR)
+#include "kernels/simd/scalar.h"
+#elif defined(SIMD_AVX512)
 #include "kernels/simd/avx512.h"
 #elif defined(SIMD_AVX512_EMULATED)
 #include "kernels/simd/avx512_emulated.h"
@@ -69,18 +96,35 @@
 #include "kernels/simd/generic.h"
 #endif
 
-/* The generic set runs only where no other can, so it leaves out some specialised loops. */
-#define IS_FALLBACK (SIMD_ISA == ISA_GENERIC)
+#if LANES > 1
+#include "kernels/simd/extensions.h"
+#endif
+
+/* The generic and scalar sets run only where no other can, so they leave out some specialised
+ * loops. */
+#define IS_FALLBACK (SIMD_ISA == ISA_GENERIC || LANES == 1)
+
+/* As __builtin_prefetch. The cores that the scalar set is for have little or no cache. */
+#define PREFETCHES (LANES > 1)
+#if PREFETCHES
+#define PREFETCH(address, for_writing, locality) __builtin_prefetch(address, for_writing, locality)
+#else
+#define PREFETCH(address, for_writing, locality) ((void)(address))
+#endif
 
 /* Hides where a pointer came from. Otherwise compilers precompute every address of an unrolled
  * loop, run out of registers and reload them from the stack. */
 ALWAYS_INLINE const void *opaque(const void *pointer) {
+#if LANES > 1
     __asm__ volatile("" : "+r"(pointer));
+#endif
     return pointer;
 }
 
 ALWAYS_INLINE size_t opaque_offset(size_t offset) {
+#if LANES > 1
     __asm__ volatile("" : "+r"(offset));
+#endif
     return offset;
 }
 
@@ -126,26 +170,26 @@ ALWAYS_INLINE vec vec_max_pairs(vec a, vec b) {
 
 /* Without masked moves these take a dozen instructions, too many to repeat in every unrolled loop.
  */
-static __attribute__((noinline, unused)) vec load_few(const float *from, size_t count) {
+static NEVER_INLINE MAYBE_UNUSED vec load_few(const float *from, size_t count) {
     return vec_load_first(from, count);
 }
 
-static __attribute__((noinline, unused)) void store_few(float *to, vec value, size_t count) {
+static NEVER_INLINE MAYBE_UNUSED void store_few(float *to, vec value, size_t count) {
     vec_store_first(to, value, count);
 }
 
-/* For the last vector of a row: `count` floats remain, which may be more than LANES. */
+/* For the last vector of a row: `count` floats remain, at least one and maybe more than LANES. */
 ALWAYS_INLINE vec vec_load_up_to(const float *from, size_t count) {
-    if (HAS_MASKED_MOVES && !__builtin_constant_p(count)) {
+    if (HAS_MASKED_MOVES && !IS_CONSTANT(count)) {
         return vec_load_first(from, count < LANES ? count : LANES);
     }
-    return count >= LANES ? vec_load(from) : load_few(from, count);
+    return LANES == 1 || count >= LANES ? vec_load(from) : load_few(from, count);
 }
 
 ALWAYS_INLINE void vec_store_up_to(float *to, vec value, size_t count) {
-    if (HAS_MASKED_MOVES && !__builtin_constant_p(count)) {
+    if (HAS_MASKED_MOVES && !IS_CONSTANT(count)) {
         vec_store_first(to, value, count < LANES ? count : LANES);
-    } else if (count >= LANES) {
+    } else if (LANES == 1 || count >= LANES) {
         vec_store(to, value);
     } else {
         store_few(to, value, count);

@@ -41,9 +41,9 @@ ALWAYS_INLINE void save(struct tile tile, const tile_sums sums, saved_sums saved
 }
 
 /* For a quarter that has too few channels, or whose last pair has no odd pixel. */
-static __attribute__((noinline)) void store_partial_quarter(const struct strassen_product *product,
-                                                            size_t pixel, size_t first_channel,
-                                                            size_t pairs, saved_sums sums) {
+static NEVER_INLINE void store_partial_quarter(const struct strassen_product *product, size_t pixel,
+                                               size_t first_channel, size_t pairs,
+                                               saved_sums sums) {
     const struct gemm *gemm = &product->gemm;
     const size_t end = size_min(first_channel + HALF_PANEL, gemm->channels);
     for (size_t pair = 0; pair < pairs && pixel < product->pixels; pair++, pixel += 2) {

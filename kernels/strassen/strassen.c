@@ -85,9 +85,9 @@ static void run_panel(const void *own_plan, const struct operands *operands,
     convoy_strassen_product(&product);
 }
 
-static __attribute__((noinline)) void run_tasks(const struct strassen_plan *plan,
-                                                const struct operands *operands, size_t first_task,
-                                                size_t end_task) {
+static NEVER_INLINE void run_tasks(const struct strassen_plan *plan,
+                                   const struct operands *operands, size_t first_task,
+                                   size_t end_task) {
     run_bands(&plan->problem, &plan->bands, (struct band_steps){plan, sum_band, run_panel},
               operands, first_task, end_task);
 }

@@ -2,10 +2,10 @@
 #include "core/size.h"
 #include "kernels/epilogue/store.h"
 #include "kernels/tensor/cursor.h"
-#include "kernels/tensor/vec_math.h"
+#include "kernels/tensor/functions.h"
 
 static vec floored_remainder(vec a, vec b) {
-    const vec rest = SLEEF_FMOD(a, b);
+    const vec rest = vec_fmod(a, b);
     return vec_copy_sign(vec_choose((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest), b);
 }
 
@@ -24,13 +24,13 @@ ALWAYS_INLINE vec combine(enum binary_op op, vec a, vec b) {
     case BINARY_MIN:
         return vec_min(b, a);
     case BINARY_POW:
-        return SLEEF_POW(a, b);
+        return vec_pow(a, b);
     case BINARY_PRELU:
         return vec_fma(vec_negative_part(a), b, vec_positive_part(a));
     case BINARY_MOD:
         return floored_remainder(a, b);
     case BINARY_FMOD:
-        return SLEEF_FMOD(a, b);
+        return vec_fmod(a, b);
     default: /* other kernels have the rest */
         return a;
     }

@@ -32,10 +32,10 @@ ALWAYS_INLINE void dot_products(const float *row, const float *weights, size_t d
         UNROLLED
         for (size_t column = 0; column < width; column++) {
             if (streams) {
-                __builtin_prefetch(weights + column * DENSE_CHUNK + PREFETCH_FLOATS);
+                PREFETCH(weights + column * DENSE_CHUNK + PREFETCH_FLOATS, 0, 3);
             }
         }
-#if !defined(SIMD_GENERIC)
+#if !defined(SIMD_GENERIC) && !defined(SIMD_SCALAR)
         UNROLLED
 #endif
         for (size_t lane = 0; lane < DENSE_CHUNK; lane += LANES) {
@@ -66,25 +66,29 @@ FOR_EACH_WIDTH(DEFINE_PRODUCTS)
 
 static products_fn *const products[DENSE_MAX_WIDTH] = {FOR_EACH_WIDTH(NAME_PRODUCTS)};
 
+/* Adds up blocks of the depth, and beside them what rounding takes from each addition. That needs
+ * no double precision, which a microcontroller would have to emulate. */
 static void long_products(const float *row, const float *weights, size_t depth, float *out,
                           size_t width) {
-    double totals[DENSE_MAX_WIDTH] = {0};
+    float totals[DENSE_MAX_WIDTH] = {0}, lost[DENSE_MAX_WIDTH] = {0};
     for (size_t k = 0; k < depth; k += BLOCK_DEPTH) {
         products[width - 1](row + k, weights + k * width, size_min(BLOCK_DEPTH, depth - k), true,
                             out);
         for (size_t column = 0; column < width; column++) {
-            totals[column] += out[column];
+            const float before = totals[column], sum = before + out[column], added = sum - before;
+            lost[column] += (before - (sum - added)) + (out[column] - added);
+            totals[column] = sum;
         }
     }
     for (size_t column = 0; column < width; column++) {
-        out[column] = (float)totals[column];
+        out[column] = totals[column] + (isfinite(lost[column]) ? lost[column] : 0);
     }
 }
 
 static void dense_block(const struct dense_params *p, const float *row, const float *block,
                         float *out, size_t width) {
     if (width == 0 || width > DENSE_MAX_WIDTH) { /* the planner cuts no other block */
-        __builtin_unreachable();
+        UNREACHABLE();
     }
     float sums[DENSE_CHUNK];
     if (p->depth <= BLOCK_DEPTH) {

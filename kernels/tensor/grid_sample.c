@@ -10,6 +10,12 @@ enum {
     MOST_TAPS = AXIS_TAPS * AXIS_TAPS * AXIS_TAPS
 };
 
+#if defined(__GNUC__)
+#define UNROLLED_BY_FOUR _Pragma("GCC unroll 4")
+#else
+#define UNROLLED_BY_FOUR
+#endif
+
 /* One tap of each point. An offset counts floats, and is -1 in padding of zeros. */
 struct taps {
     vec_mask offsets;
@@ -18,7 +24,7 @@ struct taps {
 
 /* To the nearest, and a tie to even. For magnitudes up to 2^22. */
 ALWAYS_INLINE vec round_to_whole(vec x) {
-    return (x + 0x1.8p23F) - 0x1.8p23F;
+    return vec_fma(x, vec_broadcast(1), vec_broadcast(0x1.8p23F)) - 0x1.8p23F;
 }
 
 ALWAYS_INLINE vec round_down(vec x) {
@@ -31,8 +37,8 @@ ALWAYS_INLINE vec round_down(vec x) {
 ALWAYS_INLINE vec to_pixels(vec coordinate, float size, bool align_corners) {
     const vec x =
         align_corners ? (coordinate + 1) * 0.5F * (size - 1) : ((coordinate + 1) * size - 1) * 0.5F;
-    const vec far = vec_broadcast(2 * GRID_MAX_SIZE - AXIS_TAPS);
-    return vec_min(far, vec_choose(x > -far, x, -far));
+    const vec limit = vec_broadcast(2 * GRID_MAX_SIZE - AXIS_TAPS);
+    return vec_min(limit, vec_choose(x > -limit, x, -limit));
 }
 
 /* The mirrors stand on the outer pixels' centres if the corners are aligned, else on their edges.
@@ -74,9 +80,10 @@ static void find_axis_taps(const struct grid_sample_params *p, vec coordinate, f
         const vec wanted =
             p->padding == GRID_REFLECTION ? reflect(pixel, size, p->align_corners) : pixel;
         const vec inside = vec_clamp(wanted, vec_zero(), vec_broadcast(size - 1));
-        taps[i].offsets = __builtin_convertvector(inside, vec_mask) * stride;
+        taps[i].offsets = vec_truncate(inside) * stride;
         if (p->padding == GRID_ZEROS) {
-            taps[i].offsets |= inside != wanted;
+            taps[i].offsets =
+                vec_choose_integers(inside != wanted, ~(vec_mask){0}, taps[i].offsets);
         }
     }
 }
@@ -115,17 +122,17 @@ ALWAYS_INLINE void blend_pixels(struct source source, const struct taps *taps, s
     const size_t channels = source.channels;
     for (size_t point = 0; point < points; point++, to += channels) {
         const float *pixels[MOST_TAPS];
-#pragma GCC unroll 4
+        UNROLLED_BY_FOUR
         for (size_t i = 0; i < count; i++) {
-            const int32_t offset = taps[i].offsets[point];
+            const int32_t offset = LANE(taps[i].offsets, point);
             pixels[i] = offset < 0 ? source.zeros : source.image + offset;
         }
         for (size_t first = 0; first < channels; first += LANES) {
             vec sum = vec_zero();
-#pragma GCC unroll 4
+            UNROLLED_BY_FOUR
             for (size_t i = 0; i < count; i++) {
                 sum = vec_fma(vec_load_up_to(pixels[i] + first, channels - first),
-                              vec_broadcast(taps[i].weights[point]), sum);
+                              vec_broadcast(LANE(taps[i].weights, point)), sum);
             }
             vec_store_up_to(to + first, sum, channels - first);
         }
@@ -137,11 +144,11 @@ ALWAYS_INLINE void blend_plane(const float *plane, const struct taps *taps, size
                                size_t points, float *to) {
     for (size_t point = 0; point < points; point++) {
         float sum = 0;
-#pragma GCC unroll 4
+        UNROLLED_BY_FOUR
         for (size_t i = 0; i < count; i++) {
-            const int32_t offset = taps[i].offsets[point];
-            if (__builtin_expect(offset >= 0, true)) {
-                sum += plane[offset] * taps[i].weights[point];
+            const int32_t offset = LANE(taps[i].offsets, point);
+            if (LIKELY(offset >= 0)) {
+                sum += plane[offset] * LANE(taps[i].weights, point);
             }
         }
         to[point] = sum;

@@ -2,7 +2,13 @@
 #include "kernels/tensor/indexing.h"
 #include "kernels/tensor/pieces.h"
 
+#if defined(CONVOY_STANDALONE)
+#include <math.h>
+#define DOUBLE_POW pow
+#else
 #include <sleef.h>
+#define DOUBLE_POW Sleef_powd1_u10purec
+#endif
 
 /* A negative power is a fraction, which is rounded towards zero. */
 static int64_t power(int64_t base, int64_t exponent) {
@@ -19,7 +25,7 @@ static int64_t power(int64_t base, int64_t exponent) {
 static int64_t real_power(int64_t base, float exponent) {
     const int64_t whole = truncated(exponent);
     return (float)whole == exponent ? power(base, whole)
-                                    : truncated(Sleef_powd1_u10purec((double)base, exponent));
+                                    : truncated(DOUBLE_POW((double)base, exponent));
 }
 
 static int64_t remainder_of(int64_t a, int64_t b, bool floored) {

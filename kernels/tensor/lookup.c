@@ -69,7 +69,7 @@ ALWAYS_INLINE bool look_up(const struct line *line, ptrdiff_t i, bool wide, ptrd
     const size_t position = position_of_index(
         load_integer(line->indices, offset_in(line, INDICES, i), wide), line->size);
     *offset = (ptrdiff_t)((size_t)offset_in(line, TABLE, i) + position * (size_t)line->stride);
-    return __builtin_expect(position < line->size, true);
+    return LIKELY(position < line->size);
 }
 
 /* Exporters pick whole rows by broadcasting an index along them. */
@@ -84,7 +84,7 @@ ALWAYS_INLINE void prefetch_row(const struct line *line, const char *table, ptrd
     if (line->steps[TABLE] == 0 && line->stride == 1 &&
         row_bytes <= (size_t)line->length * CACHE_LINE) {
         for (size_t at = 0; at < row_bytes; at += CACHE_LINE) {
-            __builtin_prefetch(table + line->at[TABLE] * bytes + at);
+            PREFETCH(table + line->at[TABLE] * bytes + at, 0, 3);
         }
     }
 }
@@ -170,9 +170,10 @@ static void merge_floats(const struct scatter_params *p, struct line line, const
     for (; i < line.length; i++) {
         if (look_up(&line, i, wide, &offset)) {
             const float update = from[offset_in(&line, ELEMENTS, i)];
-            table[offset] = op == MERGE_SUM
-                                ? table[offset] + update
-                                : merge(vec_broadcast(table[offset]), vec_broadcast(update), op)[0];
+            table[offset] =
+                op == MERGE_SUM
+                    ? table[offset] + update
+                    : LANE(merge(vec_broadcast(table[offset]), vec_broadcast(update), op), 0);
         }
     }
 }

@@ -27,7 +27,7 @@ static size_t task_rows(const struct matmul_params *p) {
 static void add_dot_products(struct product block, size_t stride, double *totals) {
     for (size_t first = 0; first < block.rows; first += STREAMS) {
         const float *rows[STREAMS];
-        vec sums[LANES];
+        vec sums[STREAMS + LANES];
         UNROLLED
         for (size_t i = 0; i < STREAMS; i++) {
             rows[i] = block.matrix + size_min(first + i, block.rows - 1) * stride;
@@ -47,10 +47,13 @@ static void add_dot_products(struct product block, size_t stride, double *totals
                 sums[i] = vec_fma(vec_load_up_to(rows[i] + k, block.depth - k), rest, sums[i]);
             }
         }
-        const vec results = vec_sum_each(sums, STREAMS);
+        vec results = vec_zero();
         UNROLLED
         for (size_t i = 0; i < STREAMS; i++) {
-            totals[first + i] += results[i];
+            if (i % LANES == 0) {
+                results = vec_sum_each(sums + i, size_min(STREAMS, LANES));
+            }
+            totals[first + i] += LANE(results, i % LANES);
         }
     }
 }

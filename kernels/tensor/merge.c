@@ -86,7 +86,7 @@ void convoy_merge_pixels(const float *from, size_t pixels, float *to, size_t cha
 /* Halves the lanes in use until one is left. */
 ALWAYS_INLINE float merge_lanes(vec value, enum merge_op op) {
     UNROLLED
-    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
+    for (unsigned round = 1; round <= trailing_zeros(LANES); round++) {
         int32_t upper[LANES];
         UNROLLED
         for (size_t lane = 0; lane < LANES; lane++) {
@@ -94,7 +94,7 @@ ALWAYS_INLINE float merge_lanes(vec value, enum merge_op op) {
         }
         value = merge(value, vec_shuffle(value, upper), op);
     }
-    return value[0];
+    return LANE(value, 0);
 }
 
 /* Unless it is a sum, `count` is a multiple of LANES, or for an extreme at least LANES: the last
@@ -129,7 +129,7 @@ ALWAYS_INLINE float merge_one_by_one(float partial, const float *row, size_t cou
     for (size_t i = 0; i < count; i++) {
         merged = merge(merged, vec_broadcast(row[i]), op);
     }
-    return merged[0];
+    return LANE(merged, 0);
 }
 
 ALWAYS_INLINE float row_extreme(const float *row, size_t count, enum merge_op op) {

@@ -6,13 +6,9 @@
 
 /* `flip` is 0, or -1 to reverse the order. Both zeros get one key, and so does every NaN. */
 ALWAYS_INLINE vec_mask keys_of(vec values, int32_t flip) {
-    const vec_mask magnitude = (vec_mask)vec_abs(values), sign = (vec_mask)values >> 31;
+    const vec_mask magnitude = vec_bits_of(vec_abs(values)), sign = vec_bits_of(values) >> 31;
     const vec_mask is_nan = (0x7F800000 - magnitude) >> 31;
     return ((((magnitude ^ sign) - sign) | is_nan) & ~(is_nan & INT32_MIN)) ^ flip;
-}
-
-ALWAYS_INLINE vec_mask choose_integers(vec_mask condition, vec_mask a, vec_mask b) {
-    return (condition & a) | (~condition & b);
 }
 
 /* ArgMax and ArgMin. Each line has a leader, which each later value challenges. */
@@ -41,8 +37,8 @@ static void challenge(const struct ranking_params *p, const float *from, size_t 
                 continue;
             }
             const vec_mask wins = last_wins ? keys >= best->keys : keys > best->keys;
-            best->keys = choose_integers(wins, keys, best->keys);
-            best->positions = choose_integers(wins, here, best->positions);
+            best->keys = vec_choose_integers(wins, keys, best->keys);
+            best->positions = vec_choose_integers(wins, here, best->positions);
         }
     }
 }
@@ -59,16 +55,13 @@ static void challenge_rows(const struct ranking_params *p, const float *from, si
     }
 }
 
-typedef int64_t vec_int64 __attribute__((vector_size(LANES * sizeof(int64_t))));
-
 static void store_positions(const struct leaders *leaders, size_t lines, int64_t *to) {
     size_t i = 0;
     for (; i + LANES <= lines; i += LANES, leaders++) {
-        const vec_int64 wide = __builtin_convertvector(leaders->positions, vec_int64);
-        memcpy(to + i, &wide, sizeof wide);
+        vec_store_as_int64(to + i, leaders->positions);
     }
     for (; i < lines; i++) {
-        to[i] = leaders->positions[i % LANES];
+        to[i] = LANE(leaders->positions, i % LANES);
     }
 }
 
@@ -149,7 +142,7 @@ ALWAYS_INLINE vec_mask keys_from(struct row row, size_t first) {
         return (vec_mask){0};
     }
     const vec bits = vec_load_up_to((const float *)row.values + first, row.size - first);
-    return row.type == CONVOY_FLOAT32 ? keys_of(bits, row.flip) : (vec_mask)bits ^ row.flip;
+    return row.type == CONVOY_FLOAT32 ? keys_of(bits, row.flip) : vec_bits_of(bits) ^ row.flip;
 }
 
 /* Each lane's key is looked at only if it reaches that of the root, which few do. */
@@ -160,8 +153,9 @@ ALWAYS_INLINE void rank_row(struct row row, int64_t *heap, size_t count, int64_t
         unsigned lanes = first < count ? all_lanes : vec_lanes_set(keys >= (int32_t)(*heap >> 32));
         lanes &= all_lanes >> (LANES - size_min(LANES, row.size - first));
         for (; lanes; lanes &= lanes - 1) {
-            const size_t lane = (size_t)__builtin_ctz(lanes), at = first + lane;
-            const int64_t entry = (int64_t)((uint64_t)keys[lane] << 32 | (at ^ row.inversion));
+            const size_t lane = trailing_zeros(lanes), at = first + lane;
+            const int64_t entry =
+                (int64_t)((uint64_t)LANE(keys, lane) << 32 | (at ^ row.inversion));
             if (at < count || is_worse(row, *heap, entry)) { /* the heap fills from its leaves */
                 sift_down(row, heap, count, at < count ? count - 1 - at : 0, entry);
             }

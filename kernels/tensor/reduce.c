@@ -4,17 +4,18 @@
 #include "kernels/tensor/vec_math.h"
 
 enum {
-    SHORT_ROW = 8 * LANES
+    SHORT_ROW = 8 * LANES,
+    ROWS_AT_ONCE = STRIP_VECTORS < LANES ? STRIP_VECTORS : LANES
 };
 
 /* In a short row, most of the work is adding up one vector's lanes. Several rows can share that.
  * Past the last row, that row is repeated. */
 ALWAYS_INLINE void sum_short_rows(const float *from, size_t rows, size_t size, enum merge_op op,
                                   float divisor, float *to) {
-    for (size_t first = 0; first < rows; first += STRIP_VECTORS) {
+    for (size_t first = 0; first < rows; first += ROWS_AT_ONCE) {
         vec sums[LANES];
         UNROLLED
-        for (size_t i = 0; i < STRIP_VECTORS; i++) {
+        for (size_t i = 0; i < ROWS_AT_ONCE; i++) {
             const float *row = from + size_min(first + i, rows - 1) * size;
             sums[i] = vec_load_first(row + size - size % LANES, size % LANES);
             if (op == MERGE_SQUARES) {
@@ -24,8 +25,8 @@ ALWAYS_INLINE void sum_short_rows(const float *from, size_t rows, size_t size, e
                 sums[i] = merge(sums[i], vec_load(row + k), op);
             }
         }
-        vec_store_first(to + first, vec_sum_each(sums, STRIP_VECTORS) / divisor,
-                        size_min(STRIP_VECTORS, rows - first));
+        vec_store_first(to + first, vec_sum_each(sums, ROWS_AT_ONCE) / divisor,
+                        size_min(ROWS_AT_ONCE, rows - first));
     }
 }
 

@@ -32,7 +32,7 @@ static void blend_two_slices(const float *from, const struct tap *taps, float *t
     const vec a_weight = vec_broadcast(taps[0].weight), b_weight = vec_broadcast(taps[1].weight);
     for (size_t next = 0; next < inner; next += LANES) {
         const size_t i = size_min(next, inner - LANES); /* the last vector may overlap */
-        __builtin_prefetch(to + i + PREFETCH_FLOATS, 1);
+        PREFETCH(to + i + PREFETCH_FLOATS, 1, 3);
         vec_store(to + i, vec_fma(vec_load(b + i), b_weight, vec_load(a + i) * a_weight));
     }
 }

@@ -1,16 +1,16 @@
 /* Local response normalisation. A task is one pixel, whose squares go into the scratch between
  * zeros, so that a window needs no test for the first and last channels. */
 #include "kernels/simd/floats.h"
+#include "kernels/tensor/functions.h"
 #include "kernels/tensor/norms.h"
-#include "kernels/tensor/vec_math.h"
 
 /* Nearly every model has the default exponent, for which two roots are much faster. */
 ALWAYS_INLINE vec power(vec x, float exponent) {
     if (exponent == 0.75F) {
-        const vec root = SLEEF_OF(sqrt, , x);
-        return root * SLEEF_OF(sqrt, , root);
+        const vec root = vec_sqrt(x);
+        return root * vec_sqrt(root);
     }
-    return SLEEF_POW(x, vec_broadcast(exponent));
+    return vec_pow(x, vec_broadcast(exponent));
 }
 
 static size_t scratch_floats(const struct response_norm_params *p) {

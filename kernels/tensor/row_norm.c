@@ -4,8 +4,8 @@
  * The squares are taken after subtracting the mean, so a large mean cannot swamp the variance. The
  * mean of those differences is then the rounding error of the first mean, and corrects it. */
 #include "core/size.h"
+#include "kernels/tensor/functions.h"
 #include "kernels/tensor/norms.h"
-#include "kernels/tensor/vec_math.h"
 
 enum {
     ROWS_PER_TASK = REGISTERS / 4 < LANES ? REGISTERS / 4 : LANES,
@@ -54,7 +54,7 @@ ALWAYS_INLINE struct sums sum_rows(const struct row_norm_params *p, const float 
     struct sums total = {vec_zero(), vec_zero()};
     vec centres[ROWS_PER_TASK];
     FOR_EACH_ROW (row) {
-        centres[row] = vec_broadcast(centre[row]);
+        centres[row] = vec_broadcast(LANE(centre, row));
     }
     for (size_t i = 0; i < p->size;) {
         const size_t end = size_min(i + BLOCK_FLOATS, p->size);
@@ -97,16 +97,16 @@ ALWAYS_INLINE struct statistics measure_rows(const struct row_norm_params *p, co
     if (p->measure == ROW_L1 || p->measure == ROW_L2) {
         vec length = sums.terms;
         if (p->measure == ROW_L2) {
-            length = SLEEF_OF(sqrt, , length);
+            length = vec_sqrt(length);
         }
-        result.factor = BY_LANE(row, length[row] == 0 ? 0 : 1 / length[row]);
+        result.factor = vec_choose(length == 0, vec_zero(), 1 / length);
         return result;
     }
     if (p->measure == ROW_DEVIATION) {
         result.drift = sums.values / size;
     }
     const vec variance = vec_positive_part(sums.terms / size - result.drift * result.drift);
-    result.factor = 1 / SLEEF_OF(sqrt, , variance + p->epsilon);
+    result.factor = 1 / vec_sqrt(variance + p->epsilon);
     return result;
 }
 
@@ -178,9 +178,9 @@ ALWAYS_INLINE void normalize_rows(const struct row_norm_params *p, const struct 
     by.max = vec_broadcast(p->clamp.max);
     const vec offset = -statistics.drift * statistics.factor;
     FOR_EACH_ROW (row) {
-        by.centres[row] = vec_broadcast(statistics.centre[row]);
-        by.factors[row] = vec_broadcast(statistics.factor[row]);
-        by.offsets[row] = vec_broadcast(offset[row]);
+        by.centres[row] = vec_broadcast(LANE(statistics.centre, row));
+        by.factors[row] = vec_broadcast(LANE(statistics.factor, row));
+        by.offsets[row] = vec_broadcast(LANE(offset, row));
     }
     const size_t first_scale = rows == 1 ? first * (p->size / p->run) % p->scales : 0;
     scale_rows(p, &by, rows, (const float *)operands->inputs[1] + first_scale);

@@ -1,8 +1,8 @@
 /* Softmax and its logarithm. The maximum is subtracted first, so that no exponential overflows. */
 #include "kernels/simd/exponential.h"
 #include "kernels/tensor/along.h"
+#include "kernels/tensor/functions.h"
 #include "kernels/tensor/merge.h"
-#include "kernels/tensor/vec_math.h"
 
 /* Lanes run along the axis. */
 static void softmax_row(const float *from, float *to, size_t count, bool logarithm) {

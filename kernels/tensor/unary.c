@@ -1,7 +1,7 @@
 /* Functions of one float. */
 #include "core/size.h"
+#include "kernels/tensor/functions.h"
 #include "kernels/tensor/tensor.h"
-#include "kernels/tensor/vec_math.h"
 
 #include <math.h>
 
@@ -13,7 +13,7 @@ static vec mish(vec x) {
 
 /* SLEEF's asinh and acosh overflow where x * x does. Long before, both are log(2 |x|). */
 static vec beyond_squares(vec x, vec size, vec otherwise) {
-    return vec_choose(size > 0x1p32F, vec_copy_sign(vec_log(size) + (float)M_LN2, x), otherwise);
+    return vec_choose(size > 0x1p32F, vec_copy_sign(vec_log(size) + 1 / LOG2_E, x), otherwise);
 }
 
 ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
@@ -21,11 +21,9 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
     case UNARY_CLAMP:
         return vec_clamp(x, alpha, beta);
     case UNARY_ELU:
-        return beta *
-               vec_fma(SLEEF_OF(expm1, u10, vec_negative_part(x)), alpha, vec_positive_part(x));
+        return beta * vec_fma(vec_expm1(vec_negative_part(x)), alpha, vec_positive_part(x));
     case UNARY_CELU:
-        return vec_fma(SLEEF_OF(expm1, u10, vec_negative_part(x) / alpha), alpha,
-                       vec_positive_part(x));
+        return vec_fma(vec_expm1(vec_negative_part(x) / alpha), alpha, vec_positive_part(x));
     case UNARY_MISH:
         return mish(x);
     case UNARY_SOFTSIGN:
@@ -39,21 +37,21 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
     case UNARY_SWISH:
         return x / (1 + vec_exp(-x));
     case UNARY_TANH:
-        return SLEEF_OF(tanh, u35, x);
+        return vec_tanh(x);
     case UNARY_SOFTPLUS: /* in the form that cannot overflow */
-        return vec_positive_part(x) + SLEEF_OF(log1p, u10, vec_exp(vec_min(-x, x)));
+        return vec_positive_part(x) + VEC_FUNCTION(log1p, u10, vec_exp(vec_min(-x, x)));
     case UNARY_EXP:
         return vec_exp(x);
     case UNARY_LOG:
         return vec_log(x);
     case UNARY_EXPM1:
-        return SLEEF_OF(expm1, u10, x);
+        return vec_expm1(x);
     case UNARY_LOG1P: /* SLEEF's overflows above 1e38 */
-        return vec_choose(x > 0x1p32F, vec_log(x), SLEEF_OF(log1p, u10, x));
+        return vec_choose(x > 0x1p32F, vec_log(x), VEC_FUNCTION(log1p, u10, x));
     case UNARY_ERF:
-        return SLEEF_OF(erf, u10, x);
+        return VEC_FUNCTION(erf, u10, x);
     case UNARY_SQRT:
-        return SLEEF_OF(sqrt, , x);
+        return vec_sqrt(x);
     case UNARY_RECIPROCAL:
         return 1 / x;
     case UNARY_NEG:
@@ -61,35 +59,35 @@ ALWAYS_INLINE vec apply(enum unary_op op, vec x, vec alpha, vec beta) {
     case UNARY_ABS:
         return vec_abs(x);
     case UNARY_FLOOR:
-        return SLEEF_OF(floor, , x);
+        return VEC_FUNCTION(floor, , x);
     case UNARY_CEIL:
-        return SLEEF_OF(ceil, , x);
+        return VEC_FUNCTION(ceil, , x);
     case UNARY_ROUND:
-        return SLEEF_OF(rint, , x);
+        return VEC_FUNCTION(rint, , x);
     case UNARY_SIGN:
         return vec_choose(vec_abs(x) > 0, vec_copy_sign(vec_broadcast(1), x), x);
     case UNARY_SIN:
-        return SLEEF_OF(sin, u35, x);
+        return VEC_FUNCTION(sin, u35, x);
     case UNARY_COS:
-        return SLEEF_OF(cos, u35, x);
+        return VEC_FUNCTION(cos, u35, x);
     case UNARY_TAN:
-        return SLEEF_OF(tan, u35, x);
+        return VEC_FUNCTION(tan, u35, x);
     case UNARY_ASIN:
-        return SLEEF_OF(asin, u35, x);
+        return VEC_FUNCTION(asin, u35, x);
     case UNARY_ACOS:
-        return SLEEF_OF(acos, u35, x);
+        return VEC_FUNCTION(acos, u35, x);
     case UNARY_ATAN:
-        return SLEEF_OF(atan, u35, x);
+        return VEC_FUNCTION(atan, u35, x);
     case UNARY_SINH:
-        return SLEEF_OF(sinh, u10, x);
+        return VEC_FUNCTION(sinh, u10, x);
     case UNARY_COSH:
-        return SLEEF_OF(cosh, u10, x);
+        return VEC_FUNCTION(cosh, u10, x);
     case UNARY_ATANH:
-        return SLEEF_OF(atanh, u10, x);
+        return VEC_FUNCTION(atanh, u10, x);
     case UNARY_ASINH:
-        return beyond_squares(x, vec_abs(x), SLEEF_OF(asinh, u10, x));
+        return beyond_squares(x, vec_abs(x), VEC_FUNCTION(asinh, u10, x));
     case UNARY_ACOSH:
-        return beyond_squares(x, x, SLEEF_OF(acosh, u10, x));
+        return beyond_squares(x, x, VEC_FUNCTION(acosh, u10, x));
     case UNARY_ACTIVATION: /* only copied here */
         break;
     }

@@ -40,7 +40,7 @@ static inline struct cut cut_axis(const struct tile_transforms *transforms, size
 /* The places of all the tiles along one axis, together. */
 static inline size_t places_along(const struct cut *cut, struct tile_axis axis) {
     return cut->whole_tiles * place_count(axis) +
-           (cut->tiles - cut->whole_tiles) * (size_t)__builtin_popcount(cut->short_places);
+           (cut->tiles - cut->whole_tiles) * count_ones(cut->short_places);
 }
 
 /* One tile along one axis. */

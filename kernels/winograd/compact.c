@@ -111,7 +111,7 @@ ALWAYS_INLINE void multiply_row(struct row_kind kind, struct row row) {
         UNROLLED
         for (size_t half = 0; half < 2; half++, row.upcoming += TAPS * sizeof(vec) / SIDE / 2) {
             // NOLINTNEXTLINE(performance-no-int-to-ptr)
-            __builtin_prefetch((const void *)row.upcoming, 0, 2);
+            PREFETCH((const void *)row.upcoming, 0, 2);
         }
         vec taps[3];
         UNROLLED

@@ -24,7 +24,7 @@ ALWAYS_INLINE void transform_filters(size_t side, const struct packing *packing,
         UNROLLED
         for (size_t tap = 0; tap < side * side; tap++) {
             for (size_t lane = 0; lane < LANES; lane++) {
-                row[tap % side][lane] += packing->matrix[y][tap / side] * taps[tap][lane];
+                row[tap % side][lane] += packing->matrix[y][tap / side] * LANE(taps[tap], lane);
             }
         }
         for (size_t x = 0; x < packing->transformed_side; x++, to += step) {

@@ -216,10 +216,9 @@ static void transform_outputs(const struct phases_plan *plan, const struct opera
 }
 
 /* A task is one chunk of one strip of one image. */
-static __attribute__((noinline)) void run(const struct tile_transforms *transforms,
-                                          const struct phases_plan *plan,
-                                          const struct operands *operands, size_t first,
-                                          size_t end) {
+static NEVER_INLINE void run(const struct tile_transforms *transforms,
+                             const struct phases_plan *plan, const struct operands *operands,
+                             size_t first, size_t end) {
     const size_t width = plan->problem.out_width;
     for (size_t task = first; task < end; task++) {
         const size_t strip = task / plan->chunks, within = task % plan->chunks;

@@ -21,7 +21,7 @@ ALWAYS_INLINE void prefetch_row(size_t count, const float *base, size_t at, size
     uintptr_t address = (uintptr_t)base + at * sizeof(float);
     UNROLLED
     for (size_t i = 0; i < count; i++, address = opaque_offset(address + step * sizeof(float))) {
-        __builtin_prefetch((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
+        PREFETCH((const void *)address, 0, 2); // NOLINT(performance-no-int-to-ptr)
     }
 }
 
@@ -110,8 +110,7 @@ ALWAYS_INLINE void store_windows(struct output_tile tile, size_t height, size_t 
 }
 
 /* For what cannot go straight from the registers: pools, partial rows and partial vectors. */
-static __attribute__((noinline)) void store_from_grid(const struct output_tile *tile,
-                                                      size_t first_channel) {
+static NEVER_INLINE void store_from_grid(const struct output_tile *tile, size_t first_channel) {
     if (tile->pool_height == 1 && tile->pool_width == 1) {
         store_windows(*tile, 1, 1, first_channel);
     } else if (tile->pool_height == 2 && tile->pool_width == 2) {
@@ -181,7 +180,8 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
      FIELD(output_across, kernel, dropped)},
 
 #define FORMS_1(X, kernel, ...) X(kernel, 0, __VA_ARGS__)
-#if defined(SIMD_GENERIC) /* a fallback does without the shortened forms */
+#if defined(SIMD_GENERIC) || defined(SIMD_SCALAR) /* a fallback does without the shortened forms   \
+                                                   */
 #define FORMS_2 FORMS_1
 #define FORMS_3 FORMS_1
 #define FORM_COUNT(count) 1

@@ -51,9 +51,16 @@ struct axis_passes {
 
 /* X(kernel, outputs, the form's taps, stride, how many forms). The first form is the whole one, and
  * each of the others drops one more pair of points. */
-#define TILE_FORMS(X)                                                                              \
+#define COMMON_FORMS(X)                                                                            \
     X(winograd_2x2_3x3, 2, 3, 1, 1)                                                                \
-    X(winograd_4x4_3x3, 4, 3, 1, 2)                                                                \
+    X(winograd_4x4_3x3, 4, 3, 1, 2)
+
+#if LANES == 1
+#define TILE_FORMS(X) COMMON_FORMS(X)
+#define PHASE_FORMS(X)
+#else
+#define TILE_FORMS(X)                                                                              \
+    COMMON_FORMS(X)                                                                                \
     X(winograd_6x6_3x3, 6, 3, 1, 3)                                                                \
     X(winograd_2x2_5x5, 2, 5, 1, 1)                                                                \
     X(winograd_3x3_5x5, 3, 5, 1, 1)                                                                \
@@ -67,6 +74,7 @@ struct axis_passes {
     X(winograd_phases_7_2, 7, 2, 1, 2)                                                             \
     X(winograd_phases_6_3, 6, 3, 1, 1)                                                             \
     X(winograd_phases_7_4, 7, 4, 1, 1)
+#endif
 
 struct tile_transforms {
     size_t count;
@@ -75,8 +83,7 @@ struct tile_transforms {
 
 #define TILE_TRANSFORMS(kernel) SIMD_NAME(convoy_transforms_of_##kernel)
 #define DECLARE_TILE_TRANSFORMS(kernel, ...)                                                       \
-    extern __attribute__((visibility("hidden")))                                                   \
-    const struct tile_transforms TILE_TRANSFORMS(kernel);
+    extern HIDDEN const struct tile_transforms TILE_TRANSFORMS(kernel);
 TILE_FORMS(DECLARE_TILE_TRANSFORMS)
 PHASE_FORMS(DECLARE_TILE_TRANSFORMS)
 

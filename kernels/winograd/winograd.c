@@ -107,7 +107,7 @@ static struct users users_of(const struct winograd_plan *plan, const struct bloc
 
 /* How many places along one axis the short tiles use, or leave out. */
 static size_t count_places(const struct winograd_plan *plan, const struct cut *cut, bool used) {
-    const size_t count = (size_t)__builtin_popcount(cut->short_places);
+    const size_t count = count_ones(cut->short_places);
     return used ? count : place_count(plan->tiling.axis) - count;
 }
 
@@ -157,10 +157,9 @@ static void multiply(const struct winograd_plan *plan, const struct operands *op
 }
 
 /* A task is one panel of one block of one image. */
-static __attribute__((noinline)) void run(const struct tile_transforms *transforms,
-                                          const struct winograd_plan *plan,
-                                          const struct operands *operands, size_t first,
-                                          size_t end) {
+static NEVER_INLINE void run(const struct tile_transforms *transforms,
+                             const struct winograd_plan *plan, const struct operands *operands,
+                             size_t first, size_t end) {
     const size_t panels = plan->panels.count;
     for (size_t index = first / panels, task = first; task < end; index++) {
         struct block block;
