@@ -32,7 +32,7 @@ endif()
 # Parts of every set that only the kernels call. Exporting a symbol takes about 60 bytes.
 set(CONVOY_KERNEL_PARTS activate fft_forward fft_inverse gemm gemm_cycles load_channels load_pixels
   load_tiles merge_patch merge_pixels merge_row multiply_bundle multiply_spectra pack_bias
-  pack_panel pack_panels pack_winograd slide_function store_channels store_tiles strip_steps_4_3
+  pack_panel pack_panels pack_winograd requantize slide_function store_channels store_tiles strip_steps_4_3
   strip_steps_4_5 strip_steps_6_1 strip_steps_6_3 strip_steps_6_5 strips_3x3 strips_large tile_rows
   transform_inputs transform_outputs)
 

@@ -25,6 +25,7 @@ convoy_sources(dispatch
   plugin_file.c
   plugin_row.c
   problem.c
+  quantized.c
   shape_text.c
   stages.c
   tuning/budget.c

@@ -23,7 +23,7 @@ static convoy_status assemble(const struct conv_plan *plan, void *packed, convoy
     const struct conv_problem *whole = &plan->whole;
     created->needs_model = whole->input_stride != whole->shape.channels ||
                            whole->output_stride != whole->shape.out_channels ||
-                           whole->prologue.kind != PROLOGUE_NONE;
+                           whole->prologue.kind != PROLOGUE_NONE || whole->type != ELEMENT_FLOAT32;
     created->plan.stages.kernel.plan = kernel_plan;
     created->job = stages_job(&created->plan.stages);
     *conv = created;
@@ -50,6 +50,7 @@ struct conv_request convoy_conv_request(const convoy_conv *conv) {
 static bool need_the_same_weights(const struct conv_problem *a, const struct conv_problem *b) {
     const struct conv_filter filters[] = {filter_of(&a->shape), filter_of(&b->shape)};
     return memcmp(&filters[0], &filters[1], sizeof *filters) == 0 &&
+           memcmp(&a->quantized, &b->quantized, sizeof a->quantized) == 0 &&
            activation_has_slopes(a->epilogue.activation) ==
                activation_has_slopes(b->epilogue.activation);
 }

@@ -18,6 +18,7 @@ static convoy_status choose_and_pack(const struct layer *layer, convoy_conv **co
         status = convoy_conv_from_plan(&plan, &layer->parameters, conv);
     }
     if (status == CONVOY_OK && layer->dispatcher->keeps_originals &&
+        !layer->parameters.quantization &&
         (status = convoy_keep_original(*conv, &layer->parameters)) != CONVOY_OK) {
         convoy_conv_destroy(*conv);
         *conv = NULL;
@@ -43,7 +44,7 @@ static convoy_status make_request(const struct conv_setting *setting,
 }
 
 static convoy_status create(const struct conv_setting *setting, const convoy_conv_shape *shape,
-                            const float *weights, const float *bias,
+                            const void *weights, const void *bias,
                             const convoy_conv_options *options, convoy_conv **conv) {
     char text[CONVOY_SHAPE_TEXT_BYTES];
     char label[2 * CONVOY_SHAPE_TEXT_BYTES];
@@ -52,6 +53,11 @@ static convoy_status create(const struct conv_setting *setting, const convoy_con
 
     struct conv_request request;
     convoy_status status = make_request(setting, shape, options, &request);
+    if (status == CONVOY_OK && setting->quantization) {
+        struct quantized_form form = setting->quantization->form;
+        form.wide_weights = convoy_are_wide(weights, weight_floats(&request.problem.shape));
+        status = convoy_quantize_request(&request, form);
+    }
     if (status == CONVOY_OK && activation_has_slopes(request.problem.epilogue.activation) &&
         !options->activation_slopes) {
         status = FAIL(CONVOY_INVALID, "activation_slopes is null, but the activation needs them");
@@ -60,8 +66,12 @@ static convoy_status create(const struct conv_setting *setting, const convoy_con
         request.problem.threads = options->dispatcher->threads;
         request.team = options->dispatcher->team;
         const struct layer layer = {
-            options->dispatcher, &request,        {weights, bias, options->activation_slopes},
-            options->name,       options->kernel, label,
+            options->dispatcher,
+            &request,
+            {weights, bias, options->activation_slopes, setting->quantization},
+            options->name,
+            options->kernel,
+            label,
             setting->why_exact};
         status = choose_and_pack(&layer, conv);
     }
@@ -75,8 +85,8 @@ convoy_status convoy_conv_create(const convoy_conv_shape *shape, const float *we
 }
 
 convoy_status convoy_conv_create_in(const struct conv_setting *setting,
-                                    const convoy_conv_shape *shape, const float *weights,
-                                    const float *bias, const convoy_conv_options *options,
+                                    const convoy_conv_shape *shape, const void *weights,
+                                    const void *bias, const convoy_conv_options *options,
                                     convoy_conv **conv) {
     if (!conv) {
         return FAIL(CONVOY_INVALID, "convoy_conv_create: conv is null");
@@ -104,6 +114,9 @@ convoy_status convoy_conv_replan(const convoy_conv *conv, const struct conv_sett
     struct conv_request request;
     *replanned = NULL;
     TRY(make_request(setting, shape, options, &request));
+    if (conv->plan.whole.type == ELEMENT_INT8) {
+        TRY(convoy_quantize_request(&request, conv->plan.whole.quantized));
+    }
     request.problem.threads = dispatcher ? dispatcher->threads : conv->plan.whole.threads;
     request.team = dispatcher ? dispatcher->team : conv->plan.team;
     return convoy_conv_share(conv, &request, replanned);

@@ -13,12 +13,15 @@ struct conv_setting {
      * overrides that, with a warning. */
     const char *why_exact;
     bool unrelated_pixels; /* as in conv_problem */
+    /* Makes it an 8-bit layer, whose `wide_weights` is found from the weights. A replanned layer
+     * keeps the one that it has. */
+    const struct conv_quantization *quantization;
 };
 
 /* convoy_conv_create, in a setting. With strides or a prologue, only its `job` can run it. */
 convoy_status convoy_conv_create_in(const struct conv_setting *setting,
-                                    const convoy_conv_shape *shape, const float *weights,
-                                    const float *bias, const convoy_conv_options *options,
+                                    const convoy_conv_shape *shape, const void *weights,
+                                    const void *bias, const convoy_conv_options *options,
                                     convoy_conv **conv);
 
 /* A convolution on the same kernel and packed weights as `conv`, which it may outlive, for other

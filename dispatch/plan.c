@@ -12,7 +12,7 @@
 
 static bool gathers_in_a_pass(const struct conv_problem *part, unsigned extras) {
     const bool nchw = part->input_layout == CONVOY_NCHW;
-    return (nchw && !(extras & EXTRA_NCHW_INPUT)) ||
+    return part->quantized.signed_input || (nchw && !(extras & EXTRA_NCHW_INPUT)) ||
            (part->input_stride != part->shape.channels && !(extras & EXTRA_STRIDED_INPUT)) ||
            (part->prologue.kind != PROLOGUE_NONE && (nchw || !(extras & EXTRA_PROLOGUE)));
 }
@@ -20,8 +20,8 @@ static bool gathers_in_a_pass(const struct conv_problem *part, unsigned extras) 
 /* A kernel pools its sums before the epilogue. That is right for a clamp, but no kernel is asked to
  * do it under an activation: either the activation or the pool becomes a pass. */
 static bool pools_in_a_pass(const struct conv_problem *part, unsigned extras) {
-    return has_pool(part) &&
-           (!(extras & EXTRA_POOL) || !activation_never_falls(part->epilogue.activation));
+    return has_pool(part) && (!(extras & EXTRA_POOL) || part->quantized.has_table ||
+                              !activation_never_falls(part->epilogue.activation));
 }
 
 /* Takes what the kernel won't do out of its part. Returns the passes that must do it instead. */
@@ -32,6 +32,7 @@ static unsigned remove_extras(const struct conv_kernel *kernel, struct conv_stag
     if (gathers_in_a_pass(part, extras)) {
         part->prologue = (struct prologue){.kind = PROLOGUE_NONE};
         passes |= PASS_GATHER;
+        part->quantized.signed_input = false;
         part->input_layout = CONVOY_NHWC;
         part->input_stride = part->shape.channels;
     }
@@ -39,9 +40,11 @@ static unsigned remove_extras(const struct conv_kernel *kernel, struct conv_stag
         passes |= PASS_POOL;
         part->pool_height = part->pool_width = 1;
     }
-    if (part->output_stride != part->shape.out_channels &&
-        (passes & PASS_POOL || !(extras & EXTRA_STRIDED_OUTPUT))) {
+    if (part->quantized.signed_output ||
+        (part->output_stride != part->shape.out_channels &&
+         (passes & PASS_POOL || !(extras & EXTRA_STRIDED_OUTPUT)))) {
         passes |= PASS_SCATTER;
+        part->quantized.signed_output = false;
         part->output_stride = part->shape.out_channels;
     }
     if (has_epilogue(&part->epilogue) &&
@@ -146,20 +149,26 @@ static void lay_out_scratch(size_t kernel_bytes, struct conv_plan *plan) {
     plan->scratch_bytes = bytes > 0 ? bytes + CACHE_LINE - 1 : 0;
 }
 
-/* Slopes follow the kernel's own packed weights, with room to read a whole vector from any one. */
+/* Slopes follow the kernel's own packed weights, with room to read a whole vector from any one.
+ * So do an 8-bit layer's numbers. */
 static void lay_out_packed_weights(struct conv_plan *plan, struct epilogue *epilogue) {
     const struct conv_filter filter = filter_of(&plan->whole.shape);
     plan->packed_bytes = plan->kernel->packed_bytes(plan->kernel, &filter);
     if (activation_has_slopes(epilogue->activation)) {
-        epilogue->slopes_offset = round_up(plan->packed_bytes, CACHE_LINE);
+        epilogue->numbers_offset = round_up(plan->packed_bytes, CACHE_LINE);
         plan->packed_bytes =
-            epilogue->slopes_offset + filter.out_channels * sizeof(float) + CACHE_LINE;
+            epilogue->numbers_offset + filter.out_channels * sizeof(float) + CACHE_LINE;
+    } else if (plan->whole.type == ELEMENT_INT8) {
+        epilogue->numbers_offset = round_up(plan->packed_bytes, CACHE_LINE);
+        plan->packed_bytes = epilogue->numbers_offset +
+                             lay_out_numbers(&plan->whole.quantized, filter.out_channels).bytes;
     }
 }
 
 const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv_request *request,
                              enum isa pass_isa, struct conv_plan *plan) {
     static const struct conv_passes *const pass_functions[ISA_COUNT] = PER_ISA(convoy_conv_passes);
+    static const struct conv_passes *const byte_passes[ISA_COUNT] = PER_ISA(convoy_byte_passes);
     if (kernel->type != request->problem.type) {
         return "it is for another element type";
     }
@@ -192,7 +201,10 @@ const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv
                                                               : &stages->kernel_part.epilogue);
 
     const size_t images = image_rounds(stages);
-    stages->pass_functions = stages->passes ? pass_functions[pass_isa] : NULL;
+    if (stages->passes) {
+        stages->pass_functions =
+            (kernel->type == ELEMENT_INT8 ? byte_passes : pass_functions)[pass_isa];
+    }
     plan->kernel_plan_bytes = needs.plan_bytes;
     plan->operations = images * needs.operations;
     const double image_cycles =
@@ -204,6 +216,14 @@ const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv
 void convoy_pack_parameters(const struct conv_plan *plan, const struct conv_parameters *parameters,
                             void *packed) {
     const struct conv_filter filter = filter_of(&plan->whole.shape);
+    if (plan->whole.type == ELEMENT_INT8) {
+        const struct integer_bias bias = {parameters->bias,
+                                          parameters->quantization->numbers.input_zero_point};
+        plan->kernel->pack(plan->kernel, &filter, parameters->weights, &bias, packed);
+        convoy_pack_numbers(&plan->whole, parameters->quantization,
+                            (char *)packed + plan->stages.kernel_part.epilogue.numbers_offset);
+        return;
+    }
     const float_mode caller = flush_denormals();
     plan->kernel->pack(plan->kernel, &filter, parameters->weights, parameters->bias, packed);
     restore_float_mode(caller);

@@ -3,7 +3,7 @@
 #ifndef CONVOY_DISPATCH_PLAN_H
 #define CONVOY_DISPATCH_PLAN_H
 
-#include "dispatch/problem.h"
+#include "dispatch/quantized.h"
 #include "dispatch/stages.h"
 
 struct conv_plan {
@@ -13,7 +13,7 @@ struct conv_plan {
         stages; /* complete but for the kernel's own plan, which is not written yet */
     struct team team;
     enum isa pass_isa;
-    size_t packed_bytes;       /* the kernel's weights, and then any slopes */
+    size_t packed_bytes;       /* the kernel's weights, and then any slopes or 8-bit numbers */
     size_t kernel_plan_bytes;  /* what the kernel's `plan` writes */
     size_t scratch_bytes;      /* with room to align it */
     size_t used_scratch_bytes; /* from its aligned start to the last byte that is touched */
@@ -33,8 +33,9 @@ static inline size_t planned_threads(const struct conv_plan *plan) {
 /* A layer's constants, as convoy_conv_create takes them. */
 struct conv_parameters {
     const void *weights;
-    const void *bias;    /* may be null */
-    const float *slopes; /* null unless the activation has them */
+    const void *bias;                             /* may be null */
+    const float *slopes;                          /* null unless the activation has them */
+    const struct conv_quantization *quantization; /* null unless the layer is an 8-bit one */
 };
 
 /* Each fills zeroed memory, of plan->packed_bytes or plan->kernel_plan_bytes. */

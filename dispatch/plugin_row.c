@@ -90,7 +90,7 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     plan->user = self->variant;
     plan->problem = public_problem(plan->user, problem);
     if (activation_has_slopes(problem->epilogue.activation)) {
-        plan->problem.activation_slopes = bias + problem->epilogue.slopes_offset / sizeof(float);
+        plan->problem.activation_slopes = bias + problem->epilogue.numbers_offset / sizeof(float);
     }
     plan->user->pack(&plan->problem, bias + problem->shape.out_channels, bias, plan->packed);
     plan->problem.activation_slopes = NULL;

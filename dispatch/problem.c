@@ -145,7 +145,7 @@ static convoy_status read_layout(convoy_layout given, size_t channels, size_t pi
 static void judge_output(struct conv_problem *problem) {
     const size_t elements = size_mul(problem->shape.batch, output_image_step(problem));
     problem->cold_output =
-        elements > problem->caches.second_level / 2 / element_bytes(problem->type);
+        elements > problem->caches.second_level / 2 / output_element_bytes(problem);
 }
 
 convoy_status convoy_make_request(const convoy_conv_shape *shape,
@@ -215,19 +215,26 @@ static void add_word(char text[FUSION_TEXT_BYTES], const char *word) {
 char *convoy_fusion_text(const struct conv_request *request, char text[FUSION_TEXT_BYTES]) {
     const struct conv_problem *problem = &request->problem;
     const struct epilogue *epilogue = &problem->epilogue;
+    const struct quantized_form *form = &problem->quantized;
     char pool[48];
     snprintf(pool, sizeof pool, "pool%zux%zu", problem->pool_height, problem->pool_width);
     text[0] = '\0';
     add_word(text, problem->type == ELEMENT_FLOAT32 ? "" : element_name(problem->type));
+    add_word(text, form->wide_weights ? "wide" : "");
+    add_word(text, form->signed_input ? "signed-in" : "");
     add_word(text, problem->input_layout == CONVOY_NCHW ? "nchw-in" : "");
     add_word(text, problem->prologue.kind == PROLOGUE_GATE ? "gate-in" : "");
     add_word(text, problem->prologue.kind == PROLOGUE_NORMALIZE ? "normalize-in" : "");
     add_word(text, epilogue->residual ? "residual" : "");
+    add_word(text, form->rounds_twice && !epilogue->residual ? "rescale" : "");
+    add_word(text, form->has_table ? "table" : "");
+    add_word(text, form->gives_sums ? "sums" : "");
     add_word(text, has_clamp(epilogue->clamp) ? "clamp" : "");
     add_word(text, has_activation(epilogue)
                        ? convoy_activation_facts(epilogue->activation.kind)->name
                        : "");
     add_word(text, has_pool(problem) ? pool : "");
+    add_word(text, form->signed_output ? "signed-out" : "");
     add_word(text, request->output_layout == CONVOY_NCHW ? "nchw-out" : "");
     add_word(text, text[0] ? "" : "plain");
     return text;

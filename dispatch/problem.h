@@ -54,7 +54,7 @@ static inline size_t weight_floats(const convoy_conv_shape *shape) {
 }
 
 enum {
-    FUSION_TEXT_BYTES = 96
+    FUSION_TEXT_BYTES = 112
 };
 
 /* Names all but the shape and the strides: "nchw-in+clamp+pool2x2", or "plain". Any element type

@@ -9,14 +9,15 @@ static void run_image(const struct conv_stages *stages, const struct operands *i
     const convoy_conv_shape *shape = &whole->shape;
     const struct conv_passes *pass = stages->pass_functions;
     const struct image_layout input = {shape->height * shape->width, shape->channels,
-                                       whole->input_layout, whole->input_stride};
+                                       whole->input_layout, whole->input_stride,
+                                       whole->quantized.signed_input};
     const struct image_layout output = {pooled_height(whole) * pooled_width(whole),
                                         shape->out_channels, stages->output_layout,
-                                        whole->output_stride};
+                                        whole->output_stride, whole->quantized.signed_output};
     const bool pools = stages->passes & PASS_POOL, scatters = stages->passes & PASS_SCATTER;
-    float *gathered = image->scratch;
-    float *result = skip_bytes(gathered, stages->input_bytes);
-    float *spare = skip_bytes(result, stages->output_bytes);
+    void *gathered = image->scratch;
+    void *result = skip_bytes(gathered, stages->input_bytes);
+    void *spare = skip_bytes(result, stages->output_bytes);
 
     struct operands kernel = *image;
     kernel.output = pools || scatters ? result : image->output;
@@ -50,7 +51,7 @@ void convoy_run_stages(const void *plan, const struct operands *operands, size_t
     const struct conv_problem *whole = &stages->whole;
     for (size_t index = first; index < end; index++) {
         const size_t input_start = index * input_image_step(whole) * element_bytes(whole->type);
-        const size_t output_start = index * output_image_step(whole) * element_bytes(whole->type);
+        const size_t output_start = index * output_image_step(whole) * output_element_bytes(whole);
         struct operands image = *operands;
         image.inputs[CONV_INPUT] = (const char *)operands->inputs[CONV_INPUT] + input_start;
         image.output = (char *)operands->output + output_start;

@@ -9,7 +9,7 @@
 
 /* What is done outside the kernel, in the order of the bits. The kernel runs after the first. */
 enum conv_pass {
-    PASS_GATHER = 1 << 0, /* the kernel cannot take the input's layout, strides or prologue */
+    PASS_GATHER = 1 << 0, /* the kernel cannot take the input's layout, strides, sign or prologue */
     PASS_FINISH = 1 << 1, /* the kernel leaves out some or all of the epilogue */
     PASS_POOL = 1 << 2,
     PASS_SCATTER = 1 << 3 /* like PASS_GATHER, for the output. A residual is then gathered too */

@@ -32,5 +32,6 @@ convoy_simd_sources(strassen strassen/operands.c strassen/product.c strassen/str
 convoy_sources(dispatch fft/cost.c fft/layout.c fft/pack.c fft/plan.c fft/tasks.c)
 convoy_simd_sources(fft fft/fft.c fft/product.c fft/tiles.c fft/transform.c SETS avx2 avx512 neon)
 
+add_subdirectory(int8)
 add_subdirectory(tensor)
 add_subdirectory(probe)

@@ -52,6 +52,12 @@ enum {
     NEXT_WEIGHTS_BYTES = 64 << 10
 };
 
+/* What an 8-bit kernel's `pack` gets as its bias. int8/define.h has the rest of their contract. */
+struct integer_bias {
+    const int32_t *values; /* may be null */
+    uint8_t input_zero_point;
+};
+
 enum kernel_family {
     FAMILY_NAIVE,
     FAMILY_IM2COL,

@@ -39,7 +39,7 @@
     ROW(winograd_4x4_3x3_compact_avx512) ROW(winograd_inner_5x64_avx512) ROW(winograd_inner_7x48_avx512)
 #define TILES_neon(ROW) ROW(direct_6x16_neon) ROW(direct_10x8_neon) FFT(neon, ROW)
 
-#define KERNELS(ROW) ROW(naive_generic) FOR_EACH_ISA(EVERY_SET, ROW)
+#define KERNELS(ROW) ROW(naive_generic) ROW(naive_int8_generic) FOR_EACH_ISA(EVERY_SET, ROW)
 // clang-format on
 
 #define DECLARATION(name)                                                                          \

@@ -3,6 +3,7 @@
 #define CONVOY_KERNELS_PADDING_H
 
 #include "core/size.h"
+#include "kernels/problem.h"
 
 /* A stretch along one axis: some padding, some of the image, and padding for the rest. */
 struct overlap {
@@ -39,6 +40,16 @@ static inline uint64_t taps_inside(size_t outputs, size_t stride, size_t taps, s
                   positions_before(pad, tap * dilation, outputs, stride);
     }
     return inside;
+}
+
+/* The arithmetic of a kernel that skips the padding, and the outputs that a pool drops. */
+static inline uint64_t operations_inside(const struct conv_problem *problem) {
+    const convoy_conv_shape *shape = &problem->shape;
+    return 2 * shape->batch * shape->out_channels * (shape->channels / shape->groups) *
+           taps_inside(pooled_height(problem) * problem->pool_height, shape->stride_y,
+                       shape->filter_height, shape->dilation_y, shape->pad_top, shape->height) *
+           taps_inside(pooled_width(problem) * problem->pool_width, shape->stride_x,
+                       shape->filter_width, shape->dilation_x, shape->pad_left, shape->width);
 }
 
 /* A bit for each of `count` positions along one axis that lies inside the image. Above or left of

@@ -5,6 +5,7 @@
 #include "convoy/conv.h"
 #include "kernels/element.h"
 #include "kernels/epilogue/epilogue.h"
+#include "kernels/int8/requantization.h"
 #include "kernels/prologue/prologue.h"
 
 #include <stdbool.h>
@@ -61,7 +62,7 @@ struct core {
 struct conv_problem {
     convoy_conv_shape shape;      /* no zero strides, dilations or groups */
     size_t out_height, out_width; /* before the pool */
-    enum element_type type;       /* of the input, the weights, the residual and the output */
+    enum element_type type;       /* of the input, the residual and most outputs */
     convoy_layout input_layout;
     /* Elements from one pixel to the next. More than the channels means that the image is a slice
      * of one with more channels. An NCHW image is always dense. */
@@ -74,7 +75,12 @@ struct conv_problem {
     bool unrelated_pixels; /* they are a matrix's rows, which may be the samples of a batch */
     struct caches caches;
     struct core core;
+    struct quantized_form quantized; /* all false unless the type is ELEMENT_INT8 */
 };
+
+static inline size_t output_element_bytes(const struct conv_problem *problem) {
+    return element_bytes(problem->quantized.gives_sums ? ELEMENT_INT32 : problem->type);
+}
 
 static inline bool has_pool(const struct conv_problem *problem) {
     return problem->pool_height * problem->pool_width > 1;

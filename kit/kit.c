@@ -119,7 +119,7 @@ static void pack(const convoy_kernel_problem *told, const float *weights, const 
     if (parts.slopes) {
         memcpy(writable_part_at(block, parts.slopes), told->activation_slopes,
                filter.out_channels * sizeof(float));
-        problem.epilogue.slopes_offset = parts.slopes - parts.weights;
+        problem.epilogue.numbers_offset = parts.slopes - parts.weights;
     }
     kernel->pack(kernel, &filter, weights, bias, writable_part_at(block, parts.weights));
     kernel->plan(kernel, &problem, part_at(block, parts.weights), block->plan);

@@ -135,7 +135,7 @@ static convoy_status prepare(struct trial *trial, const struct conv_plan *plan,
 
     TRY(begin_writing(trial, plan->packed_bytes));
     const struct conv_parameters parameters = {buffers[WEIGHTS].data, buffers[BIAS].data,
-                                               operands->slopes};
+                                               operands->slopes, NULL};
     convoy_pack_parameters(plan, &parameters, buffers[WRITING].data);
     TRY(end_writing(trial, PACKED, result));
     convoy_guarded_destroy(&buffers[WEIGHTS]);

@@ -11,7 +11,7 @@ struct conv_operands {
 };
 
 static inline struct conv_parameters parameters_of(const struct conv_operands *operands) {
-    return (struct conv_parameters){operands->weights, operands->bias, operands->slopes};
+    return (struct conv_parameters){operands->weights, operands->bias, operands->slopes, NULL};
 }
 
 /* Writes the whole request's output, in its layout, taking all images to be dense. Each multiply

@@ -9,9 +9,10 @@
 
 static convoy_status reserve_tensors(const struct conv_plan *plan, struct race_buffers *buffers) {
     const struct conv_problem *problem = &plan->whole;
-    const size_t batch_bytes = problem->shape.batch * element_bytes(problem->type);
-    const size_t output_bytes = output_image_step(problem) * batch_bytes;
-    TRY(convoy_stand_in_reserve(&buffers->input, input_image_step(problem) * batch_bytes));
+    const size_t batch = problem->shape.batch;
+    const size_t input_bytes = batch * input_image_step(problem) * element_bytes(problem->type);
+    const size_t output_bytes = batch * output_image_step(problem) * output_element_bytes(problem);
+    TRY(convoy_stand_in_reserve(&buffers->input, input_bytes));
     TRY(convoy_stand_in_reserve(&buffers->residual, problem->epilogue.residual ? output_bytes : 0));
     TRY(convoy_stand_in_reserve(&buffers->scales, scale_floats(problem) * sizeof(float)));
     TRY(convoy_stand_in_reserve(&buffers->output, output_bytes));

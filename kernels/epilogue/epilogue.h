@@ -24,7 +24,8 @@ struct epilogue {
     bool residual;
     struct clamp clamp;
     struct activation activation;
-    size_t slopes_offset; /* in bytes from the start of the packed weights, if there are slopes */
+    /* Of the slopes or an 8-bit layer's numbers, in bytes from the start of the packed weights. */
+    size_t numbers_offset;
 };
 
 #define NO_EPILOGUE ((struct epilogue){.clamp = {-INFINITY, INFINITY}})

@@ -29,7 +29,7 @@ static inline struct store store_of(const struct epilogue *epilogue, size_t stri
         .clamp = epilogue->clamp,
         .activation = has_activation(epilogue) ? &epilogue->activation : NULL,
         .slopes =
-            (const float *)operands->inputs[CONV_PACKED] + epilogue->slopes_offset / sizeof(float),
+            (const float *)operands->inputs[CONV_PACKED] + epilogue->numbers_offset / sizeof(float),
     };
 }
 

@@ -81,16 +81,10 @@ static const char *refuses(const struct conv_kernel *self, const struct conv_pro
 static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
-    const uint64_t operations =
-        2 * shape->batch * shape->out_channels * (shape->channels / shape->groups) *
-        taps_inside(pooled_height(problem) * problem->pool_height, shape->stride_y,
-                    shape->filter_height, shape->dilation_y, shape->pad_top, shape->height) *
-        taps_inside(pooled_width(problem) * problem->pool_width, shape->stride_x,
-                    shape->filter_width, shape->dilation_x, shape->pad_left, shape->width);
     return (struct conv_needs){
         .plan_bytes = sizeof *problem,
         .tasks = shape->batch * pooled_height(problem),
-        .operations = operations,
+        .operations = operations_inside(problem),
         .cycles = 2.0 * (double)nominal_flops(problem) + 1000,
     };
 }

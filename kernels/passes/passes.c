@@ -4,7 +4,7 @@
 #include "kernels/prologue/load.h"
 #include "kernels/tensor/tensor.h"
 
-static void gather(struct image_layout layout, const float *image, float *dense) {
+static void gather(struct image_layout layout, const void *image, void *dense) {
     if (layout.order == CONVOY_NCHW) {
         SIMD_NAME(convoy_transpose)
         (image, layout.pixels, dense, layout.channels, layout.channels, layout.pixels);
@@ -13,7 +13,7 @@ static void gather(struct image_layout layout, const float *image, float *dense)
     }
 }
 
-static void scatter(struct image_layout layout, const float *dense, float *image) {
+static void scatter(struct image_layout layout, const void *dense, void *image) {
     if (layout.order == CONVOY_NCHW) {
         SIMD_NAME(convoy_transpose)
         (dense, layout.channels, image, layout.pixels, layout.pixels, layout.channels);
@@ -27,7 +27,7 @@ static struct window pool_window(size_t size, size_t taps) {
         .size = size, .out_size = size / taps, .taps = taps, .stride = taps, .dilation = 1};
 }
 
-static void pool(const struct conv_problem *problem, const float *from, float *to) {
+static void pool(const struct conv_problem *problem, const void *from, void *to) {
     const struct pool_params params = {
         .batch = 1,
         .channels = problem->shape.out_channels,

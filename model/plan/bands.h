@@ -31,7 +31,7 @@ static inline const struct conv_problem *problem_of(const struct draft *draft) {
 }
 
 static inline size_t output_row_bytes(const struct conv_problem *problem) {
-    return pooled_width(problem) * problem->output_stride * element_bytes(problem->type);
+    return pooled_width(problem) * problem->output_stride * output_element_bytes(problem);
 }
 
 static inline size_t input_row_bytes(const struct conv_problem *problem) {

@@ -143,8 +143,11 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
     options.residual = views.residual != NULL;
     const size_t weight_bytes = weight_floats(shape) * sizeof(float);
     TRY(convoy_heap_charge(&plan->heap, weight_bytes));
-    const struct conv_setting setting = {views.input_stride, views.output_stride, views.prologue,
-                                         planner->node->why_exact, views.unrelated_pixels};
+    const struct conv_setting setting = {.input_stride = views.input_stride,
+                                         .output_stride = views.output_stride,
+                                         .prologue = views.prologue,
+                                         .why_exact = planner->node->why_exact,
+                                         .unrelated_pixels = views.unrelated_pixels};
     TRY(create_conv(planner->node, shape, weights, bias, &options, &setting, owned));
     const struct view *const operands[STEP_OPERANDS] = {[CONV_INPUT] = views.input,
                                                         [CONV_RESIDUAL] = views.residual,

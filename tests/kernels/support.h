@@ -15,10 +15,12 @@ static inline bool quick(void) {
     return emulator && *emulator;
 }
 
-/* Whether the kernel runs here. CONVOY_TEST_KERNEL=PART keeps only names that contain PART. */
+/* Whether it is a float kernel that runs here. CONVOY_TEST_KERNEL=PART keeps only names that
+ * contain PART. */
 static inline bool is_tested(const struct conv_kernel *kernel) {
     const char *part = getenv("CONVOY_TEST_KERNEL");
-    return can_run(convoy_cpu_isas(), kernel) && (!part || strstr(kernel->name, part));
+    return kernel->type == ELEMENT_FLOAT32 && can_run(convoy_cpu_isas(), kernel) &&
+           (!part || strstr(kernel->name, part));
 }
 
 static inline convoy_conv_shape shape_of(const char *text) {

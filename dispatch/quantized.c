@@ -1,0 +1,47 @@
+#include "dispatch/quantized.h"
+
+#include "core/error.h"
+
+convoy_status convoy_quantize_request(struct conv_request *request, struct quantized_form form) {
+    struct conv_problem *problem = &request->problem;
+    const struct epilogue *epilogue = &problem->epilogue;
+    if (has_clamp(epilogue->clamp) || has_activation(epilogue) ||
+        problem->prologue.kind != PROLOGUE_NONE) {
+        return FAIL(CONVOY_UNSUPPORTED, "an 8-bit layer cannot fuse a step that works on floats");
+    }
+    form.rounds_twice |= epilogue->residual || form.has_shifts;
+    if (form.gives_sums && (form.rounds_twice || form.has_table || form.signed_output ||
+                            has_pool(problem) || request->output_layout != CONVOY_NHWC ||
+                            problem->output_stride != problem->shape.out_channels)) {
+        return FAIL(CONVOY_UNSUPPORTED, "a layer gives its sums only as they are, in dense NHWC");
+    }
+    problem->type = ELEMENT_INT8;
+    problem->quantized = form;
+    return convoy_set_strides(request, problem->input_stride, problem->output_stride);
+}
+
+bool convoy_are_wide(const int16_t *weights, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (weights[i] < INT8_MIN || weights[i] > INT8_MAX) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void convoy_pack_numbers(const struct conv_problem *problem,
+                         const struct conv_quantization *quantization, void *packed) {
+    const struct quantized_form *form = &problem->quantized;
+    const size_t channels = problem->shape.out_channels;
+    const struct number_parts parts = lay_out_numbers(form, channels);
+    memcpy(packed, &quantization->numbers, sizeof quantization->numbers);
+    if (!form->gives_sums) {
+        memcpy((char *)packed + parts.scales, quantization->scales, channels * sizeof(float));
+    }
+    if (form->has_shifts) {
+        memcpy((char *)packed + parts.shifts, quantization->shifts, channels * sizeof(float));
+    }
+    if (form->has_table) {
+        memcpy((char *)packed + parts.table, quantization->table, TABLE_BYTES);
+    }
+}

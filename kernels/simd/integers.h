@@ -1,0 +1,94 @@
+/* Integer vectors, for 8-bit kernels. They are as wide as simd.h's, and their + - * wrap around.
+ *
+ *   ivec   LANES lanes of 32 bits. It also carries 4 x LANES bytes, as four quarters
+ *   wvec   2 x LANES lanes of 16 bits. A cast changes one into the other
+ *
+ * Each set's header supplies:
+ *
+ *   ivec_load_bytes, wvec_load_bytes   an unsigned byte into each lane
+ *   ivec_load_first_bytes              only the first 0 to LANES; the other lanes are 0
+ *   ivec_add_pairs(sum, a, b)          each lane gains a0 b0 + a1 b1, of its signed 16-bit halves
+ *   ivec_add_quads(sum, a, b)          each lane gains a0 b0 + ... + a3 b3, of its bytes. Those of
+ *                                      `b` are signed, and those of `a` if QUAD_CENTER is 128.
+ *                                      Only where HAS_DOT_PRODUCTS
+ *   vec_of_ivec                        signed integers as floats
+ *   vec_round                          to the nearest whole number, for magnitudes below 2^22
+ *   round_to_bytes(values, limits)     four vectors, rounded as in `round_into`, plus the zero
+ * point look_up_bytes(bytes, table)        each byte's entry in a table of 256 store_quarters(to,
+ * bytes, i, n)    n quarters from the i-th on; both must be constants store_first_bytes(to, bytes,
+ * i, n) only the first 0 to LANES bytes of the i-th quarter
+ *
+ * A source that is also built with VNNI or NEON's dot product gets SIMD_DOT_PRODUCTS defined there,
+ * and INT8_NAME(f) is then f_vnni_avx2 or f_sdot_neon in place of f_avx2 or f_neon. */
+#ifndef CONVOY_KERNELS_SIMD_INTEGERS_H
+#define CONVOY_KERNELS_SIMD_INTEGERS_H
+
+#include "kernels/int8/requantization.h"
+#include "kernels/simd/simd.h"
+
+typedef uint32_t ivec __attribute__((vector_size(4 * LANES)));
+typedef uint16_t wvec __attribute__((vector_size(4 * LANES)));
+
+#if !defined(SIMD_DOT_PRODUCTS)
+#define HAS_DOT_PRODUCTS 0
+#define WITH_FEATURE(name) name
+#define SIMD_FEATURES 0
+#elif defined(SIMD_NEON)
+#define HAS_DOT_PRODUCTS 1
+#define QUAD_CENTER 128 /* inputs must have this taken off, by flipping their top bits */
+#define WITH_FEATURE(name) name##_sdot
+#define SIMD_FEATURES FEATURE_NEON_DOT
+#else
+#define HAS_DOT_PRODUCTS 1
+#define QUAD_CENTER 0
+#define WITH_FEATURE(name) name##_vnni
+#define SIMD_FEATURES (SIMD_ISA == ISA_AVX2 ? FEATURE_AVX_VNNI : FEATURE_AVX512_VNNI)
+#endif
+
+#define INT8_NAME(name) EXPANDED_SIMD_NAME(WITH_FEATURE(name))
+#define EXPANDED_SIMD_NAME(name) SIMD_NAME(name)
+
+/* A byte_range, ready to be broadcast. */
+struct byte_limits {
+    float low, high;      /* less the zero point */
+    uint32_t zero_points; /* twice, in 16 bits */
+    uint32_t mins;        /* four times */
+};
+
+static inline struct byte_limits byte_limits_of(struct byte_range range) {
+    return (struct byte_limits){.low = (float)(range.min - range.zero_point),
+                                .high = (float)(range.max - range.zero_point),
+                                .zero_points = range.zero_point * UINT32_C(0x00010001),
+                                .mins = range.min * UINT32_C(0x01010101)};
+}
+
+ALWAYS_INLINE ivec ivec_load(const void *from) {
+    ivec value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+ALWAYS_INLINE void ivec_store(void *to, ivec value) {
+    memcpy(to, &value, sizeof value);
+}
+
+ALWAYS_INLINE ivec ivec_broadcast(uint32_t value) {
+    return (ivec){0} + value;
+}
+
+/* Two 16-bit numbers or four bytes from memory, in every lane. */
+ALWAYS_INLINE ivec ivec_broadcast_from(const void *from) {
+    uint32_t value;
+    memcpy(&value, from, sizeof value);
+    return ivec_broadcast(value);
+}
+
+#if defined(SIMD_AVX512)
+#include "kernels/simd/integers_avx512.h"
+#elif defined(SIMD_AVX2)
+#include "kernels/simd/integers_avx2.h"
+#else
+#include "kernels/simd/integers_portable.h"
+#endif
+
+#endif

@@ -1,0 +1,98 @@
+/* The integer operations in the compiler's vector types, with the multiplications in SSE2's or
+ * NEON's own instructions where the target has those. See integers.h. */
+#ifndef CONVOY_KERNELS_SIMD_INTEGERS_PORTABLE_H
+#define CONVOY_KERNELS_SIMD_INTEGERS_PORTABLE_H
+
+typedef int32_t signed_ivec __attribute__((vector_size(4 * LANES)));
+
+ALWAYS_INLINE ivec ivec_load_first_bytes(const uint8_t *from, size_t count) {
+    ivec value = {0};
+    for (size_t i = 0; i < count; i++) {
+        value[i] = from[i];
+    }
+    return value;
+}
+
+ALWAYS_INLINE ivec ivec_load_bytes(const uint8_t *from) {
+    uint8_t bytes __attribute__((vector_size(LANES)));
+    memcpy(&bytes, from, sizeof bytes);
+    return __builtin_convertvector(bytes, ivec);
+}
+
+ALWAYS_INLINE wvec wvec_load_bytes(const uint8_t *from) {
+    uint8_t bytes __attribute__((vector_size(2 * LANES)));
+    memcpy(&bytes, from, sizeof bytes);
+    return __builtin_convertvector(bytes, wvec);
+}
+
+/* The signed number of `bits` bits that starts at bit `first` of each lane. */
+ALWAYS_INLINE ivec signed_field(ivec value, unsigned first, unsigned bits) {
+    return (ivec)((signed_ivec)(value << (32 - first - bits)) >> (32 - bits));
+}
+
+ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {
+#if defined(SIMD_NEON) && defined(__aarch64__)
+    const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+    return sum +
+           (ivec)vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+#elif defined(__SSE2__) && LANES == 4
+    typedef short halves __attribute__((vector_size(16)));
+    return sum + (ivec)__builtin_ia32_pmaddwd128((halves)a, (halves)b);
+#else
+    return sum + signed_field(a, 0, 16) * signed_field(b, 0, 16) +
+           signed_field(a, 16, 16) * signed_field(b, 16, 16);
+#endif
+}
+
+#if HAS_DOT_PRODUCTS
+ALWAYS_INLINE ivec ivec_add_quads(ivec sum, ivec a, ivec b) {
+#if defined(SIMD_NEON) && defined(__aarch64__)
+    return (ivec)vdotq_s32((int32x4_t)sum, (int8x16_t)a, (int8x16_t)b);
+#else
+    for (unsigned bit = 0; bit < 32; bit += 8) {
+        sum += (QUAD_CENTER ? signed_field(a, bit, 8) : a >> bit & 0xFF) * signed_field(b, bit, 8);
+    }
+    return sum;
+#endif
+}
+#endif
+
+ALWAYS_INLINE vec vec_of_ivec(ivec value) {
+    return __builtin_convertvector((signed_ivec)value, vec);
+}
+
+ALWAYS_INLINE vec vec_round(vec value) {
+    return (value + vec_broadcast(ROUNDING_BIAS)) - vec_broadcast(ROUNDING_BIAS);
+}
+
+ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    typedef uint8_t quarter __attribute__((vector_size(LANES)));
+    quarter quarters[4];
+    UNROLLED
+    for (size_t i = 0; i < 4; i++) {
+        const vec limited =
+            vec_clamp(values[i], vec_broadcast(limits->low), vec_broadcast(limits->high));
+        const ivec whole = (ivec)(limited + vec_broadcast(ROUNDING_BIAS)) + limits->zero_points;
+        quarters[i] = __builtin_convertvector(whole, quarter);
+    }
+    return ivec_load(quarters);
+}
+
+ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
+    uint8_t each[sizeof bytes];
+    ivec_store(each, bytes);
+    for (size_t i = 0; i < sizeof each; i++) {
+        each[i] = table[each[i]];
+    }
+    return ivec_load(each);
+}
+
+ALWAYS_INLINE void store_first_bytes(uint8_t *to, ivec bytes, size_t quarter, size_t count) {
+    memcpy(to, (const uint8_t *)&bytes + quarter * LANES, count);
+}
+
+ALWAYS_INLINE void store_quarters(uint8_t *to, ivec bytes, size_t first, size_t count) {
+    store_first_bytes(to, bytes, first, count * LANES);
+}
+
+#endif
