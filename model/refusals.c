@@ -8,11 +8,11 @@ static const struct {
     const char *reason;
     const char *operators[12];
 } families[] = {
-    {"quantisation is not supported; run the float model that this one was made from",
-     {"QuantizeLinear", "Dequantize", "DynamicQuantize", "QLinear", "QGemm", "QAttention",
-      "QOrdered", "ConvInteger", "MatMulInteger", "MatMulNBits", "GatherBlockQuantized"}},
+    {"layers with 4-bit or block-wise weights are not supported; quantise the model to 8 bits",
+     {"MatMulNBits", "MatMulBnb4", "MatMulFpQ4", "MatMulBlockQuantized", "GatherBlockQuantized",
+      "DequantizePacked"}},
     {"loops are not supported", {"Loop", "Scan"}},
-    {"recurrent layers are not supported", {"LSTM", "GRU", "RNN"}},
+    {"recurrent layers are not supported", {"LSTM", "GRU", "RNN", "DynamicQuantizeLSTM"}},
     {"sequences are not supported", {"Sequence", "SplitToSequence", "ConcatFromSequence"}},
     {"data-dependent shapes are not supported: the size of the result depends on the values",
      {"NonZero", "NonMaxSuppression", "Compress", "Unique"}},

@@ -7,14 +7,39 @@ enum {
 };
 
 static const struct op *const families[] = {
-    convoy_conv_ops,           convoy_activation_ops, convoy_arithmetic_ops, convoy_pool_ops,
-    convoy_dense_ops,          convoy_reshape_ops,    convoy_slice_ops,      convoy_concat_ops,
-    convoy_constant_ops,       convoy_reduce_ops,     convoy_pad_ops,        convoy_resize_ops,
-    convoy_conv_transpose_ops, convoy_range_ops,      convoy_tile_ops,       convoy_cast_ops,
-    convoy_logic_ops,          convoy_attention_ops,  convoy_group_norm_ops, convoy_layer_norm_ops,
-    convoy_gather_ops,         convoy_scatter_ops,    convoy_ranking_ops,    convoy_running_sum_ops,
-    convoy_grid_sample_ops,    convoy_if_ops,         convoy_einsum_ops,     convoy_affine_grid_ops,
+    convoy_conv_ops,
+    convoy_activation_ops,
+    convoy_arithmetic_ops,
+    convoy_pool_ops,
+    convoy_dense_ops,
+    convoy_reshape_ops,
+    convoy_slice_ops,
+    convoy_concat_ops,
+    convoy_constant_ops,
+    convoy_reduce_ops,
+    convoy_pad_ops,
+    convoy_resize_ops,
+    convoy_conv_transpose_ops,
+    convoy_range_ops,
+    convoy_tile_ops,
+    convoy_cast_ops,
+    convoy_logic_ops,
+    convoy_attention_ops,
+    convoy_group_norm_ops,
+    convoy_layer_norm_ops,
+    convoy_gather_ops,
+    convoy_scatter_ops,
+    convoy_ranking_ops,
+    convoy_running_sum_ops,
+    convoy_grid_sample_ops,
+    convoy_if_ops,
+    convoy_einsum_ops,
+    convoy_affine_grid_ops,
     convoy_quantize_ops,
+    convoy_qlinear_ops,
+    convoy_quantized_layer_ops,
+    convoy_dynamic_quantize_ops,
+    convoy_integer_matmul_ops,
 };
 
 const struct op *convoy_op_at(size_t index) {
@@ -28,12 +53,21 @@ const struct op *convoy_op_at(size_t index) {
     return NULL;
 }
 
+static bool is_microsoft_domain(const char *domain) {
+    return strcmp(text_of(domain), "com.microsoft") == 0;
+}
+
+static bool is_in_domain(const struct op *op, const char *domain) {
+    return (op->domains != MICROSOFT_DOMAIN && is_default_domain(domain)) ||
+           (op->domains != ONNX_DOMAIN && is_microsoft_domain(domain));
+}
+
 const struct op *convoy_op_of(const ConvoyOnnx__Node *proto) {
     const char *name = text_of(proto->op_type);
-    for (size_t i = 0; is_default_domain(proto->domain) && i < COUNT_OF(families); i++) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const struct op *op = families[i]; op->name; op++) {
             if (*op->name == *name && strcmp(op->name, name) == 0) {
-                return op;
+                return is_in_domain(op, proto->domain) ? op : NULL;
             }
         }
     }
@@ -91,22 +125,24 @@ static convoy_status check_arity(const struct op *op, const struct node *node) {
 }
 
 convoy_status convoy_find_op(struct node *node) {
-    if (!is_default_domain(node->proto->domain)) {
-        return FAIL(CONVOY_UNSUPPORTED, "operators of the domain \"%s\" are not supported",
-                    node->proto->domain);
-    }
+    const char *domain = node->proto->domain;
+    const bool has_opset = is_default_domain(domain); /* the other domain has one version */
     const struct op *op = convoy_op_of(node->proto);
+    if (!op && !has_opset) {
+        return FAIL(CONVOY_UNSUPPORTED, "operators of the domain \"%s\" are not supported%s",
+                    domain, is_microsoft_domain(domain) ? ", except for its 8-bit layers" : "");
+    }
     if (!op) {
         return FAIL(CONVOY_UNSUPPORTED, "unknown or unsupported operator");
     }
-    if (node->opset < 1) {
+    if (has_opset && node->opset < 1) {
         return FAIL(CONVOY_INVALID, "the model imports no opset for it");
     }
     convoy_status status = check_attributes(op, node->proto);
     if (status == CONVOY_OK) {
         status = check_arity(op, node);
     }
-    if (status == CONVOY_INVALID && node->opset < OLDEST_OPSET) {
+    if (status == CONVOY_INVALID && has_opset && node->opset < OLDEST_OPSET) {
         return FAIL(CONVOY_UNSUPPORTED, "its form in opset %" PRId64 " is not supported: %s",
                     node->opset, convoy_last_error());
     }

@@ -29,6 +29,13 @@ enum op_trait {
     WIDENS_BYTES = 1 << 8 /* its first operand goes through float32: see convoy_widen_bytes */
 };
 
+/* Where a file may name an operator. "com.microsoft" is ONNX Runtime's own domain. */
+enum op_domains {
+    ONNX_DOMAIN,
+    MICROSOFT_DOMAIN,
+    BOTH_DOMAINS
+};
+
 /* A row starts {name, infer, lower, min_inputs, max_inputs, attributes}, and names the rest. */
 #define OP(name_, infer_, lower_, min_, max_, ...)                                                 \
     {                                                                                              \
@@ -50,6 +57,7 @@ struct op {
     unsigned floats; /* operands that must be float32 */
     unsigned fixed;  /* operands that must be known while loading */
     unsigned traits;
+    enum op_domains domains;
     int variant; /* tells apart the operators that share their functions */
     /* For an operator that a convolution can apply: its kind, and the defaults of the attributes
      * `alpha` and `beta`. */
@@ -79,6 +87,9 @@ extern const struct op convoy_attention_ops[], convoy_group_norm_ops[], convoy_l
 extern const struct op convoy_range_ops[], convoy_tile_ops[], convoy_gather_ops[],
     convoy_scatter_ops[], convoy_ranking_ops[], convoy_running_sum_ops[], convoy_grid_sample_ops[],
     convoy_if_ops[];
+
+extern const struct op convoy_qlinear_ops[], convoy_quantized_layer_ops[],
+    convoy_dynamic_quantize_ops[], convoy_integer_matmul_ops[];
 
 /* Gives one output of an If. It is in no table, so a file cannot name it. */
 extern const struct op convoy_if_output_op;

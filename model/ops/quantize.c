@@ -242,8 +242,9 @@ static convoy_status lower(struct planner *planner, struct node *node) {
 /* QuantizeLinear is not JUMPS: a step of its rounding is noise that the model was made to bear. */
 const struct op convoy_quantize_ops[] = {
     OP("QuantizeLinear", infer_quantize, lower, 2, 3, ATTRIBUTES " precision:i saturate:i",
-       .floats = OPERAND(0), .traits = READS_ANY_TYPE, .expand = expand_blocks),
-    OP("DequantizeLinear", infer_dequantize, lower, 2, 3, ATTRIBUTES, .traits = READS_ANY_TYPE,
+       .floats = OPERAND(0), .traits = READS_ANY_TYPE, .domains = BOTH_DOMAINS,
        .expand = expand_blocks),
+    OP("DequantizeLinear", infer_dequantize, lower, 2, 3, ATTRIBUTES, .traits = READS_ANY_TYPE,
+       .domains = BOTH_DOMAINS, .expand = expand_blocks),
     {0},
 };

@@ -15,6 +15,11 @@ static const ConvoyOnnx__Node *write_message(struct heap *heap, const struct new
         return NULL;
     }
     message->proto = (ConvoyOnnx__Node){.op_type = (char *)added->op, .attribute = message->list};
+    if (added->like) {
+        message->proto.attribute = added->like->proto->attribute;
+        message->proto.n_attribute = added->like->proto->n_attribute;
+        return &message->proto;
+    }
     for (size_t i = 0; i < NEW_NODE_ATTRIBUTES && added->attributes[i].name; i++) {
         ConvoyOnnx__Attribute *copy = message->list[i] = &message->attributes[i];
         *copy = added->attributes[i];
@@ -31,7 +36,7 @@ static const ConvoyOnnx__Node *write_message(struct heap *heap, const struct new
 
 static convoy_status insert(struct graph *graph, struct node *user, const struct new_node *added,
                             struct value *result) {
-    const struct node *like = added->like;
+    const struct node *like = added->op ? NULL : added->like;
     const ConvoyOnnx__Node *proto = like ? like->proto : write_message(&graph->heap, added);
     struct node *node = convoy_heap_allocate(&graph->heap, 1, sizeof *node);
     if (!proto || !node) {
@@ -40,14 +45,17 @@ static convoy_status insert(struct graph *graph, struct node *user, const struct
     *node = (struct node){.proto = proto,
                           .name = added->name ? added->name : user->name,
                           .op = convoy_op_of(proto),
-                          .opset = like ? like->opset : NEWEST_OPSET};
-    size_t input_count = NEW_NODE_INPUTS;
-    while (input_count && !added->inputs[input_count - 1]) {
+                          .opset = like           ? like->opset
+                                   : added->opset ? added->opset
+                                                  : NEWEST_OPSET};
+    struct value *const *inputs = added->input_list ? added->input_list : added->inputs;
+    size_t input_count = added->input_list ? added->input_count : NEW_NODE_INPUTS;
+    while (input_count && !inputs[input_count - 1]) {
         input_count--;
     }
     TRY(convoy_init_node(graph, node, input_count, 1));
     for (size_t i = 0; i < input_count; i++) {
-        convoy_set_input(node, i, added->inputs[i]);
+        convoy_set_input(node, i, inputs[i]);
     }
     node->outputs[0] = result;
     result->producer = node;
@@ -91,6 +99,25 @@ convoy_status convoy_replace_node(struct graph *graph, struct node *node,
     TRY(insert(graph, node, replacement, node->outputs[0]));
     remove_with_producers(graph, node);
     return CONVOY_OK;
+}
+
+/* No Identity is left between the two, where it would hide a pattern. */
+convoy_status convoy_replace_with_value(struct graph *graph, struct node *node,
+                                        struct value *value) {
+    const struct node *last = value->producer;
+    if (value->data || !last || !last->scheduled) {
+        return convoy_replace_node(graph, node, NODE("Identity", {value}));
+    }
+    const struct new_node again = {
+        .like = last, .input_list = last->inputs, .input_count = last->input_count};
+    TRY(convoy_replace_node(graph, node, &again));
+    convoy_remove_node(graph, value->producer);
+    return CONVOY_OK;
+}
+
+convoy_status convoy_take_over_output(struct graph *graph, struct node *node, size_t index,
+                                      struct value *value) {
+    return insert(graph, node, NODE("Identity", {value}), node->outputs[index]);
 }
 
 convoy_status convoy_add_constant(struct graph *graph, convoy_type type, const struct shape *shape,

@@ -19,8 +19,12 @@ struct new_node {
     const char *op;
     struct value *inputs[NEW_NODE_INPUTS]; /* null leaves one out */
     ConvoyOnnx__Attribute attributes[NEW_NODE_ATTRIBUTES];
-    const struct node *like; /* instead of `op` and `attributes`, that node's, with its opset */
-    const char *name;        /* null: that of the node which it serves or replaces */
+    /* Instead of `attributes`, that node's. Without an `op`, its operator and opset too. */
+    const struct node *like;
+    int64_t opset;                   /* of `op`, if not the newest */
+    struct value *const *input_list; /* instead of `inputs`, for any number of them */
+    size_t input_count;
+    const char *name; /* null: that of the node which it serves or replaces */
 };
 
 /* NODE("Elu", {x}, .attributes = {FLOAT_ATTRIBUTE("alpha", 2)}) */
@@ -45,6 +49,14 @@ convoy_status convoy_add_node(struct graph *graph, struct node *user, const stru
  * `node` is removed, and so is every node that only it needed. */
 convoy_status convoy_replace_node(struct graph *graph, struct node *node,
                                   const struct new_node *replacement);
+
+/* The same for a value that convoy_add_node has just given, and that nothing reads yet. */
+convoy_status convoy_replace_with_value(struct graph *graph, struct node *node,
+                                        struct value *value);
+
+/* Makes `value` one of the other outputs of a node that is about to be replaced. */
+convoy_status convoy_take_over_output(struct graph *graph, struct node *node, size_t index,
+                                      struct value *value);
 
 /* Copies the elements. */
 convoy_status convoy_add_constant(struct graph *graph, convoy_type type, const struct shape *shape,

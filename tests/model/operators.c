@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #define UNARY(op, in, out) "input x 4:" in "; " op "; output y 4:" out
+#define MS " domain=com.microsoft; "
 #define ON_2X3 "input x 2x3:#; "
 #define ON_LINE(length) "input x 1x1x" #length ":#; "
 
@@ -68,6 +69,53 @@ static const char *const cases[] = {
     "input x u8/1x3:#; DequantizeLinear x 1x2:2,3 -> y block_size=2; output y 1x3:2,4,9",
     ON_LINE(2) "DequantizeLinear i8/2x1x1:3,-4 2:.5,2 i8/2:1,0 -> w axis=0; Conv x w -> y;"
                "output y 1x2x2:1,2,-8,-16",
+
+    /* Quantised operators. */
+    "input x u8/1x1x3:11,14,255; QLinearConv x :.5 u8/:10 i8/2x1x2:1,1,3,-2 2:1,.25 i8/2:0,1 :1"
+    " u8/:100 i32/2:0,-2 -> y pads=[1,0]; output y u8/1x2x3:100,102,224,99,98,9",
+    "input x i8/1x1x2x2:#; QLinearConv x 1:1 i8/1:0 u8/1x2x1x1:129,138 :1 u8/:128 :1 i8/:-1 -> y"
+    " channels_last=1" MS "output y i8/1x1x2x1:20,42",
+    "input x u8/1x2:3,5; QLinearMatMul x :1 u8/:1 i8/2x2:1,2,3,-4 2:1,.5 i8/2:0,0 :2 u8/:9 -> y;"
+    "output y u8/1x2:16,6",
+    "input x i8/2x2:#; input w i8/2x1:1,-1; QLinearMatMul x 2:1,3 i8/2:0,9 w :1 i8/:-1 :2 i8/:0"
+    " -> y; output y i8/2x1:1,-18",
+    "input x u8/2x1:3,5; QGemm x :1 u8/:1 i8/2x2:1,2,3,-4 2:1,.5 i8/2:0,0 i32/2:10,20 :2 u8/:9 -> y"
+    " transA=1 transB=1 alpha=2." MS "output y u8/1x2:29,14",
+    "input x u8/2x1:3,5; QGemm x :2 u8/:0 i8/1x2:1,2 2:1,.5 i8/2:0,0 i32/2x1:10,20 -> y" MS
+    "output y 2x2:26,16,50,30",
+    "input x u8/3:1,4,255; QLinearAdd x :.5 - u8/:7 :1 u8/:5 :.5 -> y" MS "output y u8/3:5,8,255",
+    "input x i8/2:-3,5; QLinearMul x :1 i8/:0 x :.5 i8/:1 :1 i8/:-9 -> y" MS "output y i8/2:-3,1",
+    "input x u8/3:0,100,255; QLinearSigmoid x :1 u8/:100 :.00390625 u8/:0 -> y" MS
+    "output y u8/3:0,128,255",
+    "input x i8/2:-8,3; QLinearLeakyRelu x :1 - :.5 -> y alpha=.25" MS "output y i8/2:-4,6",
+    "input x u8/1x2x2:7,7,7,7; QLinearSoftmax x :1 - :.01 u8/:0 -> y axis=1 opset=11" MS
+    "QLinearSoftmax x :1 - :.01 u8/:0 -> z axis=1 opset=13" MS
+    "output y u8/1x2x2:25,25,25,25; output z u8/1x2x2:50,50,50,50",
+    "input x u8/2x2:1,3,5,9; QLinearReduceMean x :1 - :.5 -> y axes=[0] keepdims=0" MS
+    "output y u8/2:6,12",
+    "input x u8/1x2x1x2:1,3,5,9; QLinearGlobalAveragePool x :1 u8/:1 :1 u8/:0 -> y" MS
+    "QLinearGlobalAveragePool x :1 u8/:1 :1 u8/:0 -> z channels_last=1" MS
+    "output y u8/1x2x1x1:1,6; output z u8/1x1x1x2:2,5",
+    "input x u8/1x1x2:14,18; QLinearAveragePool x :1 u8/:10 :1 u8/:0 -> y kernel_shape=[2]"
+    " pads=[1,0] count_include_pad=1" MS "output y u8/1x1x2:2,6",
+    "input x i8/1x2x2:-1,5,2,-7; NhwcMaxPool x -> y kernel_shape=[2]" MS "output y i8/1x1x2:2,5",
+    "input c bool/2:1,0; QLinearWhere c u8/2:4,6 :1 u8/:0 u8/:9 :2 u8/:1 :2 u8/:1 -> y" MS
+    "output y u8/2:3,9",
+    "input x u8/1:6; constant z u8/:0; constant s :1; QLinearConcat s z x s z x :2 z x s u8/:1"
+    " x s z x s z x s z x s z -> y axis=0" MS "output y u8/7:6,12,5,6,6,6,6",
+    "input x 2:1,3; QuantizeLinear x :.5 -> q" MS "DequantizeLinear q :2 -> y" MS "output y 2:4,12",
+    "input x 3:-10,1.25,117.5; DynamicQuantizeLinear x -> y s z; output y u8/3:0,22,255;"
+    "output s :.5; output z u8/:20",
+    "input x 2:0,0; DynamicQuantizeLinear x -> y s z; output y u8/2:0,0; output s :1; output z "
+    "u8/:0",
+    "input x u8/2x2:#; input z u8/2:1,3; MatMulInteger x i8/2x2:1,2,3,-128 z i8/2:0,127 -> y;"
+    "output y i32/2x2:3,-255,3,-255",
+    "input x i8/2:1,2; input w u8/2x2x1:#; MatMulInteger x w - u8/2x1x1:0,5 -> y;"
+    "output y i32/2x1:5,-4",
+    "input x u8/2x2:#; MatMulIntegerToFloat x i8/2:1,-2 2:1,2 :.5 - - 2:10,20 -> y" MS
+    "output y 2:8.5,15",
+    "input x 1x2:-10,117.5; DynamicQuantizeMatMul x i8/2x2:1,2,0,-1 2:1,2 - 2:1,1 -> y" MS
+    "output y 1x2:-9,-274",
 
     /* Products. */
     ON_2X3 "Gemm x 2x3:1,0,0,0,1,1 2:10,20 -> y transB=1; output y 2x2:11,25,14,31",

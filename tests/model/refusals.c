@@ -7,6 +7,8 @@
 #include <stdio.h>
 
 #define X "input x 1x2x4x4:~; "
+#define BYTES "input x u8/1x2x2:#; constant z u8/:0; constant w u8/2x2x1:#; "
+#define MS " domain=com.microsoft"
 #define Y "; output y"
 
 static const struct {
@@ -47,6 +49,32 @@ static const struct {
     {CONVOY_INVALID, "zero point is float32, not uint8 or int8", X "QuantizeLinear x :1 :0 -> y" Y},
     {CONVOY_INVALID, "is int8, not uint8", "input x u8/:1; DequantizeLinear x :1 i8/:0 -> y" Y},
     {CONVOY_UNSUPPORTED, "zero point is int4", X "QuantizeLinear x :1 i4/:0 -> y" Y},
+    {CONVOY_INVALID, "node \"y\" (QLinearConv): its scale \"s\" holds 0,",
+     BYTES "constant s 2:1,0; QLinearConv x :1 z w s u8/2:0,0 :1 z -> y" Y},
+    {CONVOY_INVALID, "holds -1,", BYTES "QLinearConv x :1 z w :1 z :-1 z -> y" Y},
+    {CONVOY_INVALID, "must be one number", BYTES "QLinearConv x 2:# u8/2:# w :1 z :1 z -> y" Y},
+    {CONVOY_INVALID, "has the shape 2, but", BYTES "QLinearConv x :1 z w :1 u8/2:# :1 z -> y" Y},
+    {CONVOY_INVALID, "of 3 does not fit axis 0",
+     BYTES "QLinearConv x :1 z w 3:# u8/3:# :1 z -> y" Y},
+    {CONVOY_INVALID, "is float32, not int32", BYTES "QLinearConv x :1 z w :1 z :1 z 2:# -> y" Y},
+    {CONVOY_INVALID, "(QLinearMatMul): its scale",
+     BYTES "QLinearMatMul x :nan z x :1 z :1 z -> y" Y},
+    {CONVOY_UNSUPPORTED, "is float8e4m3fn, not uint8 or int8",
+     BYTES "QLinearMatMul x :1 z e4m3/2x1:1,1 :1 e4m3/:0 :1 z -> y" Y},
+    {CONVOY_INVALID, "(QLinearAdd): its zero point",
+     BYTES "QLinearAdd x :1 i8/:0 x :1 z :1 -> y" MS Y},
+    {CONVOY_INVALID, "scales is missing", BYTES "QLinearAdd x :1 z x :1 z -> y" MS Y},
+    {CONVOY_INVALID, "inputs is missing", BYTES "QLinearMul x :1 -> y" MS Y},
+    {CONVOY_INVALID, "holds inf,", BYTES "QLinearSigmoid x :1 z :inf -> y" MS Y},
+    {CONVOY_INVALID, "is float32, not uint8", X "QLinearSigmoid x :1 - :1 -> y" MS Y},
+    {CONVOY_INVALID, "3 for each part", BYTES "QLinearConcat :1 z x :1 z x -> y axis=0" MS Y},
+    {CONVOY_UNSUPPORTED, "unknown or unsupported", BYTES "QLinearSigmoid x :1 z :1 -> y" Y},
+    {CONVOY_UNSUPPORTED, "except for its 8-bit layers", X "Relu x -> y" MS Y},
+    {CONVOY_INVALID, "does not fit the rows of 1x2x2", BYTES "MatMulInteger x x u8/3:# -> y" Y},
+    {CONVOY_INVALID, "does not fit the columns", BYTES "MatMulInteger x x z u8/2x1:# -> y" Y},
+    {CONVOY_INVALID, "is int8, not uint8", BYTES "MatMulInteger x x i8/:0 -> y" Y},
+    {CONVOY_INVALID, "cannot be multiplied", BYTES "MatMulInteger x u8/3x1:# -> y" Y},
+    {CONVOY_INVALID, "1 outputs, not 3", X "DynamicQuantizeLinear x -> y" Y},
     {CONVOY_INVALID, "weights of 1x3x1x1", X "Conv x 1x3x1x1:~ -> y" Y},
     {CONVOY_INVALID, "groups", X "Conv x 3x1x1x1:~ -> y group=2" Y},
     {CONVOY_INVALID, "bias of 2", X "Conv x 1x2x1x1:~ 2:~ -> y" Y},
@@ -205,12 +233,10 @@ static void parts_with_one_cause_share_a_line(void **state) {
 
 static void kinds_of_model_are_named_plainly(void **state) {
     (void)state;
-    assert_refusal("QuantizeLinear x :1 -> a; QLinearAdd a a -> b domain=com.microsoft;"
-                   "DequantizeLinear b :1 -> c; DequantizeLinear i8/1x2x1x1:1,2 :1 -> w;"
-                   "Conv c w -> y",
-                   "node \"b\" (QLinearAdd): "
-                   "quantisation is not supported; run the float model that this one was made "
-                   "from");
+    assert_refusal(
+        "MatMulNBits x -> a domain=com.microsoft; MatMulBnb4 a -> y domain=com.microsoft",
+        "2 nodes, such as \"a\" (MatMulNBits; also MatMulBnb4): layers with 4-bit or "
+        "block-wise weights are not supported; quantise the model to 8 bits");
     assert_refusal("LSTM x -> a; Loop a -> b; GRU b -> c; SplitToSequence c -> d;"
                    "SequenceAt d -> e; NonZero e -> y",
                    "2 nodes, such as \"a\" (LSTM; also GRU): recurrent layers are not supported\n"
