@@ -29,11 +29,11 @@ ALWAYS_INLINE void requantize_columns(const struct byte_store *given,
     const size_t pixels = block->pixels, pitch = block->pitch;
     for (size_t first = 0; first < pixels; first += together) {
 #define PIXEL(i) ((i) < vectors ? first : size_min(first + (i) / vectors, pixels - 1))
-#define LANE(i) ((i) % vectors * LANES)
+#define CHANNEL(i) ((i) % vectors * LANES)
         vec values[4];
         FOR_EACH_QUARTER (i) {
-            values[i] = vec_of_ivec(ivec_load(columns.sums + PIXEL(i) * pitch + LANE(i))) *
-                        vec_load(store.scales + columns.channel + LANE(i));
+            values[i] = vec_of_ivec(ivec_load(columns.sums + PIXEL(i) * pitch + CHANNEL(i))) *
+                        vec_load(store.scales + columns.channel + CHANNEL(i));
         }
         if (store.rounds_twice) {
             FOR_EACH_QUARTER (i) {
@@ -41,13 +41,13 @@ ALWAYS_INLINE void requantize_columns(const struct byte_store *given,
             }
             if (store.shifts) {
                 FOR_EACH_QUARTER (i) {
-                    values[i] += vec_load(store.shifts + columns.channel + LANE(i));
+                    values[i] += vec_load(store.shifts + columns.channel + CHANNEL(i));
                 }
             }
             if (store.residual) {
                 FOR_EACH_QUARTER (i) {
                     const uint8_t *from = store.residual + columns.at + PIXEL(i) * store.stride;
-                    values[i] += load_residual(from + LANE(i), columns.lanes,
+                    values[i] += load_residual(from + CHANNEL(i), columns.lanes,
                                                ivec_broadcast(numbers.residual_zero_point)) *
                                  vec_broadcast(numbers.residual_scale);
                 }
@@ -67,7 +67,7 @@ ALWAYS_INLINE void requantize_columns(const struct byte_store *given,
             }
         }
 #undef PIXEL
-#undef LANE
+#undef CHANNEL
     }
 }
 

@@ -26,8 +26,10 @@
 #include "kernels/int8/requantization.h"
 #include "kernels/simd/simd.h"
 
-typedef uint32_t ivec __attribute__((vector_size(4 * LANES)));
+typedef vec_bits ivec;
+#if LANES > 1
 typedef uint16_t wvec __attribute__((vector_size(4 * LANES)));
+#endif
 
 #if !defined(SIMD_DOT_PRODUCTS)
 #define HAS_DOT_PRODUCTS 0
@@ -87,6 +89,8 @@ ALWAYS_INLINE ivec ivec_broadcast_from(const void *from) {
 #include "kernels/simd/integers_avx512.h"
 #elif defined(SIMD_AVX2)
 #include "kernels/simd/integers_avx2.h"
+#elif LANES == 1
+#include "kernels/simd/integers_scalar.h"
 #else
 #include "kernels/simd/integers_portable.h"
 #endif

@@ -3,6 +3,8 @@
 #ifndef CONVOY_KERNELS_SIMD_INTEGERS_PORTABLE_H
 #define CONVOY_KERNELS_SIMD_INTEGERS_PORTABLE_H
 
+#include "kernels/simd/integers_bytewise.h"
+
 typedef int32_t signed_ivec __attribute__((vector_size(4 * LANES)));
 
 ALWAYS_INLINE ivec ivec_load_first_bytes(const uint8_t *from, size_t count) {
@@ -76,23 +78,6 @@ ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits 
         quarters[i] = __builtin_convertvector(whole, quarter);
     }
     return ivec_load(quarters);
-}
-
-ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
-    uint8_t each[sizeof bytes];
-    ivec_store(each, bytes);
-    for (size_t i = 0; i < sizeof each; i++) {
-        each[i] = table[each[i]];
-    }
-    return ivec_load(each);
-}
-
-ALWAYS_INLINE void store_first_bytes(uint8_t *to, ivec bytes, size_t quarter, size_t count) {
-    memcpy(to, (const uint8_t *)&bytes + quarter * LANES, count);
-}
-
-ALWAYS_INLINE void store_quarters(uint8_t *to, ivec bytes, size_t first, size_t count) {
-    store_first_bytes(to, bytes, first, count * LANES);
 }
 
 #endif
