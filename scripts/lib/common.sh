@@ -77,6 +77,14 @@ make_python_env() {
     "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
 }
 
+# Installs onnxruntime.quantization, and leaves the path of its Python in `quantizer_python`.
+need_quantizer() {
+    once "$cache/quantizer" make_python_env "$cache/quantizer" 'onnxruntime>=1.24' onnx sympy
+    # shellcheck disable=SC2034 # for the caller
+    quantizer_python=$cache/quantizer/bin/python
+    export ORT_DISABLE_TELEMETRY=1
+}
+
 # build_folder PRESET
 build_folder() {
     if [[ $1 == release ]]; then echo "$root/build"; else echo "$root/build-$1"; fi
