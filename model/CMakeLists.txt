@@ -30,7 +30,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/attention.c ops/group_norm.c ops/layer_norm.c passes/attention.c passes/norms.c
   passes/branches.c passes/pick_first.c
   ops/quantized/dynamic.c ops/quantized/integer_matmul.c ops/quantized/layers.c
-  ops/quantized/operands.c ops/quantized/qlinear.c
+  ops/quantized/operands.c ops/quantized/qlinear.c passes/port_scales.c
   ops/quantize.c passes/decode.c
   plan/arena.c plan/bands.c
   plan/chains.c passes/rows_first.c

@@ -22,9 +22,11 @@ static convoy_status describe_interface(const struct graph *graph, convoy_model 
     struct heap *heap = &model->plan.heap;
     model->input_count = graph->input_count;
     model->output_count = graph->output_count;
-    model->inputs =
-        convoy_heap_allocate(heap, graph->input_count + graph->output_count, sizeof(convoy_tensor));
-    if (!model->inputs) {
+    const size_t ports = graph->input_count + graph->output_count;
+    model->inputs = convoy_heap_allocate(heap, ports, sizeof(convoy_tensor));
+    model->quantizations =
+        convoy_heap_copy(heap, graph->quantizations, ports * sizeof *graph->quantizations);
+    if (!model->inputs || !model->quantizations) {
         return CONVOY_OUT_OF_MEMORY;
     }
     model->outputs = model->inputs + graph->input_count;

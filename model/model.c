@@ -90,6 +90,20 @@ const convoy_tensor *convoy_model_output(const convoy_model *model, size_t index
     return index < model->output_count ? &model->outputs[index] : NULL;
 }
 
+static const convoy_tensor_quantization *quantization_at(const convoy_model *model, size_t port) {
+    return model->quantizations[port].scale > 0 ? &model->quantizations[port] : NULL;
+}
+
+const convoy_tensor_quantization *convoy_model_input_quantization(const convoy_model *model,
+                                                                  size_t index) {
+    return index < model->input_count ? quantization_at(model, index) : NULL;
+}
+
+const convoy_tensor_quantization *convoy_model_output_quantization(const convoy_model *model,
+                                                                   size_t index) {
+    return index < model->output_count ? quantization_at(model, model->input_count + index) : NULL;
+}
+
 const convoy_layer *convoy_model_layer(const convoy_model *model, size_t index) {
     return index < model->plan.step_count ? &model->plan.steps[index].layer : NULL;
 }

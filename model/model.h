@@ -2,6 +2,7 @@
 #ifndef CONVOY_MODEL_MODEL_H
 #define CONVOY_MODEL_MODEL_H
 
+#include "convoy/model_quantization.h"
 #include "model/plan/plan.h"
 
 #include <stdatomic.h>
@@ -11,6 +12,7 @@ struct convoy_model {
     /* An input with data was fixed when loading: no step reads it. */
     convoy_tensor *inputs, *outputs;
     size_t input_count, output_count;
+    const convoy_tensor_quantization *quantizations; /* as in struct graph */
     enum isa isa;                /* of the tensor kernels; no convolution's is higher */
     struct blueprint *blueprint; /* null if the model can have no other shapes */
     atomic_size_t extra_owners;  /* reshaping such a model gives the same one again */

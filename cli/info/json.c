@@ -16,6 +16,13 @@ static json_t *declared_shape_json(const convoy_declared_tensor *tensor) {
     return shape;
 }
 
+static json_t *quantization_json(const convoy_tensor_quantization *quantization) {
+    return quantization
+               ? json_pack("{ss sf si}", "type", tensor_type_name(quantization->type), "scale",
+                           (double)quantization->scale, "zero_point", (int)quantization->zero_point)
+               : json_null();
+}
+
 /* `shape` leaves open what the user has not fixed, though the costs take an open batch as 1. */
 static json_t *ports_json(const struct summary *summary, size_t first, size_t count) {
     const bool fixed = summary->shapes_given || json_array_size(summary->open_dimensions) == 0;
@@ -25,10 +32,11 @@ static json_t *ports_json(const struct summary *summary, size_t first, size_t co
         const convoy_tensor *planned = port.planned;
         json_array_append_new(
             ports,
-            json_pack("{so ss so so}", "name", json_text(port.declared->name), "type",
+            json_pack("{so ss so so so}", "name", json_text(port.declared->name), "type",
                       planned ? tensor_type_name(planned->type) : port.declared->type_name, "shape",
                       planned && fixed ? shape_json(planned) : declared_shape_json(port.declared),
-                      "planned_shape", planned ? shape_json(planned) : json_null()));
+                      "planned_shape", planned ? shape_json(planned) : json_null(), "quantization",
+                      quantization_json(port.quantization)));
     }
     return ports;
 }

@@ -96,9 +96,13 @@ struct port port_at(const struct summary *summary, size_t index) {
     if (index >= outline->input_count) {
         index -= outline->input_count;
         return (struct port){&outline->outputs[index],
-                             model ? convoy_model_output(model, index) : NULL};
+                             model ? convoy_model_output(model, index) : NULL,
+                             model ? convoy_model_output_quantization(model, index) : NULL};
     }
     const convoy_declared_tensor *input = &outline->inputs[index];
-    return (struct port){input,
-                         model ? find_named(model->inputs, model->input_count, input->name) : NULL};
+    const convoy_tensor *planned =
+        model ? find_named(model->inputs, model->input_count, input->name) : NULL;
+    return (struct port){
+        input, planned,
+        planned ? convoy_model_input_quantization(model, (size_t)(planned - model->inputs)) : NULL};
 }

@@ -2,6 +2,7 @@
 #ifndef CONVOY_CLI_INFO_SUMMARY_H
 #define CONVOY_CLI_INFO_SUMMARY_H
 
+#include "convoy/model_quantization.h"
 #include "frame/runner.h"
 #include "model/outline.h"
 #include "model/refusals.h"
@@ -39,6 +40,7 @@ json_t *summary_json(const struct summary *summary);
 struct port {
     const convoy_declared_tensor *declared;
     const convoy_tensor *planned;
+    const convoy_tensor_quantization *quantization; /* or null */
 };
 
 struct port port_at(const struct summary *summary, size_t index);

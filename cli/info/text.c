@@ -48,6 +48,13 @@ static void print_port(struct port port, int name_columns) {
     } else {
         print_text("%s, declared as %s\n", planned, declared.text);
     }
+    if (port.quantization) {
+        print_label("");
+        printf("%s %s with the scale %.9g and the zero point %d\n",
+               port.planned->type == port.quantization->type ? "holds" : "passes through",
+               tensor_type_name(port.quantization->type), port.quantization->scale,
+               (int)port.quantization->zero_point);
+    }
 }
 
 static void print_ports(const struct summary *summary) {

@@ -3,6 +3,7 @@
 #ifndef CONVOY_MODEL_GRAPH_GRAPH_H
 #define CONVOY_MODEL_GRAPH_GRAPH_H
 
+#include "convoy/model_quantization.h"
 #include "model/graph/shape.h"
 #include "model/graph/types.h"
 #include "model/heap.h"
@@ -204,6 +205,7 @@ struct graph {
     struct input *inputs;
     struct value **outputs;
     size_t input_count, output_count;
+    const convoy_tensor_quantization *quantizations; /* of both; a scale of zero means none */
 
     /* The schedule: each node comes after those that it reads from. */
     struct node *first, *last;

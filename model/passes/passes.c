@@ -9,6 +9,7 @@ static const struct pass {
     {.whole_graph = convoy_prune}, /* so that what nothing uses cannot be refused */
     {.whole_graph = convoy_infer},
     {.whole_graph = convoy_prune}, /* folding leaves nodes that only a Shape read */
+    {.whole_graph = convoy_find_port_scales},
     {.whole_graph = convoy_decode_constants},
     {.each_node = convoy_find_swish},
     {.each_node = convoy_find_gelu},

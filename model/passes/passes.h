@@ -9,6 +9,7 @@ convoy_status convoy_run_passes(struct graph *graph);
 /* Passes over the whole graph. Each has a file of its own, which says what it does. */
 convoy_status convoy_prune(struct graph *graph);
 convoy_status convoy_infer(struct graph *graph);
+convoy_status convoy_find_port_scales(struct graph *graph);
 convoy_status convoy_decode_constants(struct graph *graph);
 convoy_status convoy_require_exact(struct graph *graph);
 convoy_status convoy_merge_branches(struct graph *graph);

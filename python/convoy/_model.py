@@ -26,6 +26,14 @@ class Tensor(NamedTuple):
     shape: tuple[int | str | None, ...] | None
 
 
+class Quantization(NamedTuple):
+    """Integers of this `type`, "uint8" or "int8", stand for (integer - zero_point) * scale."""
+
+    type: str
+    scale: float
+    zero_point: int
+
+
 def is_open(tensor: Tensor) -> bool:
     return tensor.shape is None or not all(isinstance(size, int) for size in tensor.shape)
 
@@ -120,6 +128,19 @@ class Model(Planner):
     def layers(self) -> list[dict[str, Any]]:
         """The steps for the latest shapes: their name, operators, kernel, flops and bytes."""
         return _native.list_layers(self._latest_plan())
+
+    @property
+    def input_quantization(self) -> list[Quantization | None]:
+        """For each input: what its integers mean, or those that the model rounds its floats to."""
+        return self._quantizations()[: len(self.inputs)]
+
+    @property
+    def output_quantization(self) -> list[Quantization | None]:
+        """For each output: what its integers mean, or those that its floats are made from."""
+        return self._quantizations()[len(self.inputs) :]
+
+    def _quantizations(self) -> list[Quantization | None]:
+        return [Quantization(*each) if each else None for each in self._latest_plan().quantizations]
 
     def profile(self, inputs: Inputs = None, *, rounds: int | None = None) -> list[dict[str, Any]]:
         """Times each layer, on `inputs` or else on random ones of the latest shapes.

@@ -1,6 +1,8 @@
 /* Making plans, and what Python sees of them. */
 #include "python/native/plan.h"
 
+#include "convoy/model_quantization.h"
+
 #include <string.h>
 
 PyTypeObject *plan_type;
@@ -110,9 +112,29 @@ static PyObject *get_outputs(PyObject *self, void *unused) {
     return Py_NewRef(((struct plan *)self)->outputs);
 }
 
+/* The inputs' and then the outputs'. Each is (type, scale, zero point), or None. */
+static PyObject *get_quantizations(PyObject *self, void *unused) {
+    (void)unused;
+    const struct plan *plan = (struct plan *)self;
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && plan->model && i < plan->input_count + plan->output_count; i++) {
+        const convoy_tensor_quantization *found =
+            i < plan->input_count
+                ? convoy_model_input_quantization(plan->model, i)
+                : convoy_model_output_quantization(plan->model, i - plan->input_count);
+        append_new(&list, found
+                              ? Py_BuildValue("sdi", found->type == CONVOY_INT8 ? "int8" : "uint8",
+                                              (double)found->scale, (int)found->zero_point)
+                              : Py_NewRef(Py_None));
+    }
+    return list;
+}
+
 bool add_plan_type(PyObject *module) {
-    static PyGetSetDef properties[] = {
-        {.name = "inputs", .get = get_inputs}, {.name = "outputs", .get = get_outputs}, {0}};
+    static PyGetSetDef properties[] = {{.name = "inputs", .get = get_inputs},
+                                       {.name = "outputs", .get = get_outputs},
+                                       {.name = "quantizations", .get = get_quantizations},
+                                       {0}};
     PyType_Slot slots[] = {{Py_tp_dealloc, (void *)destroy_plan}, {Py_tp_getset, properties}, {0}};
     PyType_Spec spec = {.name = "convoy._native.Plan",
                         .basicsize = sizeof(struct plan),

@@ -16,7 +16,7 @@ foreach(name check_model demo eval get_mnist8 idx mnist node_tests npy out_of_me
     picture_files predict preparation run time usage verify zoo)
   convoy_test(${name} convoy_cli_test_support)
 endforeach()
-foreach(name info_model run_pictures top)
+foreach(name info_model int8 run_pictures top)
   convoy_test(${name} convoy_cli_test_support)
 endforeach()
 

@@ -25,7 +25,7 @@ static void a_model_that_runs_shows_its_costs_and_nothing_is_tuned(void **state)
     save_convolution("1x2x7x7");
     expect_exit(0, "CONVOY_TUNING=tuned convoy info m.onnx --json && test ! -e tuned");
     assert_field("outputs", "[{'name': 'y', 'type': 'float32', 'shape': [1, 4, 5, 5], "
-                            "'planned_shape': [1, 4, 5, 5]}]");
+                            "'planned_shape': [1, 4, 5, 5], 'quantization': null}]");
     assert_field("open_dimensions", "[]");
     assert_field("opset", "13");
     assert_field("operators", "[{'name': 'Conv', 'count': 1}]");
@@ -51,7 +51,7 @@ static void open_dimensions_leave_the_costs_unknown_until_they_are_given(void **
     save_convolution("?x2x?x7");
     expect_exit(0, "convoy info m.onnx --json");
     assert_field("inputs", "[{'name': 'a', 'type': 'float32', 'shape': [null, 2, null, 7], "
-                           "'planned_shape': null}]");
+                           "'planned_shape': null, 'quantization': null}]");
     assert_field("open_dimensions", "['a[0]', 'a[2]']");
     assert_field("flops", "null");
     assert_field("runs", "null");
@@ -66,7 +66,7 @@ static void open_dimensions_leave_the_costs_unknown_until_they_are_given(void **
     save_convolution("?x2x7x7");
     expect_exit(0, "convoy info m.onnx --json");
     assert_field("inputs", "[{'name': 'a', 'type': 'float32', 'shape': [null, 2, 7, 7], "
-                           "'planned_shape': [1, 2, 7, 7]}]");
+                           "'planned_shape': [1, 2, 7, 7], 'quantization': null}]");
     assert_field("flops", "3600");
 }
 

@@ -11,6 +11,7 @@ convoy_test(outline convoy_model_trials)
 convoy_test(hybrid convoy_model_trials)
 convoy_test(control_flow convoy_model_trials)
 convoy_test(indexing convoy_model_trials)
+convoy_test(port_scales convoy_model_trials)
 convoy_test(profile convoy_model_trials)
 
 target_link_options(test_model_bands PRIVATE LINKER:--wrap=convoy_cpu_caches)

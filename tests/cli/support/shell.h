@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define BUILTIN_MODEL "source/cli/builtin/mnist8.onnx"
+/* The same, as scripts/quantize-mnist8 writes it. */
+#define INT8_MODEL "source/tests/support/mnist8-int8.onnx"
 #define ZOO_MODEL "shared/models/mnist-8/model.onnx"
 
 /* Use these as a group's setup and teardown. */

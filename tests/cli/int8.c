@@ -1,0 +1,80 @@
+/* The commands, on a quantised model. */
+#include "cli/digits/handwriting.h"
+#include "cli/formats/tensor_file.h"
+#include "core/memory.h"
+#include "tests/cli/support/shell.h"
+#include "tests/cli/support/writers.h"
+
+#include <math.h>
+#include <png.h>
+
+static const json_t *quantization_of(const char *ports) {
+    return json_object_get(json_array_get(json_object_get(printed_json(), ports), 0),
+                           "quantization");
+}
+
+static void save_four(void) {
+    struct picture picture = plain_picture(28, 28, (struct pixel){0, 0, 0, 255});
+    write_digit(4, &(struct pen){5, 4, 20, 1.2F, {255, 255, 255, 255}}, &picture);
+    save_png("four.png", &picture, PNG_FORMAT_GRAY);
+    convoy_release(picture.pixels);
+}
+
+static void info_shows_the_scales(void **state) {
+    (void)state;
+    expect_exit(0, "convoy info " INT8_MODEL);
+    assert_contains(printed(), "passes through uint8 with the scale 0.00392156886 and the zero "
+                               "point 0\noutput");
+    expect_exit(0, "convoy info " INT8_MODEL " --json");
+    assert_string_equal(text_in(quantization_of("inputs"), "type"), "uint8");
+    assert_true((float)number_in(quantization_of("inputs"), "scale") == 1.0F / 255);
+    assert_int_equal(number_in(quantization_of("inputs"), "zero_point"), 0);
+}
+
+static void run_gives_whole_steps_of_the_outputs_scale(void **state) {
+    (void)state;
+    save_four();
+    expect_exit(0, "convoy info " INT8_MODEL " --json");
+    const double scale = number_in(quantization_of("outputs"), "scale");
+    expect_exit(0, "convoy run " INT8_MODEL " --input four.png --output-dir out");
+    convoy_tensor *output;
+    assert_ok(load_tensor("out/output_0.npy", &output));
+    const float *scores = output->data;
+    for (size_t digit = 0; digit < 10; digit++) {
+        assert_true(fabs(remainder(scores[digit], scale)) < 1e-4 * scale);
+        assert_true(digit == 4 || scores[digit] < scores[4]);
+    }
+    convoy_release(output);
+}
+
+static void predict_and_eval_read_digits(void **state) {
+    (void)state;
+    save_four();
+    expect_exit(0, "convoy predict four.png --json --model " INT8_MODEL);
+    assert_int_equal(number_in(json_array_get(printed_json(), 0), "digit"), 4);
+    skip_without("shared/mnist");
+    expect_exit(0, "convoy eval shared/mnist/t10k-images* shared/mnist/t10k-labels* --limit 100"
+                   " --json --model " INT8_MODEL);
+    assert_true(number_in(printed_json(), "correct") >= 98);
+}
+
+static void verify_passes_onnxs_own_tests(void **state) {
+    (void)state;
+    skip_without("node-tests");
+    expect_exit(0, "cd node-tests && convoy verify --json test_qlinearconv test_qlinearmatmul_2D*"
+                   " test_qlinearmatmul_3D* test_matmulinteger test_quantizelinear"
+                   " test_quantizelinear_axis test_dequantizelinear test_dequantizelinear_axis"
+                   " test_dynamicquantizelinear*");
+    assert_true(number_in(printed_json(), "passed") >= 14);
+    assert_int_equal(number_in(printed_json(), "refused"), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(info_shows_the_scales),
+        cmocka_unit_test(run_gives_whole_steps_of_the_outputs_scale),
+        cmocka_unit_test(predict_and_eval_read_digits),
+        cmocka_unit_test(verify_passes_onnxs_own_tests),
+    };
+    return run_in_scratch_folder(tests);
+}
