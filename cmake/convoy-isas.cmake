@@ -17,3 +17,13 @@ set(CONVOY_FLAGS_neon_dot -march=armv8.2-a+dotprod)
 foreach(isa IN LISTS CONVOY_ISAS)
   string(TOUPPER SIMD_${isa} CONVOY_SIMD_${isa})
 endforeach()
+
+# The sets that the command has on any CPU, for standalone code. See dispatch/targets/targets.h.
+set(CONVOY_PORTABLE_ISAS scalar avx2 avx512 neon)
+set(CONVOY_PORTABLE_scalar SIMD_SCALAR SIMD_ROLLED)
+set(CONVOY_PORTABLE_FLAGS_scalar -O1 -Wno-uninitialized)
+foreach(isa avx2 avx512 neon)
+  string(TOUPPER SIMD_${isa}_EMULATED emulated)
+  set(CONVOY_PORTABLE_${isa} ${emulated} SIMD_TWIN SIMD_ROLLED)
+  set(CONVOY_PORTABLE_FLAGS_${isa} -O1 -Wno-psabi -Wno-uninitialized)
+endforeach()

@@ -63,15 +63,44 @@ function(convoy_sources library)
   target_sources(convoy_${library} PRIVATE ${ARGN})
 endfunction()
 
-# convoy_simd_sources(NAME FILE... [SETS SET...] [FEATURE FEATURE] [AUTOVECTORIZED] [RARE]) builds the
-# files once for each instruction set, or for those of SETS that this build has. FEATURE adds the flags
-# of a CPU feature. AUTOVECTORIZED is for files whose loops the compiler is left to optimise. RARE is
-# for operators that few models use: to keep the shared dispatch library small, the shared model
-# library holds those instead.
+# Builds FILE... for one of CONVOY_PORTABLE_ISAS. Only dispatch/targets/ links the objects.
+function(convoy_portable_sources name isa feature)
+  set(objects convoy_${name}_portable_${isa})
+  add_library(${objects} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  target_compile_definitions(${objects} PRIVATE ${CONVOY_PORTABLE_${isa}})
+  if(feature)
+    target_compile_definitions(${objects} PRIVATE SIMD_DOT_PRODUCTS)
+  endif()
+  target_compile_options(${objects} PRIVATE ${CONVOY_PORTABLE_FLAGS_${isa}})
+  target_link_libraries(${objects} PRIVATE PkgConfig::SLEEF)
+  set_property(GLOBAL APPEND PROPERTY CONVOY_PORTABLE_OBJECTS $<TARGET_OBJECTS:${objects}>)
+endfunction()
+
+# convoy_simd_sources(NAME FILE... [OPTION...]) builds the files once for each set with vectors.
+#
+#   SETS SET...      only for these sets
+#   SCALAR           for the scalar set too, as every tensor kernel must be
+#   FEATURE FEATURE  with the flags of a CPU feature
+#   AUTOVECTORIZED   the compiler is left to optimise their loops
+#   RARE             for operators that few models use. To keep the shared dispatch library small, the
+#                    shared model library holds those instead
+#   HOST_ONLY        no compiled model needs them, so they get no twins
 function(convoy_simd_sources name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTOVECTORIZED;RARE" FEATURE SETS)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SCALAR;AUTOVECTORIZED;RARE;HOST_ONLY" FEATURE SETS)
+  set(sets generic avx2 avx512 neon)
+  if(arg_SETS)
+    set(sets ${arg_SETS})
+  endif()
+  if(arg_SCALAR)
+    list(APPEND sets scalar)
+  endif()
+  foreach(isa IN LISTS CONVOY_PORTABLE_ISAS)
+    if(isa IN_LIST sets AND NOT arg_HOST_ONLY)
+      convoy_portable_sources(${name} ${isa} "${arg_FEATURE}" ${arg_UNPARSED_ARGUMENTS})
+    endif()
+  endforeach()
   foreach(isa IN LISTS CONVOY_ISAS)
-    if(arg_SETS AND NOT isa IN_LIST arg_SETS)
+    if(NOT isa IN_LIST sets)
       continue()
     endif()
     set(objects convoy_${name}_${isa})

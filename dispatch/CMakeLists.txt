@@ -42,6 +42,9 @@ convoy_sources(dispatch
   tuning/tuner.c
   tuning/workload.c)
 add_subdirectory(compiled)
+if(CONVOY_BUILD_COMMAND OR CONVOY_BUILD_TESTS)
+  add_subdirectory(targets)
+endif()
 
 # The checker spends its time in these.
 set_source_files_properties(check/reference.c TARGET_DIRECTORY convoy_dispatch

@@ -150,8 +150,11 @@ isa_set convoy_isas_up_to(enum isa ceiling) {
         AVX512 = AVX2 | ISA_BIT(ISA_AVX512) | FEATURE_AVX512_VNNI,
         NEON = GENERIC | ISA_BIT(ISA_NEON) | FEATURE_NEON_DOT
     };
-    static const isa_set under[ISA_COUNT] = {
-        [ISA_GENERIC] = GENERIC, [ISA_AVX2] = AVX2, [ISA_AVX512] = AVX512, [ISA_NEON] = NEON};
+    static const isa_set under[ISA_COUNT] = {[ISA_GENERIC] = GENERIC,
+                                             [ISA_AVX2] = AVX2,
+                                             [ISA_AVX512] = AVX512,
+                                             [ISA_NEON] = NEON,
+                                             [ISA_SCALAR] = ISA_BIT(ISA_SCALAR)};
     return under[ceiling];
 }
 
@@ -167,18 +170,19 @@ const char *convoy_isa_name(enum isa isa) {
     static const char *const names[ISA_COUNT] = {[ISA_GENERIC] = "generic",
                                                  [ISA_AVX2] = "avx2",
                                                  [ISA_AVX512] = "avx512",
-                                                 [ISA_NEON] = "neon"};
+                                                 [ISA_NEON] = "neon",
+                                                 [ISA_SCALAR] = "scalar"};
     return names[isa];
 }
 
 convoy_status convoy_read_isa(const char *name, enum isa *isa) {
-    for (*isa = ISA_GENERIC; *isa < ISA_COUNT; ++*isa) {
+    for (*isa = ISA_GENERIC; *isa < ISA_SCALAR; ++*isa) {
         if (convoy_is_word(name, convoy_isa_name(*isa))) {
             return CONVOY_OK;
         }
     }
     convoy_set_error("unknown instruction set \"%s\"; valid names:", name);
-    for (enum isa valid = ISA_GENERIC; valid < ISA_COUNT; valid++) {
+    for (enum isa valid = ISA_GENERIC; valid < ISA_SCALAR; valid++) {
         convoy_list_in_error(valid, convoy_isa_name(valid));
     }
     return CONVOY_INVALID;

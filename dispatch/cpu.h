@@ -38,7 +38,7 @@ static inline bool can_run(isa_set available, const struct conv_kernel *kernel) 
 enum isa convoy_best_isa(isa_set isas);
 const char *convoy_isa_name(enum isa isa);
 
-/* Ignores letter case. Fails listing the valid names. */
+/* Any set but scalar. Ignores letter case. Fails listing the valid names. */
 convoy_status convoy_read_isa(const char *name, enum isa *isa);
 
 enum {

@@ -36,6 +36,10 @@ static convoy_status make_request(const struct conv_setting *setting,
                                   const convoy_conv_options *options,
                                   struct conv_request *request) {
     TRY(convoy_make_request(shape, options, request));
+    if (options->dispatcher && options->dispatcher->foreign) {
+        request->problem.caches = options->dispatcher->foreign->caches;
+        request->problem.core = (struct core){0};
+    }
     request->problem.prologue = setting->prologue;
     request->problem.unrelated_pixels = setting->unrelated_pixels;
     return convoy_set_strides(

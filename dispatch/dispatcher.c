@@ -7,7 +7,9 @@
 #include "core/options.h"
 #include "core/size.h"
 #include "core/text.h"
+#include "dispatch/caches.h"
 #include "dispatch/cpu_count.h"
+#include "dispatch/kernel_list.h"
 
 #include <stdlib.h>
 
@@ -131,8 +133,7 @@ static convoy_status read_forcing(const char *option, convoy_dispatcher *dispatc
         return CONVOY_OK;
     }
     dispatcher->forcing_source = text == option ? "the kernel option" : "CONVOY_KERNEL";
-    return blame_forcing(dispatcher,
-                         convoy_forcing_read(text, dispatcher->isas, &dispatcher->forcing));
+    return blame_forcing(dispatcher, convoy_forcing_read(text, dispatcher, &dispatcher->forcing));
 }
 
 static convoy_status open_tuning_file(const convoy_dispatcher_options *options,
@@ -152,7 +153,8 @@ static convoy_status open_tuning_file(const convoy_dispatcher_options *options,
                              &dispatcher->log);
 }
 
-static convoy_status configure(const convoy_dispatcher_options *options,
+static convoy_status configure(const struct target *target,
+                               const convoy_dispatcher_options *options,
                                convoy_dispatcher *dispatcher) {
     if ((unsigned)options->measure > CONVOY_MEASURE_ALWAYS) {
         return FAIL(CONVOY_INVALID, "%d is not a convoy_measure_mode", (int)options->measure);
@@ -162,15 +164,30 @@ static convoy_status configure(const convoy_dispatcher_options *options,
     dispatcher->log = (struct log){.write = options->log, .context = options->log_context};
     TRY(read_verbose(options->verbose, &dispatcher->log.verbose));
     TRY(choose_accuracy(options->accuracy, &dispatcher->accuracy));
-    TRY(read_isas(options->isa, &dispatcher->isas));
+    if (target) {
+        dispatcher->isas = target->isas;
+        dispatcher->foreign = target->foreign;
+    } else {
+        TRY(read_isas(options->isa, &dispatcher->isas));
+    }
     dispatcher->isa = convoy_best_isa(dispatcher->isas);
     TRY(read_threads(options, dispatcher));
     TRY(read_forcing(options->kernel, dispatcher));
+    if (dispatcher->foreign) {
+        dispatcher->measure = CONVOY_MEASURE_NEVER;
+        return CONVOY_OK;
+    }
     return open_tuning_file(options, dispatcher);
 }
 
 convoy_status convoy_dispatcher_create(const convoy_dispatcher_options *options,
                                        convoy_dispatcher **dispatcher) {
+    return convoy_dispatcher_create_for(NULL, options, dispatcher);
+}
+
+convoy_status convoy_dispatcher_create_for(const struct target *target,
+                                           const convoy_dispatcher_options *options,
+                                           convoy_dispatcher **dispatcher) {
     if (!dispatcher) {
         return FAIL(CONVOY_INVALID, "convoy_dispatcher_create: dispatcher is null");
     }
@@ -178,7 +195,8 @@ convoy_status convoy_dispatcher_create(const convoy_dispatcher_options *options,
     convoy_dispatcher_options known;
     TRY(READ_OPTIONS(convoy_dispatcher_options, options, &known));
     convoy_dispatcher *created = convoy_allocate(1, sizeof *created);
-    const convoy_status status = created ? configure(&known, created) : FAIL_OUT_OF_MEMORY();
+    const convoy_status status =
+        created ? configure(target, &known, created) : FAIL_OUT_OF_MEMORY();
     if (status == CONVOY_OK) {
         *dispatcher = created;
     } else {
@@ -201,6 +219,19 @@ const char *convoy_dispatcher_isa(const convoy_dispatcher *dispatcher) {
 
 size_t convoy_dispatcher_threads(const convoy_dispatcher *dispatcher) {
     return dispatcher->threads;
+}
+
+size_t convoy_known_kernel_count(const convoy_dispatcher *dispatcher) {
+    return dispatcher->foreign ? *dispatcher->foreign->kernel_count : convoy_kernel_count();
+}
+
+const struct conv_kernel *convoy_known_kernel_at(const convoy_dispatcher *dispatcher,
+                                                 size_t index) {
+    return dispatcher->foreign ? dispatcher->foreign->kernels[index] : convoy_kernel_at(index);
+}
+
+struct caches convoy_dispatcher_caches(const convoy_dispatcher *dispatcher) {
+    return dispatcher->foreign ? dispatcher->foreign->caches : convoy_cpu_caches();
 }
 
 convoy_status convoy_dispatcher_check_names(const convoy_dispatcher *dispatcher,

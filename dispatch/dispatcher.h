@@ -8,11 +8,13 @@
 #include "dispatch/choice/forcing.h"
 #include "dispatch/cpu.h"
 #include "dispatch/log.h"
+#include "dispatch/target.h"
 #include "dispatch/tuning/store.h"
 
 struct convoy_dispatcher {
-    isa_set isas; /* what both the CPU and the ceiling allow */
-    enum isa isa; /* the best of them */
+    isa_set isas;                      /* what both the CPU and the ceiling allow */
+    enum isa isa;                      /* the best of them */
+    const struct foreign_cpu *foreign; /* null unless it plans for another CPU */
     size_t threads;
     struct team team;
     convoy_measure_mode measure;
@@ -31,6 +33,19 @@ static inline bool convoy_dispatcher_allows(const convoy_dispatcher *dispatcher,
                                             const struct conv_kernel *kernel) {
     return can_run(dispatcher->isas, kernel);
 }
+
+/* Chooses kernels for `target`, whatever the isa option and CONVOY_ISA say. A null target is this
+ * CPU. For a foreign one it chooses by rule, and only scalar models can be run. */
+convoy_status convoy_dispatcher_create_for(const struct target *target,
+                                           const convoy_dispatcher_options *options,
+                                           convoy_dispatcher **dispatcher);
+
+/* The kernels that it knows, whether or not it allows them. */
+size_t convoy_known_kernel_count(const convoy_dispatcher *dispatcher);
+const struct conv_kernel *convoy_known_kernel_at(const convoy_dispatcher *dispatcher, size_t index);
+
+/* Those of the CPU that it plans for. */
+struct caches convoy_dispatcher_caches(const convoy_dispatcher *dispatcher);
 
 /* Reads "fast" or "strict". */
 convoy_status convoy_read_accuracy(const char *text, convoy_accuracy *accuracy);

@@ -165,10 +165,16 @@ static void lay_out_packed_weights(struct conv_plan *plan, struct epilogue *epil
     }
 }
 
+static const struct conv_passes *passes_for(const struct conv_kernel *kernel, enum isa isa) {
+    static const struct conv_passes *const float_passes[ISA_COUNT] = PER_ISA(convoy_conv_passes);
+    static const struct conv_passes *const byte_passes[ISA_COUNT] = PER_ISA(convoy_byte_passes);
+    const bool bytes = kernel->type == ELEMENT_INT8;
+    return kernel->own_passes ? kernel->own_passes[bytes]
+                              : (bytes ? byte_passes : float_passes)[isa];
+}
+
 const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv_request *request,
                              enum isa pass_isa, struct conv_plan *plan) {
-    static const struct conv_passes *const pass_functions[ISA_COUNT] = PER_ISA(convoy_conv_passes);
-    static const struct conv_passes *const byte_passes[ISA_COUNT] = PER_ISA(convoy_byte_passes);
     if (kernel->type != request->problem.type) {
         return "it is for another element type";
     }
@@ -202,8 +208,7 @@ const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv
 
     const size_t images = image_rounds(stages);
     if (stages->passes) {
-        stages->pass_functions =
-            (kernel->type == ELEMENT_INT8 ? byte_passes : pass_functions)[pass_isa];
+        stages->pass_functions = passes_for(kernel, pass_isa);
     }
     plan->kernel_plan_bytes = needs.plan_bytes;
     plan->operations = images * needs.operations;

@@ -3,6 +3,7 @@
 #include "convoy/kernel.h"
 #include "core/error.h"
 #include "core/text.h"
+#include "dispatch/dispatcher.h"
 #include "frame/files.h"
 #include "frame/report.h"
 
@@ -40,6 +41,12 @@ static void log_line(void *context, convoy_log_level level, const char *message)
 
 convoy_status open_dispatcher(const struct arguments *arguments, convoy_dispatcher_options options,
                               convoy_dispatcher **dispatcher) {
+    return open_dispatcher_for(NULL, arguments, options, dispatcher);
+}
+
+convoy_status open_dispatcher_for(const struct target *target, const struct arguments *arguments,
+                                  convoy_dispatcher_options options,
+                                  convoy_dispatcher **dispatcher) {
     for (size_t i = 0; option_value_at(arguments, "plugin", i); i++) {
         TRY(convoy_plugin_load(option_value_at(arguments, "plugin", i)));
     }
@@ -47,5 +54,5 @@ convoy_status open_dispatcher(const struct arguments *arguments, convoy_dispatch
     options.size = sizeof options;
     options.log = log_line;
     options.default_tuning_file = tuning_path(buffer);
-    return convoy_dispatcher_create(&options, dispatcher);
+    return convoy_dispatcher_create_for(target, &options, dispatcher);
 }

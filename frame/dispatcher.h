@@ -24,6 +24,12 @@
 convoy_status open_dispatcher(const struct arguments *arguments, convoy_dispatcher_options options,
                               convoy_dispatcher **dispatcher);
 
+/* The same for a target of `convoy compile`. Null is this CPU. */
+struct target;
+convoy_status open_dispatcher_for(const struct target *target, const struct arguments *arguments,
+                                  convoy_dispatcher_options options,
+                                  convoy_dispatcher **dispatcher);
+
 /* Where choices are remembered: CONVOY_TUNING, or else a file in the user's cache folder.
  * Null when tuning is off or there is no such folder. */
 const char *tuning_path(char buffer[PATH_MAX]);

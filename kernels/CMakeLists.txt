@@ -1,27 +1,28 @@
 convoy_sources(dispatch list.c)
 convoy_simd_sources(naive naive/naive.c SETS generic AUTOVECTORIZED)
-convoy_simd_sources(conv
-  direct/depthwise_strips.c
+convoy_simd_sources(conv SCALAR
   direct/depthwise_tiles.c
-  direct/grouped.c
-  direct/strip_3x3.c
-  direct/strip_large.c
   direct/tiled.c
   epilogue/activation.c
   gemm/gemm.c
   gemm/panels.c
-  im2col/im2col.c
   passes/passes.c
   prologue/load.c
-  rows/rows.c
-  rows/slide.c
-  rows/strip.c
   winograd/filters.c
-  winograd/phases.c
   winograd/products.c
   winograd/tiles.c
   winograd/tiling.c
   winograd/winograd.c)
+convoy_simd_sources(vector_conv
+  direct/depthwise_strips.c
+  direct/grouped.c
+  direct/strip_3x3.c
+  direct/strip_large.c
+  im2col/im2col.c
+  rows/rows.c
+  rows/slide.c
+  rows/strip.c
+  winograd/phases.c)
 convoy_simd_sources(compact winograd/compact.c SETS avx512)
 convoy_simd_sources(dot direct/dot.c SETS avx2 avx512)
 

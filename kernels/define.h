@@ -6,6 +6,7 @@
 #include "core/size.h"
 #include "kernels/epilogue/store.h"
 #include "kernels/kernel.h"
+#include "kernels/passes/passes.h"
 #include "kernels/simd/simd.h"
 
 /* Defines the kernel `label`_avx2 (or _neon, ...) from the file's own functions named refuses,
@@ -16,8 +17,8 @@
  * a compiled model links neither the other variants nor the code that packs and plans. */
 #define DEFINE_KERNEL(label, kernel_variant, ...)                                                  \
     ANNOUNCE_KERNEL(label)                                                                         \
-    void SIMD_NAME(convoy_##label)(const void *plan, const struct operands *operands,              \
-                                   size_t first, size_t end) {                                     \
+    ENTRY_POINT SIMD_NAME(convoy_##label)(const void *plan, const struct operands *operands,       \
+                                          size_t first, size_t end) {                              \
         run((kernel_variant), plan, operands, first, end);                                         \
     }                                                                                              \
     const struct conv_kernel SIMD_NAME(convoy_kernel_##label) = {                                  \
@@ -30,9 +31,24 @@
         .pack = pack,                                                                              \
         .needs = needs,                                                                            \
         .plan = write_plan,                                                                        \
-        .run = SIMD_NAME(convoy_##label),                                                          \
+        HOW_TO_RUN(SIMD_NAME(convoy_##label)),                                                     \
         __VA_ARGS__,                                                                               \
     }
+
+/* A twin only chooses, packs and plans, so the compiler may drop the rest. */
+#if defined(SIMD_TWIN)
+#define ENTRY_POINT static __attribute__((unused)) void
+#define HOW_TO_RUN(entry_point) .run = NULL
+#elif defined(SIMD_SCALAR)
+#define ENTRY_POINT void
+#define HOW_TO_RUN(entry_point)                                                                    \
+    .run = (entry_point), .own_passes = (const struct conv_passes *const[]) {                      \
+        &convoy_conv_passes_scalar, &convoy_byte_passes_scalar                                     \
+    }
+#else
+#define ENTRY_POINT void
+#define HOW_TO_RUN(entry_point) .run = (entry_point)
+#endif
 
 /* In a plugin, kit/kit.h has defined this. A built-in kernel has a row in list.c instead. */
 #ifndef ANNOUNCE_KERNEL

@@ -2,11 +2,13 @@
 #ifndef CONVOY_KERNELS_ISA_H
 #define CONVOY_KERNELS_ISA_H
 
+/* Compiled models hold these numbers. */
 enum isa {
     ISA_GENERIC,
     ISA_AVX2,
     ISA_AVX512,
     ISA_NEON,
+    ISA_SCALAR, /* only for standalone code: no library has it, and no CPU is said to */
     ISA_COUNT
 };
 
@@ -33,8 +35,9 @@ enum cpu_feature {
 #endif
 
 /* DECLARE_PER_ISA(pool_fn, convoy_max_pool) declares convoy_max_pool_generic, _avx2 and so on. */
-#define DECLARE_PER_ISA(type, name) FOR_EACH_ISA(ISA_DECLARATION, type, name)
-#define ISA_DECLARATION(suffix, isa, type, name) extern type name##_##suffix;
+#define DECLARE_PER_ISA(type, name)                                                                \
+    extern type name##_generic, name##_avx2, name##_avx512, name##_neon, name##_scalar,            \
+        name##_avx2_twin, name##_avx512_twin, name##_neon_twin;
 
 /* Initialises an array that an `enum isa` indexes with the addresses of those. */
 #define PER_ISA(name)                                                                              \

@@ -102,7 +102,10 @@ struct conv_kernel {
     void (*plan)(const struct conv_kernel *self, const struct conv_problem *problem,
                  const void *packed, void *plan);
 
-    task_fn *run;
+    task_fn *run; /* null in a twin */
+    /* Null, unless the libraries lack the kernel's set. Then its passes for floats and for bytes.
+     */
+    const struct conv_passes *const *own_passes;
 };
 
 /* Every built-in kernel of this build, whether or not this CPU can run it. */

@@ -39,14 +39,32 @@
     ROW(winograd_4x4_3x3_compact_avx512) ROW(winograd_inner_5x64_avx512) ROW(winograd_inner_7x48_avx512)
 #define TILES_neon(ROW) ROW(direct_6x16_neon) ROW(direct_10x8_neon) FFT(neon, ROW)
 
-#define KERNELS(ROW) ROW(naive_generic) ROW(naive_int8_generic) FOR_EACH_ISA(EVERY_SET, ROW)
+#define GENERIC_ONLY(ROW) ROW(naive_generic) ROW(naive_int8_generic)
+
+#define SCALAR(ROW) ROW(direct_4x4_scalar) ROW(direct_depthwise_tiles_scalar) \
+    ROW(winograd_2x2_3x3_scalar) ROW(winograd_4x4_3x3_scalar)
+
+/* This file is built twice: for the libraries, and for dispatch/targets/. */
+#if defined(CONVOY_FOR_TARGETS)
+#define KERNELS(ROW) GENERIC_ONLY(ROW) EVERY_SET(generic, , ROW) \
+    EVERY_SET(avx2, , TWIN_##ROW) EVERY_SET(avx512, , TWIN_##ROW) EVERY_SET(neon, , TWIN_##ROW) \
+    SCALAR(ROW)
+#define LIST convoy_portable_kernels
+#define COUNT convoy_portable_kernel_count
+#else
+#define KERNELS(ROW) GENERIC_ONLY(ROW) FOR_EACH_ISA(EVERY_SET, ROW)
+#define LIST convoy_builtin_kernels
+#define COUNT convoy_builtin_kernel_count
+#endif
 // clang-format on
 
 #define DECLARATION(name)                                                                          \
     extern __attribute__((visibility("hidden"))) const struct conv_kernel convoy_kernel_##name;
 #define ADDRESS(name) &convoy_kernel_##name,
+#define TWIN_DECLARATION(name) DECLARATION(name##_twin)
+#define TWIN_ADDRESS(name) ADDRESS(name##_twin)
 
 KERNELS(DECLARATION)
 
-const struct conv_kernel *const convoy_builtin_kernels[] = {KERNELS(ADDRESS)};
-const size_t convoy_builtin_kernel_count = COUNT_OF(convoy_builtin_kernels);
+const struct conv_kernel *const LIST[] = {KERNELS(ADDRESS)};
+const size_t COUNT = COUNT_OF(LIST);

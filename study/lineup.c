@@ -44,7 +44,7 @@ static convoy_status fail_unknown(const convoy_dispatcher *dispatcher, const cha
                     "\"%s\" needs the peer's module, which scripts/compare study builds", name);
     }
     struct selection unused;
-    const convoy_status status = convoy_read_selection(name, dispatcher->isas, &unused);
+    const convoy_status status = convoy_read_selection(name, dispatcher, &unused);
     return status == CONVOY_OK ? CONVOY_INVALID : status;
 }
 

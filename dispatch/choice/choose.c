@@ -38,8 +38,8 @@ static const char *plan_by_rule(const struct layer *layer, struct selection sele
     const convoy_dispatcher *dispatcher = layer->dispatcher;
     const char *first_refusal = NULL;
     bool found = false;
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        const struct conv_kernel *kernel = convoy_kernel_at(i);
+    for (size_t i = 0; i < convoy_known_kernel_count(dispatcher); i++) {
+        const struct conv_kernel *kernel = convoy_known_kernel_at(dispatcher, i);
         if (!rule_considers(dispatcher, selection, kernel)) {
             continue;
         }
@@ -94,7 +94,7 @@ static convoy_status select_kernels(const struct layer *layer, struct selection 
                                     struct conv_plan *plan) {
     const convoy_dispatcher *dispatcher = layer->dispatcher;
     if (layer->forced && *convoy_skip_blanks(layer->forced)) {
-        TRY(convoy_read_selection(layer->forced, dispatcher->isas, selection));
+        TRY(convoy_read_selection(layer->forced, dispatcher, selection));
         return insist_on(layer, selection, plan);
     }
     const struct forced_item *items[] = {

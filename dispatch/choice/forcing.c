@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/size.h"
 #include "core/text.h"
+#include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
 
 #include <string.h>
@@ -26,32 +27,43 @@ const char *convoy_selection_name(struct selection selection) {
     return selection.family ? selection.family : "any";
 }
 
-static void list_valid_names(isa_set isas) {
+static void list_valid_names(const convoy_dispatcher *dispatcher) {
     convoy_set_error("%s; valid names:", convoy_last_error());
     size_t listed = 0;
     bool family_listed[FAMILY_PLUGIN + 1] = {false};
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        const struct conv_kernel *kernel = convoy_kernel_at(i);
-        if (can_run(isas, kernel) && !family_listed[kernel->family]) {
+    for (size_t i = 0; i < convoy_known_kernel_count(dispatcher); i++) {
+        const struct conv_kernel *kernel = convoy_known_kernel_at(dispatcher, i);
+        if (convoy_dispatcher_allows(dispatcher, kernel) && !family_listed[kernel->family]) {
             family_listed[kernel->family] = true;
             convoy_list_in_error(listed++, convoy_family_name(kernel));
         }
     }
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        if (can_run(isas, convoy_kernel_at(i))) {
-            convoy_list_in_error(listed++, convoy_kernel_at(i)->name);
+    for (size_t i = 0; i < convoy_known_kernel_count(dispatcher); i++) {
+        if (convoy_dispatcher_allows(dispatcher, convoy_known_kernel_at(dispatcher, i))) {
+            convoy_list_in_error(listed++, convoy_known_kernel_at(dispatcher, i)->name);
         }
     }
 }
 
-convoy_status convoy_read_selection(const char *name, isa_set isas, struct selection *selection) {
-    const struct conv_kernel *unavailable = NULL, *named = convoy_kernel_named(name);
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        const struct conv_kernel *kernel = convoy_kernel_at(i);
+static const struct conv_kernel *known_kernel_named(const convoy_dispatcher *dispatcher,
+                                                    const char *name) {
+    for (size_t i = 0; i < convoy_known_kernel_count(dispatcher); i++) {
+        if (convoy_is_word(name, convoy_known_kernel_at(dispatcher, i)->name)) {
+            return convoy_known_kernel_at(dispatcher, i);
+        }
+    }
+    return NULL;
+}
+
+convoy_status convoy_read_selection(const char *name, const convoy_dispatcher *dispatcher,
+                                    struct selection *selection) {
+    const struct conv_kernel *unavailable = NULL, *named = known_kernel_named(dispatcher, name);
+    for (size_t i = 0; i < convoy_known_kernel_count(dispatcher); i++) {
+        const struct conv_kernel *kernel = convoy_known_kernel_at(dispatcher, i);
         if (named ? kernel != named : !convoy_is_word(name, convoy_family_name(kernel))) {
             continue;
         }
-        if (can_run(isas, kernel)) {
+        if (convoy_dispatcher_allows(dispatcher, kernel)) {
             *selection = (struct selection){.kernel = named, .family = convoy_family_name(kernel)};
             return CONVOY_OK;
         }
@@ -59,12 +71,14 @@ convoy_status convoy_read_selection(const char *name, isa_set isas, struct selec
     }
     if (unavailable) {
         convoy_set_error("\"%s\" needs %s, which %s", name, convoy_isa_name(unavailable->isa),
-                         can_run(convoy_cpu_isas(), unavailable) ? "is above the CONVOY_ISA ceiling"
-                                                                 : "this CPU lacks");
+                         dispatcher->foreign ? "the target lacks"
+                         : can_run(convoy_cpu_isas(), unavailable)
+                             ? "is above the CONVOY_ISA ceiling"
+                             : "this CPU lacks");
     } else {
         convoy_set_error("unknown kernel \"%s\"", name);
     }
-    list_valid_names(isas);
+    list_valid_names(dispatcher);
     return unavailable ? CONVOY_UNSUPPORTED : CONVOY_INVALID;
 }
 
@@ -89,7 +103,8 @@ const struct forced_item *convoy_forcing_find(const struct forcing *forcing, con
     return found;
 }
 
-static convoy_status add_item(char *text, isa_set isas, struct forcing *forcing) {
+static convoy_status add_item(char *text, const convoy_dispatcher *dispatcher,
+                              struct forcing *forcing) {
     struct forced_item item = {0};
     char *equals = strrchr(text, '='); /* the last, since a node's name may hold one too */
     if (equals == text) {
@@ -100,7 +115,7 @@ static convoy_status add_item(char *text, isa_set isas, struct forcing *forcing)
         item.node = convoy_trim(text);
         text = convoy_trim(equals + 1);
     }
-    TRY(convoy_read_selection(text, isas, &item.selection));
+    TRY(convoy_read_selection(text, dispatcher, &item.selection));
 
     const struct forced_item *earlier = find_exactly(forcing, item.node);
     if (!earlier) {
@@ -114,7 +129,8 @@ static convoy_status add_item(char *text, isa_set isas, struct forcing *forcing)
     return CONVOY_OK;
 }
 
-convoy_status convoy_forcing_read(const char *text, isa_set isas, struct forcing *forcing) {
+convoy_status convoy_forcing_read(const char *text, const convoy_dispatcher *dispatcher,
+                                  struct forcing *forcing) {
     size_t most_items = 1;
     for (const char *next = text; *next; next++) {
         most_items += *next == ',';
@@ -127,7 +143,7 @@ convoy_status convoy_forcing_read(const char *text, isa_set isas, struct forcing
     for (char *rest = forcing->text; rest;) {
         char *item = convoy_trim(strsep(&rest, ","));
         if (*item) {
-            TRY(add_item(item, isas, forcing));
+            TRY(add_item(item, dispatcher, forcing));
         }
     }
     return CONVOY_OK;

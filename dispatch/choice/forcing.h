@@ -2,7 +2,7 @@
 #ifndef CONVOY_DISPATCH_CHOICE_FORCING_H
 #define CONVOY_DISPATCH_CHOICE_FORCING_H
 
-#include "dispatch/cpu.h"
+#include "convoy/dispatcher.h"
 #include "kernels/kernel.h"
 
 /* The kernels to choose among: one, a family, or all of them if both are null. */
@@ -17,8 +17,9 @@ bool convoy_selects(struct selection selection, const struct conv_kernel *kernel
 /* The kernel's or the family's name, or "any". */
 const char *convoy_selection_name(struct selection selection);
 
-/* Fails, listing the valid names, if `name` is unknown or needs a set outside `isas`. */
-convoy_status convoy_read_selection(const char *name, isa_set isas, struct selection *selection);
+/* Fails, listing the valid names, if `name` is unknown or the dispatcher does not allow it. */
+convoy_status convoy_read_selection(const char *name, const convoy_dispatcher *dispatcher,
+                                    struct selection *selection);
 
 struct forced_item {
     const char *node; /* null for all nodes */
@@ -32,7 +33,8 @@ struct forcing {
 };
 
 /* Release `forcing` even after a failure. */
-convoy_status convoy_forcing_read(const char *text, isa_set isas, struct forcing *forcing);
+convoy_status convoy_forcing_read(const char *text, const convoy_dispatcher *dispatcher,
+                                  struct forcing *forcing);
 void convoy_forcing_release(struct forcing *forcing);
 
 /* The item for one node, or with a null `node` the item for all. Null if there is none. */

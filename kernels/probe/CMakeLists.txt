@@ -1,1 +1,1 @@
-convoy_simd_sources(probe probe.c)
+convoy_simd_sources(probe probe.c HOST_ONLY)

@@ -35,7 +35,7 @@ typedef uint16_t wvec __attribute__((vector_size(4 * LANES)));
 #define HAS_DOT_PRODUCTS 0
 #define WITH_FEATURE(name) name
 #define SIMD_FEATURES 0
-#elif defined(SIMD_NEON)
+#elif defined(SIMD_NEON) || defined(SIMD_NEON_EMULATED)
 #define HAS_DOT_PRODUCTS 1
 #define QUAD_CENTER 128 /* inputs must have this taken off, by flipping their top bits */
 #define WITH_FEATURE(name) name##_sdot

@@ -86,8 +86,8 @@ __asm__(".ifndef .Lconvoy_unaligned\n.set .Lconvoy_unaligned, 1\n"
 #include "kernels/simd/scalar.h"
 #elif defined(SIMD_AVX512)
 #include "kernels/simd/avx512.h"
-#elif defined(SIMD_AVX512_EMULATED)
-#include "kernels/simd/avx512_emulated.h"
+#elif defined(SIMD_AVX512_EMULATED) || defined(SIMD_AVX2_EMULATED) || defined(SIMD_NEON_EMULATED)
+#include "kernels/simd/emulated.h"
 #elif defined(SIMD_AVX2)
 #include "kernels/simd/avx2.h"
 #elif defined(SIMD_NEON)

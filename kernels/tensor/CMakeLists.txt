@@ -1,10 +1,10 @@
-convoy_simd_sources(tensor attention.c binary.c cast.c copy.c dense.c group_norm.c integer.c matmul.c
-  matvec.c merge.c normalize.c overlap_add.c pool.c reduce.c resample.c row_norm.c scatter_planes.c
-  separable_pool.c softmax.c transpose.c unary.c)
-convoy_simd_sources(moves AUTOVECTORIZED interleave.c)
-convoy_simd_sources(rare RARE grid_sample.c lookup.c masks.c ranking.c response_norm.c)
-convoy_simd_sources(scans RARE AUTOVECTORIZED running_sum.c)
-convoy_simd_sources(quantizers RARE AUTOVECTORIZED quantize.c)
+convoy_simd_sources(tensor SCALAR attention.c binary.c cast.c copy.c dense.c group_norm.c integer.c
+  matmul.c matvec.c merge.c normalize.c overlap_add.c pool.c reduce.c resample.c row_norm.c
+  scatter_planes.c separable_pool.c softmax.c transpose.c unary.c)
+convoy_simd_sources(moves SCALAR AUTOVECTORIZED interleave.c)
+convoy_simd_sources(rare SCALAR RARE grid_sample.c lookup.c masks.c ranking.c response_norm.c)
+convoy_simd_sources(scans SCALAR RARE AUTOVECTORIZED running_sum.c)
+convoy_simd_sources(quantizers SCALAR RARE AUTOVECTORIZED quantize.c)
 
 # At -O3 their many plain loops would each get an unrolled tail, and take twice the room.
 set_source_files_properties(cast.c copy.c integer.c masks.c transpose.c

@@ -23,7 +23,7 @@
 #define OF_A_VECTOR(name, accuracy) Sleef_##name##f8_##accuracy##avx2
 #elif LANES == 4 && defined(__x86_64__)
 #define OF_A_VECTOR(name, accuracy) Sleef_##name##f4_##accuracy##sse2
-#elif defined(__aarch64__)
+#elif LANES == 4 && defined(__aarch64__)
 #define OF_A_VECTOR(name, accuracy) Sleef_##name##f4_##accuracy##advsimd
 #endif
 #endif

@@ -17,4 +17,4 @@ const unsigned char harness_text[] = @harness@;
 add_library(convoy_c_writer STATIC
   header.c main_file.c source.c text.c ${CMAKE_CURRENT_BINARY_DIR}/texts.c)
 target_compile_definitions(convoy_c_writer PRIVATE CONVOY_VERSION_TEXT="${PROJECT_VERSION}")
-target_link_libraries(convoy_c_writer PUBLIC convoy::model)
+target_link_libraries(convoy_c_writer PUBLIC convoy::model convoy_targets)

@@ -90,7 +90,7 @@ static convoy_status lower(struct planner *planner, struct node *node) {
                                 .fusion = fusion_of(node),
                                 .y = windows.y,
                                 .x = windows.x,
-                                .isa = planner->isa,
+                                .planner = planner,
                                 .batch = input->dims[0],
                                 .groups = groups,
                                 .in_group = input->dims[1] / groups,

@@ -77,7 +77,7 @@ convoy_status convoy_plan_slice_indices(struct planner *planner, const struct no
         const struct operands now = {.inputs = {tuples->data},
                                      .output = convoy_new_constant(planner, count, out)};
         TRY(now.output ? CONVOY_OK : CONVOY_OUT_OF_MEMORY);
-        kernel->run[planner->isa](&params, &now, 0, count);
+        kernel->run[ISA_GENERIC](&params, &now, 0, count);
         return CONVOY_OK;
     }
     struct view view;

@@ -106,7 +106,8 @@ static double copy_cycles(const struct node *node, const struct choice *choice, 
 }
 
 /* The cheapest pair of a layout and a kernel. */
-static struct choice choose(enum isa isa, const struct node *node, const struct windows *windows) {
+static struct choice choose(const struct planner *planner, const struct node *node,
+                            const struct windows *windows) {
     static const struct tensor_kernel kernels[2][2] = {
         {TENSOR_KERNEL(average_pool), TENSOR_KERNEL(separable_average_pool)},
         {TENSOR_KERNEL(max_pool), TENSOR_KERNEL(separable_max_pool)}};
@@ -118,8 +119,9 @@ static struct choice choose(enum isa isa, const struct node *node, const struct 
             choice.separable = separable;
             choice.kernel = &kernels[is_op(node, "MaxPool")][separable];
             choice.strided = layout == 0 && !separable;
-            choice.cycles = choice.kernel->needs[isa](&choice.params).cycles +
-                            copy_cycles(node, &choice, layout == 0);
+            choice.cycles =
+                convoy_tensor_code(planner, choice.kernel).needs(&choice.params).cycles +
+                copy_cycles(node, &choice, layout == 0);
             best = !best.kernel || choice.cycles < best.cycles ? choice : best;
         }
     }
@@ -143,7 +145,7 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     struct windows windows;
     struct view view;
     TRY(convoy_slide_windows(node, NULL, &windows));
-    struct choice choice = choose(planner->isa, node, &windows);
+    struct choice choice = choose(planner, node, &windows);
     TRY(choice.strided ? convoy_image_view(planner, node->inputs[0], &view)
                        : convoy_ordered_view(planner, node->inputs[0], choice.order, &view));
     output->exclusive = !(choice.strided && output->slot.joint);

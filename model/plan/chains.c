@@ -5,6 +5,7 @@
 #include "model/plan/bands.h"
 
 #include <math.h>
+#include <string.h>
 
 /* What writing a byte out to the last-level cache and reading it back costs, beyond what
  * prefetching hides. */
@@ -64,9 +65,9 @@ static bool only_feeds_next(const struct draft *draft) {
 
 /* Whether the next step reduces each row of this one's output to a pixel. A dilated filter loses
  * more to short bands than that step would gain. */
-static bool next_reduces_rows(const struct planner *planner, const struct draft *draft) {
+static bool next_reduces_rows(const struct draft *draft) {
     const struct draft *next = draft->next;
-    if (!next || next->step.job.run != KERNEL(reduce)->run[planner->isa]) {
+    if (!next || !next->tensor_kernel || strcmp(next->tensor_kernel->name, "reduce") != 0) {
         return false;
     }
     const struct conv_problem *problem = problem_of(draft);
@@ -80,7 +81,7 @@ static bool next_reduces_rows(const struct planner *planner, const struct draft 
 
 /* A chain has one filter higher than a row, so that bands need not grow towards its start. It ends
  * at an image that fits the cache anyway, or that the next layer widens again. */
-static struct band_chain chain_from(const struct planner *planner, const struct draft *draft) {
+static struct band_chain chain_from(const struct draft *draft) {
     struct band_chain chain = {.layers = {draft}, .length = 1};
     size_t high_filters = problem_of(draft)->shape.filter_height > 1;
     for (; chain.length < LONGEST_BAND_CHAIN && can_be_banded(draft->next); draft = draft->next) {
@@ -93,7 +94,7 @@ static struct band_chain chain_from(const struct planner *planner, const struct 
         }
         chain.layers[chain.length++] = draft->next;
     }
-    chain.row_means = next_reduces_rows(planner, draft) ? draft->next : NULL;
+    chain.row_means = next_reduces_rows(draft) ? draft->next : NULL;
     return chain;
 }
 
@@ -215,8 +216,7 @@ convoy_status convoy_band_chains(struct planner *planner) {
     planner->draft_count = 0;
     while (next) {
         struct draft *draft = next;
-        struct band_chain chain =
-            can_be_banded(draft) ? chain_from(planner, draft) : (struct band_chain){0};
+        struct band_chain chain = can_be_banded(draft) ? chain_from(draft) : (struct band_chain){0};
         chain.band_rows = is_read_again(&chain, 0) ? choose_band_rows(&chain) : 0;
         if (chain.band_rows > 0 && banding_pays(&chain)) {
             next = (chain.row_means ? chain.row_means : chain.layers[chain.length - 1])->next;

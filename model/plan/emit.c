@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "dispatch/cpu.h"
 #include "dispatch/create.h"
+#include "dispatch/dispatcher.h"
 #include "model/passes/fusion.h"
 #include "model/plan/planner.h"
 
@@ -45,8 +46,16 @@ static convoy_status add_scratch(struct planner *planner, struct draft *draft) {
     return draft->buffers[STEP_SCRATCH] ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
 }
 
+struct tensor_code convoy_tensor_code(const struct planner *planner,
+                                      const struct tensor_kernel *kernel) {
+    const struct foreign_cpu *foreign = planner->dispatcher->foreign;
+    return foreign ? foreign->find_tensor_code(kernel->name, planner->isa)
+                   : (struct tensor_code){kernel->run[planner->isa], kernel->needs[planner->isa]};
+}
+
 convoy_status convoy_emit(struct planner *planner, struct call call) {
-    const struct tensor_needs needs = call.kernel->needs[planner->isa](call.params);
+    const struct tensor_code code = convoy_tensor_code(planner, call.kernel);
+    const struct tensor_needs needs = code.needs(call.params);
     if (needs.tasks == 0) { /* the result is empty */
         return CONVOY_OK;
     }
@@ -62,12 +71,13 @@ convoy_status convoy_emit(struct planner *planner, struct call call) {
     }
     struct step *step = &draft->step;
     step->job = (struct job){
-        .run = call.kernel->run[planner->isa],
+        .run = code.run,
         .plan = params,
         .tasks = needs.tasks,
         .threads = threads_worth_starting(needs.cycles, size_min(planner->threads, needs.tasks)),
         .scratch_bytes = round_up(needs.scratch_bytes, CACHE_LINE),
     };
+    draft->tensor_kernel = call.kernel;
     step->plan_bytes = call.params_bytes;
     step->operations = call.operations;
     step->layer.kernel = kernel;

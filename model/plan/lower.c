@@ -151,6 +151,12 @@ static void forget_views(struct value *const *values, size_t count) {
 }
 
 convoy_status convoy_fold(struct heap *heap, struct node *node, convoy_dispatcher *dispatcher) {
+    /* A foreign CPU's kernels may not run here. The generic ones do on every host. */
+    convoy_dispatcher on_host = {.isas = ISA_BIT(ISA_GENERIC),
+                                 .isa = ISA_GENERIC,
+                                 .threads = 1,
+                                 .accuracy = dispatcher->accuracy};
+    dispatcher = dispatcher->foreign ? &on_host : dispatcher;
     struct model_plan plan = {.team = dispatcher->team}; /* a convolution may still use threads */
     struct planner planner = {.plan = &plan,
                               .dispatcher = dispatcher,

@@ -5,6 +5,7 @@
 #ifndef CONVOY_MODEL_PLAN_PLANNER_H
 #define CONVOY_MODEL_PLAN_PLANNER_H
 
+#include "dispatch/target.h"
 #include "model/graph/graph.h"
 #include "model/plan/plan.h"
 
@@ -26,6 +27,7 @@ struct buffer {
 struct draft {
     struct step step;
     struct buffer *buffers[STEP_OPERANDS];
+    const struct tensor_kernel *tensor_kernel; /* null for a convolution */
     struct draft *next;
 };
 
@@ -140,6 +142,10 @@ struct tensor_kernel {
 #define TENSOR_KERNEL(name)                                                                        \
     { #name, PER_ISA(convoy_##name), PER_ISA(convoy_##name##_needs) }
 #define KERNEL(name) (&(const struct tensor_kernel)TENSOR_KERNEL(name))
+
+/* The build of a kernel that the planner's steps use. */
+struct tensor_code convoy_tensor_code(const struct planner *planner,
+                                      const struct tensor_kernel *kernel);
 
 struct call {
     const struct tensor_kernel *kernel;

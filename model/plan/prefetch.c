@@ -1,8 +1,8 @@
 /* A large model's weights come from the last-level cache or from memory, and a layer that starts by
  * waiting for them loses several microseconds. So each convolution is told what to fetch as it
  * ends. */
-#include "dispatch/caches.h"
 #include "dispatch/conv.h"
+#include "dispatch/dispatcher.h"
 #include "model/plan/planner.h"
 
 /* A convolution and a dense layer both have their weights as their second input. */
@@ -17,7 +17,7 @@ void convoy_link_next_weights(struct planner *planner) {
     for (const struct draft *draft = planner->first_draft; draft; draft = draft->next) {
         total_bytes += weights_of(draft) ? weights_of(draft)->bytes : 0;
     }
-    if (total_bytes <= convoy_cpu_caches().second_level) {
+    if (total_bytes <= convoy_dispatcher_caches(planner->dispatcher).second_level) {
         return;
     }
     /* Only the kernels on the GEMM tile prefetch, so a depthwise layer between two is passed over.

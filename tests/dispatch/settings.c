@@ -10,7 +10,7 @@ static const convoy_conv_options plain = {0};
 
 static void a_ceiling_only_removes_features(void **state) {
     (void)state;
-    for (enum isa ceiling = ISA_GENERIC; ceiling < ISA_COUNT; ceiling++) {
+    for (enum isa ceiling = ISA_GENERIC; ceiling < ISA_SCALAR; ceiling++) {
         setenv("CONVOY_ISA", convoy_isa_name(ceiling), 1);
         convoy_dispatcher *dispatcher = open_logging(defaults);
         const bool has_it = convoy_cpu_isas() & ISA_BIT(ceiling);

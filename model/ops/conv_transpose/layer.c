@@ -65,7 +65,8 @@ convoy_status convoy_convolve_copies(struct planner *planner, const struct layer
 /* A convolution leaves lanes idle when a group has few output channels, and starts a tile for
  * each group. */
 double convoy_copies_cycles(const struct layer *layer, double pixels, double taps, double copies) {
-    const double lanes = layer->isa == ISA_AVX512 ? 16 : layer->isa == ISA_AVX2 ? 8 : 4;
+    const enum isa isa = layer->planner->isa;
+    const double lanes = isa == ISA_AVX512 ? 16 : isa == ISA_AVX2 ? 8 : 4;
     const double tile_start = 6, multiply_adds_per_cycle = 1.5 * lanes;
     const double outputs = copies * (double)layer->out_group;
     const double filled = is_depthwise(layer) && copies == 1 ? 2 : fmax(outputs, lanes);

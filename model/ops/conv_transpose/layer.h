@@ -8,7 +8,7 @@ struct layer {
     const struct node *node;
     struct fusion fusion;
     struct window y, x; /* `pad_before` is how many pixels are cut from the start of the result */
-    enum isa isa;
+    const struct planner *planner;
     size_t batch, groups;
     size_t in_group, out_group; /* channels in one group */
 };

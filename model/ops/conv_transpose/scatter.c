@@ -132,13 +132,15 @@ static double pixels_cycles(const struct layer *layer) {
     const double pixels = (double)(layer->y.size * layer->x.size);
     const double multiplying =
         params.depthwise ? 0 : convoy_copies_cycles(layer, pixels, 1, (double)tap_count(layer));
-    return multiplying + KERNEL(overlap_add)->needs[layer->isa](&params).cycles +
+    return multiplying +
+           convoy_tensor_code(layer->planner, KERNEL(overlap_add)).needs(&params).cycles +
            convoy_layout_cycles(layer, false);
 }
 
 static double planes_cycles(const struct layer *layer) {
     const struct scatter_planes_params params = planes_params(layer);
-    const struct tensor_needs needs = KERNEL(scatter_planes)->needs[layer->isa](&params);
+    const struct tensor_needs needs =
+        convoy_tensor_code(layer->planner, KERNEL(scatter_planes)).needs(&params);
     return has_long_sums(layer) || needs.scratch_bytes > MAX_TENSOR_BYTES
                ? INFINITY
                : needs.cycles + convoy_layout_cycles(layer, true);

@@ -1,17 +1,42 @@
-/* The 16 lanes of avx512.h in plain C, so that the avx512 kernels can be tested on a CPU without
- * AVX-512. Only the avx512-emulated preset uses it, and speed doesn't matter. To add an operation,
+/* Any set's vectors in plain C, for a CPU that lacks the set. Speed doesn't matter. The twins in
+ * dispatch/targets/ are built on it, and so is the avx512-emulated preset. To add an operation,
  * write what one lane holds in BY_LANE. See simd.h. */
-#ifndef CONVOY_KERNELS_SIMD_AVX512_EMULATED_H
-#define CONVOY_KERNELS_SIMD_AVX512_EMULATED_H
+#ifndef CONVOY_KERNELS_SIMD_EMULATED_H
+#define CONVOY_KERNELS_SIMD_EMULATED_H
 
-#define SIMD_NAME(name) name##_avx512
+#if defined(SIMD_AVX512_EMULATED)
+#define SIMD_NAME(name) EMULATED_NAME(name##_avx512)
 #define SIMD_TEXT "avx512"
 #define SIMD_ISA ISA_AVX512
 #define LANES 16
 #define HAS_MASKED_MOVES 1
 #define REGISTERS 32
+#elif defined(SIMD_AVX2_EMULATED)
+#define SIMD_NAME(name) EMULATED_NAME(name##_avx2)
+#define SIMD_TEXT "avx2"
+#define SIMD_ISA ISA_AVX2
+#define LANES 8
+#define HAS_MASKED_MOVES 0
+#define REGISTERS 16
+#elif defined(SIMD_NEON_EMULATED)
+#define SIMD_NAME(name) EMULATED_NAME(name##_neon)
+#define SIMD_TEXT "neon"
+#define SIMD_ISA ISA_NEON
+#define LANES 4
+#define HAS_MASKED_MOVES 0
+#define REGISTERS 32
+#endif
 
-typedef float vec __attribute__((vector_size(64)));
+/* A twin is linked beside the real set. */
+#if defined(SIMD_TWIN)
+#define EMULATED_NAME(name) name##_twin
+#else
+#define EMULATED_NAME(name) name
+#endif
+
+#define SIMD_EMULATED
+
+typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 
 ALWAYS_INLINE vec vec_load(const float *from) {
     vec value;
