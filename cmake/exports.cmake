@@ -34,7 +34,9 @@ set(CONVOY_KERNEL_PARTS activate fft_forward fft_inverse gemm gemm_cycles load_c
   load_tiles merge_patch merge_pixels merge_row multiply_bundle multiply_spectra pack_bias
   pack_panel pack_panels pack_winograd requantize slide_function store_channels store_tiles strip_steps_4_3
   strip_steps_4_5 strip_steps_6_1 strip_steps_6_3 strip_steps_6_5 strips_3x3 strips_large tile_rows
-  transform_inputs transform_outputs)
+  transform_inputs transform_outputs
+  multiply_integer_tiles multiply_integer_tiles_vnni transform_bytes transform_integer_filter
+  transform_products)
 
 function(convoy_limit_exports name)
   set(public "CONVOY_${PROJECT_VERSION_MAJOR}")

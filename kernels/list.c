@@ -25,7 +25,9 @@
     ROW(direct_depthwise_strips_##set) \
     ROW(direct_depthwise_tiles_##set) \
     ROW(direct_grouped_##set) \
-    TILES_##set(ROW)
+    TILES_##set(ROW) \
+    INT8_WINOGRAD(set, ROW) \
+    INT8_##set(ROW)
 
 #define FFT(set, ROW) ROW(fft_short_##set) ROW(fft_medium_##set) ROW(fft_long_##set)
 
@@ -38,6 +40,14 @@
     ROW(direct_paired_avx512) ROW(direct_dot_avx512) FFT(avx512, ROW) \
     ROW(winograd_4x4_3x3_compact_avx512) ROW(winograd_inner_5x64_avx512) ROW(winograd_inner_7x48_avx512)
 #define TILES_neon(ROW) ROW(direct_6x16_neon) ROW(direct_10x8_neon) FFT(neon, ROW)
+
+/* The 8-bit kernels, without and with instructions for dot products. */
+#define INT8_WINOGRAD(set, ROW) ROW(winograd_int8_2x2_3x3_##set) ROW(winograd_int8_4x4_3x3_##set)
+#define INT8_generic(ROW) ROW(direct_int8_depthwise_generic)
+#define INT8_avx2(ROW) ROW(direct_int8_depthwise_avx2) \
+    ROW(direct_int8_depthwise_vnni_avx2) INT8_WINOGRAD(vnni_avx2, ROW)
+#define INT8_avx512(ROW) ROW(direct_int8_depthwise_vnni_avx512) INT8_WINOGRAD(vnni_avx512, ROW)
+#define INT8_neon(ROW) ROW(direct_int8_depthwise_neon) ROW(direct_int8_depthwise_sdot_neon)
 
 #define GENERIC_ONLY(ROW) ROW(naive_generic) ROW(naive_int8_generic)
 

@@ -1,3 +1,11 @@
 convoy_simd_sources(naive_int8 naive.c SETS generic)
 convoy_simd_sources(int8 store.c)
 convoy_simd_sources(byte_passes passes.c SCALAR AUTOVECTORIZED)
+
+convoy_simd_sources(int8_transforms winograd/transforms.c)
+set(winograd winograd/products.c winograd/winograd.c)
+convoy_simd_sources(int8_winograd ${winograd})
+convoy_simd_sources(int8_depthwise depthwise.c SETS generic avx2 neon)
+convoy_simd_sources(int8_vnni depthwise.c ${winograd} SETS avx2 FEATURE avx_vnni)
+convoy_simd_sources(int8_vnni depthwise.c ${winograd} SETS avx512 FEATURE avx512_vnni)
+convoy_simd_sources(int8_sdot depthwise.c SETS neon FEATURE neon_dot)

@@ -17,6 +17,10 @@
                            .type = ELEMENT_INT8, .features = SIMD_FEATURES, .exact = true)
 #define DEFINE_EXPANDED_KERNEL(...) DEFINE_KERNEL(__VA_ARGS__)
 
+/* Cost estimates count the cycles of a Zen 4 core, which takes AVX-512 in two halves. */
+#define CYCLES_PER_VECTOR (LANES > 8 ? 1.9 : 1.0)
+#define CYCLES_PER_DOT (HAS_DOT_PRODUCTS ? 0.5 : IS_FALLBACK ? 0.8 : 0.57)
+
 /* What a channel's sum starts from, in a kernel that multiplies `input - center` by the weights.
  * This spares it taking the zero point off each input. */
 static inline uint32_t starting_sum(const struct conv_filter *filter, const int16_t *weights,

@@ -17,8 +17,6 @@ ALWAYS_INLINE vec load_residual(const uint8_t *from, size_t lanes, ivec zero_poi
         (lanes == LANES ? ivec_load_bytes(from) : ivec_load_first_bytes(from, lanes)) - zero_point);
 }
 
-#define FOR_EACH_QUARTER(i) UNROLLED for (size_t i = 0; (i) < 4; (i)++)
-
 /* Four vectors make one of bytes, so narrow columns take several pixels at a time. Past the block's
  * end they repeat its last pixel. */
 ALWAYS_INLINE void requantize_columns(const struct byte_store *given,
@@ -31,21 +29,21 @@ ALWAYS_INLINE void requantize_columns(const struct byte_store *given,
 #define PIXEL(i) ((i) < vectors ? first : size_min(first + (i) / vectors, pixels - 1))
 #define CHANNEL(i) ((i) % vectors * LANES)
         vec values[4];
-        FOR_EACH_QUARTER (i) {
+        FOR_EACH_UNROLLED (i, 4) {
             values[i] = vec_of_ivec(ivec_load(columns.sums + PIXEL(i) * pitch + CHANNEL(i))) *
                         vec_load(store.scales + columns.channel + CHANNEL(i));
         }
         if (store.rounds_twice) {
-            FOR_EACH_QUARTER (i) {
+            FOR_EACH_UNROLLED (i, 4) {
                 values[i] = first_rounded(&store, values[i]) * vec_broadcast(numbers.rescale);
             }
             if (store.shifts) {
-                FOR_EACH_QUARTER (i) {
+                FOR_EACH_UNROLLED (i, 4) {
                     values[i] += vec_load(store.shifts + columns.channel + CHANNEL(i));
                 }
             }
             if (store.residual) {
-                FOR_EACH_QUARTER (i) {
+                FOR_EACH_UNROLLED (i, 4) {
                     const uint8_t *from = store.residual + columns.at + PIXEL(i) * store.stride;
                     values[i] += load_residual(from + CHANNEL(i), columns.lanes,
                                                ivec_broadcast(numbers.residual_zero_point)) *

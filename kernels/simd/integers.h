@@ -7,6 +7,8 @@
  *
  *   ivec_load_bytes, wvec_load_bytes   an unsigned byte into each lane
  *   ivec_load_first_bytes              only the first 0 to LANES; the other lanes are 0
+ *   ivec_load_pairs(a, b)              lane i takes a[i] and b[i], as its 16-bit halves
+ *   ivec_load_quads(a, b, c, d)        lane i takes a[i] to d[i], as its bytes. Not for one lane
  *   ivec_add_pairs(sum, a, b)          each lane gains a0 b0 + a1 b1, of its signed 16-bit halves
  *   ivec_add_quads(sum, a, b)          each lane gains a0 b0 + ... + a3 b3, of its bytes. Those of
  *                                      `b` are signed, and those of `a` if QUAD_CENTER is 128.
@@ -49,6 +51,8 @@ typedef uint16_t wvec __attribute__((vector_size(4 * LANES)));
 
 #define INT8_NAME(name) EXPANDED_SIMD_NAME(WITH_FEATURE(name))
 #define EXPANDED_SIMD_NAME(name) SIMD_NAME(name)
+
+#define FOR_EACH_UNROLLED(i, count) UNROLLED for (size_t i = 0; (i) < (count); (i)++)
 
 /* A byte_range, ready to be broadcast. */
 struct byte_limits {

@@ -18,6 +18,23 @@ ALWAYS_INLINE wvec wvec_load_bytes(const uint8_t *from) {
     return (wvec)_mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i *)from));
 }
 
+/* Broadcasts cost only a load. Two of them, blended, put both sources in reach of one shuffle. */
+ALWAYS_INLINE __m256i side_by_side(const uint8_t *a, const uint8_t *b) {
+    return _mm256_blend_epi32(_mm256_broadcastq_epi64(_mm_loadu_si64(a)),
+                              _mm256_broadcastq_epi64(_mm_loadu_si64(b)), 0xCC);
+}
+
+ALWAYS_INLINE ivec ivec_load_pairs(const uint8_t *a, const uint8_t *b) {
+    const ivec lanes = {0, 1, 2, 3, 4, 5, 6, 7};
+    return (ivec)_mm256_shuffle_epi8(side_by_side(a, b),
+                                     (__m256i)(lanes * 0x00010001 + 0x80088000));
+}
+
+ALWAYS_INLINE ivec ivec_load_quads(const uint8_t *a, const uint8_t *b, const uint8_t *c,
+                                   const uint8_t *d) {
+    return ivec_load_pairs(a, c) | ivec_load_pairs(b, d) << 8;
+}
+
 /* These are assembly because compilers reorder integer additions, and then run out of registers.
  * vpmaddubsw would do twice the work of vpmaddwd, but it saturates. */
 ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {

@@ -14,6 +14,27 @@ ALWAYS_INLINE wvec wvec_load_bytes(const uint8_t *from) {
     return (wvec)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i *)from));
 }
 
+/* Sixteen bytes in each quarter of a vector, which costs only a load. */
+ALWAYS_INLINE __m512i in_each_quarter(const uint8_t *from) {
+    return _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)from));
+}
+
+/* from[i] into one byte of each lane i. The others are those of `rest`. */
+ALWAYS_INLINE __m512i into_byte(__m512i rest, unsigned byte, const uint8_t *from) {
+    const ivec lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return _mm512_mask_shuffle_epi8(rest, UINT64_C(0x1111111111111111) << byte,
+                                    in_each_quarter(from), (__m512i)(lanes * 0x01010101));
+}
+
+ALWAYS_INLINE ivec ivec_load_pairs(const uint8_t *a, const uint8_t *b) {
+    return (ivec)into_byte(into_byte(_mm512_setzero_si512(), 0, a), 2, b);
+}
+
+ALWAYS_INLINE ivec ivec_load_quads(const uint8_t *a, const uint8_t *b, const uint8_t *c,
+                                   const uint8_t *d) {
+    return (ivec)into_byte(into_byte((__m512i)ivec_load_pairs(a, c), 1, b), 3, d);
+}
+
 /* These are assembly because compilers reorder integer additions, and then run out of registers. */
 ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {
 #if HAS_DOT_PRODUCTS

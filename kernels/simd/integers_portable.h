@@ -21,6 +21,15 @@ ALWAYS_INLINE ivec ivec_load_bytes(const uint8_t *from) {
     return __builtin_convertvector(bytes, ivec);
 }
 
+ALWAYS_INLINE ivec ivec_load_pairs(const uint8_t *a, const uint8_t *b) {
+    return ivec_load_bytes(a) | ivec_load_bytes(b) << 16;
+}
+
+ALWAYS_INLINE ivec ivec_load_quads(const uint8_t *a, const uint8_t *b, const uint8_t *c,
+                                   const uint8_t *d) {
+    return ivec_load_pairs(a, c) | ivec_load_pairs(b, d) << 8;
+}
+
 ALWAYS_INLINE wvec wvec_load_bytes(const uint8_t *from) {
     uint8_t bytes __attribute__((vector_size(2 * LANES)));
     memcpy(&bytes, from, sizeof bytes);

@@ -12,6 +12,10 @@ ALWAYS_INLINE ivec ivec_load_first_bytes(const uint8_t *from, size_t count) {
     return count ? *from : 0;
 }
 
+ALWAYS_INLINE ivec ivec_load_pairs(const uint8_t *a, const uint8_t *b) {
+    return *a | (ivec)*b << 16;
+}
+
 ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {
     return sum + (ivec)((int32_t)(int16_t)a * (int16_t)b) +
            (ivec)((int32_t)(int16_t)(a >> 16) * (int16_t)(b >> 16));

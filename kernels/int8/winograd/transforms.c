@@ -1,0 +1,143 @@
+/* F(2,3) evaluates at 0, 1, -1 and infinity. F(4,3) adds 2 and -1/2, where the usual -2 would leave
+ * a factor of 64 in the result, and so allow only a sixteenth of the depth. */
+#include "kernels/int8/winograd/transforms.h"
+
+static void filter_line(size_t tile, const int16_t *from, int16_t *to, size_t step) {
+    const int a = from[0], b = from[step], c = from[2 * step];
+    const int two[] = {2 * a, a + b + c, a - b + c, 2 * c};
+    const int four[] = {
+        15 * a, -5 * (a + b + c), 5 * (a - b + c), a + 2 * b + 4 * c, 2 * b - 4 * a - c, 15 * c};
+    for (size_t i = 0; i < tile + 2; i++) {
+        to[i * step] = (int16_t)(tile == 2 ? two[i] : four[i]);
+    }
+}
+
+void SIMD_NAME(convoy_transform_integer_filter)(size_t tile, const int16_t *filter,
+                                                int16_t *places) {
+    int16_t columns[LARGEST_PATCH * 3];
+    for (size_t x = 0; x < 3; x++) {
+        filter_line(tile, filter + x, columns + x, 3);
+    }
+    for (size_t y = 0; y < tile + 2; y++) {
+        filter_line(tile, columns + 3 * y, places + y * (tile + 2), 1);
+    }
+}
+
+/* In place. */
+ALWAYS_INLINE void input_line(size_t tile, wvec d[LARGEST_PATCH]) {
+    if (tile == 2) {
+        const wvec first = d[0] - d[2], sum = d[1] + d[2], difference = d[2] - d[1];
+        d[3] -= d[1];
+        d[0] = first;
+        d[1] = sum;
+        d[2] = difference;
+        return;
+    }
+    const wvec odd = d[3] - d[1], even = d[4] - d[2], odd2 = odd + odd, even2 = even + even;
+    const wvec lower = odd2 - d[2] * 3, upper = even2 - d[3] * 3;
+    const wvec at_two = even2 + odd, at_half = even - odd2;
+    d[0] = at_two - ((odd2 + d[2] - d[0]) << 1);
+    d[5] = at_half + ((d[5] - d[3] - even2) << 1);
+    d[1] = upper + lower;
+    d[2] = upper - lower;
+    d[3] = at_two;
+    d[4] = at_half;
+}
+
+/* In place, into the first `tile`. */
+ALWAYS_INLINE void output_line(size_t tile, ivec m[LARGEST_PATCH]) {
+    const ivec sum = m[1] + m[2], difference = m[1] - m[2];
+    if (tile == 2) {
+        m[0] += sum;
+        m[1] = difference + m[3];
+        return;
+    }
+    const ivec at_two = m[3], at_half = m[4];
+    m[0] += sum + at_two + (at_half << 3);
+    m[1] = difference + (at_two << 1) - (at_half << 2);
+    m[2] = sum + (at_two << 2) + (at_half << 1);
+    m[3] = difference + (at_two << 3) - at_half + m[5];
+}
+
+ALWAYS_INLINE void transform_bytes(size_t tile, struct byte_patch patch, size_t channels,
+                                   uint16_t *places) {
+    const size_t side = tile + 2;
+    for (size_t channel = 0; channel < channels; channel += (size_t)2 * LANES) {
+        wvec rows[LARGEST_PATCH][LARGEST_PATCH], line[LARGEST_PATCH];
+        for (size_t y = 0; y < side; y++) {
+            const uint8_t *from = patch.corner + y * patch.row_step + channel;
+            FOR_EACH_UNROLLED (x, side) {
+                line[x] = wvec_load_bytes(from + x * patch.pixel_step);
+            }
+            input_line(tile, line);
+            FOR_EACH_UNROLLED (x, side) {
+                rows[y][x] = line[x];
+            }
+        }
+        for (size_t x = 0; x < side; x++) {
+            FOR_EACH_UNROLLED (y, side) {
+                line[y] = rows[y][x];
+            }
+            input_line(tile, line);
+            FOR_EACH_UNROLLED (y, side) {
+                ivec_store(places + (y * side + x) * channels + channel, (ivec)line[y]);
+            }
+        }
+    }
+}
+
+void SIMD_NAME(convoy_transform_bytes)(size_t tile, struct byte_patch patch, size_t channels,
+                                       uint16_t *places) {
+    if (tile == 2) {
+        transform_bytes(2, patch, channels, places);
+    } else {
+        transform_bytes(4, patch, channels, places);
+    }
+}
+
+/* Times 225, this is 1 in 32 bits. */
+#define INVERSE_OF_225 UINT32_C(0x87654321)
+
+ALWAYS_INLINE void transform_products(size_t tile, const uint32_t *products, ivec start,
+                                      uint32_t *sums, size_t row_step) {
+    const size_t side = tile + 2;
+    ivec columns[LARGEST_TILE][LARGEST_PATCH], line[LARGEST_PATCH];
+    for (size_t x = 0; x < side; x++) {
+        FOR_EACH_UNROLLED (y, side) {
+            line[y] = ivec_load(products + (y * side + x) * PANEL_SUMS);
+        }
+        output_line(tile, line);
+        FOR_EACH_UNROLLED (y, tile) {
+            columns[y][x] = line[y];
+        }
+    }
+    for (size_t y = 0; y < tile; y++) {
+        FOR_EACH_UNROLLED (x, side) {
+            line[x] = columns[y][x];
+        }
+        output_line(tile, line);
+        FOR_EACH_UNROLLED (x, tile) {
+            const ivec fourfold = tile == 2 ? line[x] : line[x] * INVERSE_OF_225;
+            ivec_store(sums + y * row_step + x * PANEL_SUMS,
+                       (ivec)((vec_mask)fourfold >> 2) + start);
+        }
+    }
+}
+
+ALWAYS_INLINE void transform_run(size_t tile, struct tile_run run) {
+    for (size_t i = 0; i < run.tiles; i++) {
+        for (size_t lane = 0; lane < run.vectors * LANES; lane += LANES) {
+            transform_products(tile, run.products + i * patch_places(tile) * PANEL_SUMS + lane,
+                               ivec_load(run.starts + lane),
+                               run.sums + i * tile * PANEL_SUMS + lane, run.row_step);
+        }
+    }
+}
+
+void SIMD_NAME(convoy_transform_products)(size_t tile, const struct tile_run *run) {
+    if (tile == 2) {
+        transform_run(2, *run);
+    } else {
+        transform_run(4, *run);
+    }
+}

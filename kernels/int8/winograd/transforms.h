@@ -1,0 +1,49 @@
+/* Winograd's F(2x2,3x3) and F(4x4,3x3) in whole numbers. papers/int8.md derives them.
+ *
+ * The filter's transform is scaled up until it has no fractions, so the result is a multiple of the
+ * true sum: 4 or 900 times it. Transformed inputs and weights fit 16 bits. All else may wrap around
+ * in 32, because only the result has to be right, and an odd factor divides out of a wrapped number
+ * exactly. The factor 4 costs two bits, which is what limits a layer's depth. */
+#ifndef CONVOY_KERNELS_INT8_WINOGRAD_TRANSFORMS_H
+#define CONVOY_KERNELS_INT8_WINOGRAD_TRANSFORMS_H
+
+#include "kernels/simd/integers.h"
+
+enum {
+    LARGEST_TILE = 4,
+    LARGEST_PATCH = LARGEST_TILE + 2,
+    SUM_BITS = 30,         /* that the sum of a window may have, with its sign */
+    PANEL_SUMS = 2 * LANES /* the output channels that are computed together */
+};
+
+/* `tile` is the side of the outputs: 2 or 4. A patch of inputs has this many places. */
+static inline size_t patch_places(size_t tile) {
+    return (tile + 2) * (tile + 2);
+}
+
+/* From 3x3 weights to one for each place. */
+void SIMD_NAME(convoy_transform_integer_filter)(size_t tile, const int16_t *filter,
+                                                int16_t *places);
+
+/* The bytes under one tile. Each pixel's channels are read in whole wvecs. */
+struct byte_patch {
+    const uint8_t *corner;
+    size_t row_step, pixel_step;
+};
+
+/* Writes [place][channels]. `channels` is a whole number of wvecs. */
+void SIMD_NAME(convoy_transform_bytes)(size_t tile, struct byte_patch patch, size_t channels,
+                                       uint16_t *places);
+
+/* Tiles that lie side by side, and some vectors of a panel's channels. */
+struct tile_run {
+    const uint32_t *products; /* [tile][place][PANEL_SUMS] */
+    const uint32_t *starts;   /* added to each channel's sums */
+    uint32_t *sums;           /* [row][pixel][PANEL_SUMS] */
+    size_t row_step;
+    size_t tiles, vectors;
+};
+
+void SIMD_NAME(convoy_transform_products)(size_t tile, const struct tile_run *run);
+
+#endif
