@@ -26,7 +26,7 @@
     ROW(direct_depthwise_tiles_##set) \
     ROW(direct_grouped_##set) \
     TILES_##set(ROW) \
-    INT8_WINOGRAD(set, ROW) \
+    INT8_WINOGRAD(set, ROW) ROW(winograd_int8_4x4_3x3_stride2_##set) \
     INT8_##set(ROW)
 
 #define FFT(set, ROW) ROW(fft_short_##set) ROW(fft_medium_##set) ROW(fft_long_##set)

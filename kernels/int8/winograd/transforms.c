@@ -1,36 +1,51 @@
 /* F(2,3) evaluates at 0, 1, -1 and infinity. F(4,3) adds 2 and -1/2, where the usual -2 would leave
- * a factor of 64 in the result, and so allow only a sixteenth of the depth. */
+ * a factor of 64 in the result, and so allow only a sixteenth of the depth.
+ *
+ * At stride 2, a line's even pixels meet the filter's two outer weights, through F(4,2) at 0, 1,
+ * -1, 2 and infinity. The odd ones meet the middle weight, and need no transform. */
 #include "kernels/int8/winograd/transforms.h"
 
-static void filter_line(size_t tile, const int16_t *from, int16_t *to, size_t step) {
+static void filter_line(struct integer_tile tile, const int16_t *from, int16_t *to, size_t step) {
     const int a = from[0], b = from[step], c = from[2 * step];
     const int two[] = {2 * a, a + b + c, a - b + c, 2 * c};
     const int four[] = {
         15 * a, -5 * (a + b + c), 5 * (a - b + c), a + 2 * b + 4 * c, 2 * b - 4 * a - c, 15 * c};
-    for (size_t i = 0; i < tile + 2; i++) {
-        to[i * step] = (int16_t)(tile == 2 ? two[i] : four[i]);
+    const int strided[] = {3 * a, 6 * b,     -3 * (a + c), 6 * b, c - a,
+                           6 * b, a + 2 * c, 6 * b,        6 * c};
+    const int *line = tile.stride == 2 ? strided : tile.side == 2 ? two : four;
+    for (size_t i = 0; i < patch_side(tile); i++) {
+        to[i * step] = (int16_t)line[i];
     }
 }
 
-void SIMD_NAME(convoy_transform_integer_filter)(size_t tile, const int16_t *filter,
+void SIMD_NAME(convoy_transform_integer_filter)(struct integer_tile tile, const int16_t *filter,
                                                 int16_t *places) {
     int16_t columns[LARGEST_PATCH * 3];
     for (size_t x = 0; x < 3; x++) {
         filter_line(tile, filter + x, columns + x, 3);
     }
-    for (size_t y = 0; y < tile + 2; y++) {
-        filter_line(tile, columns + 3 * y, places + y * (tile + 2), 1);
+    for (size_t y = 0; y < patch_side(tile); y++) {
+        filter_line(tile, columns + 3 * y, places + y * patch_side(tile), 1);
     }
 }
 
 /* In place. */
-ALWAYS_INLINE void input_line(size_t tile, wvec d[LARGEST_PATCH]) {
-    if (tile == 2) {
+ALWAYS_INLINE void input_line(struct integer_tile tile, wvec d[LARGEST_PATCH]) {
+    if (tile.side == 2) {
         const wvec first = d[0] - d[2], sum = d[1] + d[2], difference = d[2] - d[1];
         d[3] -= d[1];
         d[0] = first;
         d[1] = sum;
         d[2] = difference;
+        return;
+    }
+    if (tile.stride == 2) {
+        const wvec at_two = d[6] - d[2], rise = d[6] - d[4], bend = (d[2] - d[4]) << 1;
+        d[0] = at_two + ((d[0] - d[4]) << 1);
+        d[8] -= d[4] + (at_two << 1);
+        d[2] = rise - (d[2] << 1);
+        d[4] = rise + bend;
+        d[6] = at_two;
         return;
     }
     const wvec odd = d[3] - d[1], even = d[4] - d[2], odd2 = odd + odd, even2 = even + even;
@@ -44,12 +59,20 @@ ALWAYS_INLINE void input_line(size_t tile, wvec d[LARGEST_PATCH]) {
     d[4] = at_half;
 }
 
-/* In place, into the first `tile`. */
-ALWAYS_INLINE void output_line(size_t tile, ivec m[LARGEST_PATCH]) {
-    const ivec sum = m[1] + m[2], difference = m[1] - m[2];
-    if (tile == 2) {
+/* In place, into the first `tile.side`. */
+ALWAYS_INLINE void output_line(struct integer_tile tile, ivec m[LARGEST_PATCH]) {
+    const size_t step = tile.stride;
+    const ivec sum = m[step] + m[2 * step], difference = m[step] - m[2 * step];
+    if (tile.side == 2) {
         m[0] += sum;
         m[1] = difference + m[3];
+        return;
+    }
+    if (tile.stride == 2) {
+        m[0] += sum + m[6] + m[1];
+        m[1] = difference + (m[6] << 1) + m[3];
+        m[2] = sum + (m[6] << 2) + m[5];
+        m[3] = difference + (m[6] << 3) + m[8] + m[7];
         return;
     }
     const ivec at_two = m[3], at_half = m[4];
@@ -59,9 +82,15 @@ ALWAYS_INLINE void output_line(size_t tile, ivec m[LARGEST_PATCH]) {
     m[3] = difference + (at_two << 3) - at_half + m[5];
 }
 
-ALWAYS_INLINE void transform_bytes(size_t tile, struct byte_patch patch, size_t channels,
-                                   uint16_t *places) {
-    const size_t side = tile + 2;
+/* Calls the instance of a function that is specialised on the tile. */
+#define WITH_CONSTANT(tile, function, ...)                                                         \
+    ((tile).stride == 2 ? function((struct integer_tile)TILE_4X4_STRIDE_2, __VA_ARGS__)            \
+     : (tile).side == 2 ? function((struct integer_tile)TILE_2X2, __VA_ARGS__)                     \
+                        : function((struct integer_tile)TILE_4X4, __VA_ARGS__))
+
+ALWAYS_INLINE void transform_bytes(struct integer_tile tile, struct byte_patch patch,
+                                   size_t channels, uint16_t *places) {
+    const size_t side = patch_side(tile);
     for (size_t channel = 0; channel < channels; channel += (size_t)2 * LANES) {
         wvec rows[LARGEST_PATCH][LARGEST_PATCH], line[LARGEST_PATCH];
         for (size_t y = 0; y < side; y++) {
@@ -86,58 +115,52 @@ ALWAYS_INLINE void transform_bytes(size_t tile, struct byte_patch patch, size_t 
     }
 }
 
-void SIMD_NAME(convoy_transform_bytes)(size_t tile, struct byte_patch patch, size_t channels,
-                                       uint16_t *places) {
-    if (tile == 2) {
-        transform_bytes(2, patch, channels, places);
-    } else {
-        transform_bytes(4, patch, channels, places);
-    }
+void SIMD_NAME(convoy_transform_bytes)(struct integer_tile tile, struct byte_patch patch,
+                                       size_t channels, uint16_t *places) {
+    WITH_CONSTANT(tile, transform_bytes, patch, channels, places);
 }
 
-/* Times 225, this is 1 in 32 bits. */
+/* Times 9 and 225, these are 1 in 32 bits. */
+#define INVERSE_OF_9 UINT32_C(0x38E38E39)
 #define INVERSE_OF_225 UINT32_C(0x87654321)
 
-ALWAYS_INLINE void transform_products(size_t tile, const uint32_t *products, ivec start,
-                                      uint32_t *sums, size_t row_step) {
-    const size_t side = tile + 2;
+ALWAYS_INLINE void transform_products(struct integer_tile tile, const uint32_t *products,
+                                      ivec start, uint32_t *sums, size_t row_step) {
+    const size_t side = patch_side(tile);
+    const uint32_t inverse = tile.stride == 2 ? INVERSE_OF_9 : INVERSE_OF_225;
     ivec columns[LARGEST_TILE][LARGEST_PATCH], line[LARGEST_PATCH];
     for (size_t x = 0; x < side; x++) {
         FOR_EACH_UNROLLED (y, side) {
             line[y] = ivec_load(products + (y * side + x) * PANEL_SUMS);
         }
         output_line(tile, line);
-        FOR_EACH_UNROLLED (y, tile) {
+        FOR_EACH_UNROLLED (y, tile.side) {
             columns[y][x] = line[y];
         }
     }
-    for (size_t y = 0; y < tile; y++) {
+    for (size_t y = 0; y < tile.side; y++) {
         FOR_EACH_UNROLLED (x, side) {
             line[x] = columns[y][x];
         }
         output_line(tile, line);
-        FOR_EACH_UNROLLED (x, tile) {
-            const ivec fourfold = tile == 2 ? line[x] : line[x] * INVERSE_OF_225;
+        FOR_EACH_UNROLLED (x, tile.side) {
+            const ivec fourfold = tile.side == 2 ? line[x] : line[x] * inverse;
             ivec_store(sums + y * row_step + x * PANEL_SUMS,
                        (ivec)((vec_mask)fourfold >> 2) + start);
         }
     }
 }
 
-ALWAYS_INLINE void transform_run(size_t tile, struct tile_run run) {
+ALWAYS_INLINE void transform_run(struct integer_tile tile, struct tile_run run) {
     for (size_t i = 0; i < run.tiles; i++) {
         for (size_t lane = 0; lane < run.vectors * LANES; lane += LANES) {
             transform_products(tile, run.products + i * patch_places(tile) * PANEL_SUMS + lane,
                                ivec_load(run.starts + lane),
-                               run.sums + i * tile * PANEL_SUMS + lane, run.row_step);
+                               run.sums + i * tile.side * PANEL_SUMS + lane, run.row_step);
         }
     }
 }
 
-void SIMD_NAME(convoy_transform_products)(size_t tile, const struct tile_run *run) {
-    if (tile == 2) {
-        transform_run(2, *run);
-    } else {
-        transform_run(4, *run);
-    }
+void SIMD_NAME(convoy_transform_products)(struct integer_tile tile, const struct tile_run *run) {
+    WITH_CONSTANT(tile, transform_run, *run);
 }

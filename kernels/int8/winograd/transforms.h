@@ -1,9 +1,10 @@
-/* Winograd's F(2x2,3x3) and F(4x4,3x3) in whole numbers. papers/int8.md derives them.
+/* Winograd's F(2x2,3x3) and F(4x4,3x3) in whole numbers, the latter also at stride 2.
+ * papers/int8.md derives them.
  *
  * The filter's transform is scaled up until it has no fractions, so the result is a multiple of the
- * true sum: 4 or 900 times it. Transformed inputs and weights fit 16 bits. All else may wrap around
- * in 32, because only the result has to be right, and an odd factor divides out of a wrapped number
- * exactly. The factor 4 costs two bits, which is what limits a layer's depth. */
+ * true sum: 4, 900 or 36 times it. Transformed inputs and weights fit 16 bits. All else may wrap
+ * around in 32, because only the result has to be right, and an odd factor divides out of a wrapped
+ * number exactly. The factor 4 costs two bits, which is what limits a layer's depth. */
 #ifndef CONVOY_KERNELS_INT8_WINOGRAD_TRANSFORMS_H
 #define CONVOY_KERNELS_INT8_WINOGRAD_TRANSFORMS_H
 
@@ -11,18 +12,34 @@
 
 enum {
     LARGEST_TILE = 4,
-    LARGEST_PATCH = LARGEST_TILE + 2,
+    LARGEST_PATCH = 9,
     SUM_BITS = 30,         /* that the sum of a window may have, with its sign */
     PANEL_SUMS = 2 * LANES /* the output channels that are computed together */
 };
 
-/* `tile` is the side of the outputs: 2 or 4. A patch of inputs has this many places. */
-static inline size_t patch_places(size_t tile) {
-    return (tile + 2) * (tile + 2);
+struct integer_tile {
+    size_t side; /* of its outputs */
+    size_t stride;
+};
+
+#define TILE_2X2                                                                                   \
+    { 2, 1 }
+#define TILE_4X4                                                                                   \
+    { 4, 1 }
+#define TILE_4X4_STRIDE_2                                                                          \
+    { 4, 2 }
+
+/* A tile's inputs are its patch. Transformed, that has as many places as it had pixels. */
+ALWAYS_INLINE size_t patch_side(struct integer_tile tile) {
+    return (tile.side - 1) * tile.stride + 3;
+}
+
+ALWAYS_INLINE size_t patch_places(struct integer_tile tile) {
+    return patch_side(tile) * patch_side(tile);
 }
 
 /* From 3x3 weights to one for each place. */
-void SIMD_NAME(convoy_transform_integer_filter)(size_t tile, const int16_t *filter,
+void SIMD_NAME(convoy_transform_integer_filter)(struct integer_tile tile, const int16_t *filter,
                                                 int16_t *places);
 
 /* The bytes under one tile. Each pixel's channels are read in whole wvecs. */
@@ -32,8 +49,8 @@ struct byte_patch {
 };
 
 /* Writes [place][channels]. `channels` is a whole number of wvecs. */
-void SIMD_NAME(convoy_transform_bytes)(size_t tile, struct byte_patch patch, size_t channels,
-                                       uint16_t *places);
+void SIMD_NAME(convoy_transform_bytes)(struct integer_tile tile, struct byte_patch patch,
+                                       size_t channels, uint16_t *places);
 
 /* Tiles that lie side by side, and some vectors of a panel's channels. */
 struct tile_run {
@@ -44,6 +61,6 @@ struct tile_run {
     size_t tiles, vectors;
 };
 
-void SIMD_NAME(convoy_transform_products)(size_t tile, const struct tile_run *run);
+void SIMD_NAME(convoy_transform_products)(struct integer_tile tile, const struct tile_run *run);
 
 #endif

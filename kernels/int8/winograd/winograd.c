@@ -17,8 +17,8 @@ struct integer_winograd_plan {
     size_t products, sums, patch, scratch_bytes;
 };
 
-static size_t tile_of(const void *variant) {
-    return *(const size_t *)variant;
+static struct integer_tile tile_of(const void *variant) {
+    return *(const struct integer_tile *)variant;
 }
 
 static size_t depth_of(size_t channels) {
@@ -38,11 +38,11 @@ struct position {
     size_t image, y, x; /* of a tile's first output */
 };
 
-static struct position position_of(size_t tile, const struct integer_winograd_plan *plan,
-                                   size_t index) {
+static struct position position_of(struct integer_tile tile,
+                                   const struct integer_winograd_plan *plan, size_t index) {
     const size_t row = index / plan->tiles_x;
-    return (struct position){row / plan->tiles_y, row % plan->tiles_y * tile,
-                             index % plan->tiles_x * tile};
+    return (struct position){row / plan->tiles_y, row % plan->tiles_y * tile.side,
+                             index % plan->tiles_x * tile.side};
 }
 
 /* The image itself where that will do, and otherwise a padded copy. */
@@ -51,8 +51,10 @@ static struct byte_patch patch_at(size_t side, const struct integer_winograd_pla
     const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &problem->shape;
     const size_t channels = shape->channels, stride = problem->input_stride;
-    const struct overlap y = overlap_of(at.y, side, shape->pad_top, shape->height);
-    const struct overlap x = overlap_of(at.x, side, shape->pad_left, shape->width);
+    const struct overlap y =
+        overlap_of(at.y * shape->stride_y, side, shape->pad_top, shape->height);
+    const struct overlap x =
+        overlap_of(at.x * shape->stride_x, side, shape->pad_left, shape->width);
     const uint8_t *from =
         input_bytes(problem, operands, at.image) + (y.source * shape->width + x.source) * stride;
     const bool inside = y.inside == side && x.inside == side;
@@ -84,18 +86,18 @@ static struct block block_at(const struct integer_winograd_plan *plan, size_t in
                           smaller + (index < larger_blocks)};
 }
 
-static void transform_inputs(size_t tile, const struct integer_winograd_plan *plan,
+static void transform_inputs(struct integer_tile tile, const struct integer_winograd_plan *plan,
                              const struct operands *operands, struct block block) {
     for (size_t i = 0; i < block.tiles; i++) {
         const struct position at = position_of(tile, plan, block.first + i);
         SIMD_NAME(convoy_transform_bytes)
-        (tile, patch_at(tile + 2, plan, operands, at), place_step(&plan->problem),
+        (tile, patch_at(patch_side(tile), plan, operands, at), place_step(&plan->problem),
          (uint16_t *)operands->scratch + i * plan->tile_step);
     }
 }
 
 /* Tiles that lie side by side are finished together, so that their rows are long. */
-static void store_panel(size_t tile, const struct integer_winograd_plan *plan,
+static void store_panel(struct integer_tile tile, const struct integer_winograd_plan *plan,
                         const struct operands *operands, const struct byte_store *store,
                         struct block block, size_t channel) {
     const struct conv_problem *problem = &plan->problem;
@@ -106,13 +108,13 @@ static void store_panel(size_t tile, const struct integer_winograd_plan *plan,
                            .vectors = divide_up(channels, LANES)};
     for (size_t done = 0; done < block.tiles; done += run.tiles) {
         const struct position at = position_of(tile, plan, block.first + done);
-        run.tiles = size_min(block.tiles - done, plan->tiles_x - at.x / tile);
-        run.row_step = run.tiles * tile * PANEL_SUMS;
+        run.tiles = size_min(block.tiles - done, plan->tiles_x - at.x / tile.side);
+        run.row_step = run.tiles * tile.side * PANEL_SUMS;
         SIMD_NAME(convoy_transform_products)(tile, &run);
         run.products += run.tiles * patch_places(tile) * PANEL_SUMS;
 
-        const size_t pixels = size_min(run.tiles * tile, problem->out_width - at.x);
-        for (size_t y = 0; y < size_min(tile, problem->out_height - at.y); y++) {
+        const size_t pixels = size_min(run.tiles * tile.side, problem->out_width - at.x);
+        for (size_t y = 0; y < size_min(tile.side, problem->out_height - at.y); y++) {
             SIMD_NAME(convoy_requantize)
             (store, (at.image * problem->out_height + at.y + y) * problem->out_width + at.x,
              channel,
@@ -123,7 +125,8 @@ static void store_panel(size_t tile, const struct integer_winograd_plan *plan,
 
 static void run(const void *variant, const struct integer_winograd_plan *plan,
                 const struct operands *operands, size_t first, size_t end) {
-    const size_t tile = tile_of(variant), out_channels = plan->problem.shape.out_channels;
+    const struct integer_tile tile = tile_of(variant);
+    const size_t out_channels = plan->problem.shape.out_channels;
     const struct byte_store store = byte_store_of(&plan->problem, operands);
     const int16_t *weights = part_at(operands->inputs[CONV_PACKED], starts_bytes(out_channels));
     struct integer_products job = {.inputs = operands->scratch,
@@ -148,15 +151,18 @@ static void run(const void *variant, const struct integer_winograd_plan *plan,
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     const convoy_conv_shape *shape = &problem->shape;
+    const struct integer_tile tile = tile_of(self->variant);
     const bool wide = problem->quantized.wide_weights;
     if (shape->filter_height != 3 || shape->filter_width != 3) {
         return "the filter must be 3x3";
     }
-    if (shape->stride_y * shape->stride_x != 1 || shape->dilation_y * shape->dilation_x != 1 ||
-        shape->groups != 1) {
-        return "stride, dilation and groups must be 1";
+    if (shape->stride_y != tile.stride || shape->stride_x != tile.stride) {
+        return tile.stride == 1 ? "the stride must be 1" : "the stride must be 2";
     }
-    if (wide && tile_of(self->variant) == 4) {
+    if (shape->dilation_y != 1 || shape->dilation_x != 1 || shape->groups != 1) {
+        return "dilation and groups must be 1";
+    }
+    if (wide && tile.side == 4 && tile.stride == 1) {
         return "its transformed weights might not fit 16 bits";
     }
     const uint64_t largest_sum = (uint64_t)conv_depth(shape) * 255 * (wide ? 255 : 128);
@@ -177,7 +183,8 @@ static size_t packed_bytes(const struct conv_kernel *self, const struct conv_fil
 
 static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
                  const void *weights, const void *bias, void *packed) {
-    const size_t tile = tile_of(self->variant), places = patch_places(tile);
+    const struct integer_tile tile = tile_of(self->variant);
+    const size_t places = patch_places(tile);
     const size_t outputs = filter->out_channels, depth = depth_of(filter->channels);
     for (size_t output = 0; output < outputs; output++) {
         ((uint32_t *)packed)[output] = starting_sum(filter, weights, bias, output, 0);
@@ -213,12 +220,13 @@ static size_t most_tiles_in_block(const struct conv_problem *problem, size_t til
 
 static struct integer_winograd_plan plan_of(const struct conv_kernel *self,
                                             const struct conv_problem *problem) {
-    const size_t tile = tile_of(self->variant), places = patch_places(tile);
+    const struct integer_tile tile = tile_of(self->variant);
+    const size_t places = patch_places(tile);
     const struct conv_filter filter = filter_of(&problem->shape);
     struct integer_winograd_plan plan = {
         .problem = *problem,
-        .tiles_x = divide_up(problem->out_width, tile),
-        .tiles_y = divide_up(problem->out_height, tile),
+        .tiles_x = divide_up(problem->out_width, tile.side),
+        .tiles_y = divide_up(problem->out_height, tile.side),
         .panels = divide_up(filter.out_channels, PANEL_SUMS),
         /* An odd number of cache lines keeps the tiles out of one another's cache sets. */
         .tile_step = round_up(places * place_step(problem), CACHE_LINE) + CACHE_LINE / 2,
@@ -230,8 +238,8 @@ static struct integer_winograd_plan plan_of(const struct conv_kernel *self,
     const size_t tiles = divide_up(plan.tiles, plan.blocks);
     plan.scratch_bytes = tiles * tile_bytes;
     plan.products = reserve_part(&plan.scratch_bytes, tiles * places * PANEL_SUMS);
-    plan.sums =
-        reserve_part(&plan.scratch_bytes, size_min(tiles, plan.tiles_x) * tile * tile * PANEL_SUMS);
+    plan.sums = reserve_part(&plan.scratch_bytes,
+                             size_min(tiles, plan.tiles_x) * tile.side * tile.side * PANEL_SUMS);
     plan.patch = reserve_part(&plan.scratch_bytes, places * filter.channels / 4 + LANES);
     return plan;
 }
@@ -262,7 +270,12 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     *(struct integer_winograd_plan *)plan = plan_of(self, problem);
 }
 
-static const size_t two = 2, four = 4;
+static const struct integer_tile two = TILE_2X2, four = TILE_4X4;
 
 DEFINE_INT8_KERNEL(winograd_int8_2x2_3x3, &two, FAMILY_WINOGRAD);
 DEFINE_INT8_KERNEL(winograd_int8_4x4_3x3, &four, FAMILY_WINOGRAD);
+
+#if !HAS_DOT_PRODUCTS /* with those, the direct kernel is faster */
+static const struct integer_tile strided = TILE_4X4_STRIDE_2;
+DEFINE_INT8_KERNEL(winograd_int8_4x4_3x3_stride2, &strided, FAMILY_WINOGRAD);
+#endif
