@@ -1,14 +1,19 @@
 convoy_sources(dispatch
   check/audit.c
+  check/byte_case.c
+  check/byte_data.c
   check/case.c
   check/check.c
+  check/deepest.c
   check/guard.c
+  check/integer_reference.c
   check/isolate.c
   check/layer_shape.c
   check/pieces.c
   check/random_request.c
   check/reference.c
   check/search.c
+  check/trial.c
   caches.c
   choice/choose.c
   choice/forcing.c
@@ -47,11 +52,16 @@ if(CONVOY_BUILD_COMMAND OR CONVOY_BUILD_TESTS)
 endif()
 
 # The checker spends its time in these.
-set_source_files_properties(check/reference.c TARGET_DIRECTORY convoy_dispatch
-  PROPERTIES COMPILE_OPTIONS "${CONVOY_FOR_LOOPS}")
-set_source_files_properties(check/case.c TARGET_DIRECTORY convoy_dispatch
+set_source_files_properties(check/integer_reference.c check/reference.c
+  TARGET_DIRECTORY convoy_dispatch PROPERTIES COMPILE_OPTIONS "${CONVOY_FOR_LOOPS}")
+set_source_files_properties(check/byte_data.c check/case.c TARGET_DIRECTORY convoy_dispatch
   PROPERTIES COMPILE_OPTIONS "${CONVOY_FOR_TILES}")
 
 # Only the command and the tests draw cases. Hidden, this code drops out of the shared library.
-set_source_files_properties(check/layer_shape.c check/random_request.c check/search.c
-  TARGET_DIRECTORY convoy_dispatch PROPERTIES COMPILE_OPTIONS -fvisibility=hidden)
+# The shared study library has its own copy of the 8-bit data and reference.
+set(CONVOY_BYTE_CASES check/byte_case.c check/byte_data.c check/integer_reference.c)
+set_property(SOURCE check/deepest.c check/layer_shape.c check/random_request.c check/search.c
+  ${CONVOY_BYTE_CASES} TARGET_DIRECTORY convoy_dispatch
+  APPEND PROPERTY COMPILE_OPTIONS -fvisibility=hidden)
+list(TRANSFORM CONVOY_BYTE_CASES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(CONVOY_BYTE_CASES ${CONVOY_BYTE_CASES} PARENT_SCOPE)

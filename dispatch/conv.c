@@ -23,7 +23,7 @@ static convoy_status assemble(const struct conv_plan *plan, void *packed, convoy
     const struct conv_problem *whole = &plan->whole;
     created->needs_model = whole->input_stride != whole->shape.channels ||
                            whole->output_stride != whole->shape.out_channels ||
-                           whole->prologue.kind != PROLOGUE_NONE || whole->type != ELEMENT_FLOAT32;
+                           whole->prologue.kind != PROLOGUE_NONE;
     created->plan.stages.kernel.plan = kernel_plan;
     created->job = stages_job(&created->plan.stages);
     *conv = created;
@@ -82,34 +82,43 @@ void convoy_conv_destroy(convoy_conv *conv) {
     }
 }
 
-__attribute__((cold, noinline)) static convoy_status explain_buffers(const convoy_conv *conv,
-                                                                     const float *input,
-                                                                     const float *residual,
-                                                                     const float *output) {
-    if (!conv || !input || !output) {
-        return FAIL(CONVOY_INVALID, "convoy_conv_run: %s is null",
+__attribute__((cold, noinline)) static convoy_status
+explain_buffers(enum element_type type, const convoy_conv *conv, const struct operands *given) {
+    const char *function = type == ELEMENT_INT8 ? "convoy_conv_run_int8" : "convoy_conv_run";
+    const void *input = given->inputs[CONV_INPUT], *residual = given->inputs[CONV_RESIDUAL];
+    if (!conv || !input || !given->output) {
+        return FAIL(CONVOY_INVALID, "%s: %s is null", function,
                     conv ? (input ? "output" : "input") : "conv");
+    }
+    if (conv->plan.whole.type != type) {
+        return FAIL(CONVOY_INVALID, "%s: the convolution is %s, so run it with %s", function,
+                    element_name(conv->plan.whole.type),
+                    type == ELEMENT_INT8 ? "convoy_conv_run" : "convoy_conv_run_int8");
     }
     if (conv->needs_model) {
         return FAIL(CONVOY_UNSUPPORTED,
-                    "convoy_conv_run: this layer works on channel slices or scales "
-                    "its input, so it runs only inside its model: use convoy_model_run_layer");
+                    "%s: this layer works on channel slices or scales "
+                    "its input, so it runs only inside its model: use convoy_model_run_layer",
+                    function);
     }
     if (conv->plan.whole.epilogue.residual != (residual != NULL)) {
-        return FAIL(CONVOY_INVALID, "convoy_conv_run: the convolution was created %s",
+        return FAIL(CONVOY_INVALID, "%s: the convolution was created %s", function,
                     residual ? "without a residual, but one is given"
                              : "with a residual, but none is given");
     }
-    return FAIL(CONVOY_INVALID, "convoy_conv_run: scratch is null, but %zu bytes are needed",
+    return FAIL(CONVOY_INVALID, "%s: scratch is null, but %zu bytes are needed", function,
                 conv->plan.scratch_bytes);
 }
 
-static inline convoy_status run(const convoy_conv *conv, const float *input, const float *residual,
-                                float *output, void *scratch) {
-    if (!conv || !input || !output || conv->needs_model ||
+static inline convoy_status run(enum element_type type, const convoy_conv *conv, const void *input,
+                                const void *residual, void *output, void *scratch) {
+    if (!conv || !input || !output || conv->needs_model || conv->plan.whole.type != type ||
         conv->plan.whole.epilogue.residual != (residual != NULL) ||
         (!scratch && conv->plan.scratch_bytes > 0)) {
-        return explain_buffers(conv, input, residual, output);
+        return explain_buffers(
+            type, conv,
+            &(struct operands){.inputs = {[CONV_INPUT] = input, [CONV_RESIDUAL] = residual},
+                               .output = output});
     }
     const struct operands operands = {
         .inputs = {[CONV_INPUT] = input, [CONV_PACKED] = conv->packed, [CONV_RESIDUAL] = residual},
@@ -126,12 +135,17 @@ static inline convoy_status run(const convoy_conv *conv, const float *input, con
 
 convoy_status convoy_conv_run(const convoy_conv *conv, const float *input, float *output,
                               void *scratch) {
-    return run(conv, input, NULL, output, scratch);
+    return run(ELEMENT_FLOAT32, conv, input, NULL, output, scratch);
 }
 
 convoy_status convoy_conv_run_residual(const convoy_conv *conv, const float *input,
                                        const float *residual, float *output, void *scratch) {
-    return run(conv, input, residual, output, scratch);
+    return run(ELEMENT_FLOAT32, conv, input, residual, output, scratch);
+}
+
+convoy_status convoy_conv_run_any(const convoy_conv *conv, const void *input, const void *residual,
+                                  void *output, void *scratch) {
+    return run(conv->plan.whole.type, conv, input, residual, output, scratch);
 }
 
 size_t convoy_conv_scratch_bytes(const convoy_conv *conv) {

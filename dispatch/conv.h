@@ -21,6 +21,10 @@ struct convoy_conv {
 convoy_status convoy_conv_from_plan(const struct conv_plan *plan,
                                     const struct conv_parameters *parameters, convoy_conv **conv);
 
+/* convoy_conv_run_residual, for a layer of either type. */
+convoy_status convoy_conv_run_any(const convoy_conv *conv, const void *input, const void *residual,
+                                  void *output, void *scratch);
+
 /* The request that `conv` carries out. */
 struct conv_request convoy_conv_request(const convoy_conv *conv);
 

@@ -176,7 +176,7 @@ static const struct conv_passes *passes_for(const struct conv_kernel *kernel, en
 const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv_request *request,
                              enum isa pass_isa, struct conv_plan *plan) {
     if (kernel->type != request->problem.type) {
-        return "it is for another element type";
+        return convoy_type_refusal(kernel);
     }
     *plan = (struct conv_plan){
         .kernel = kernel,

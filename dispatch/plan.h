@@ -25,6 +25,12 @@ struct conv_plan {
 const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv_request *request,
                              enum isa pass_isa, struct conv_plan *plan);
 
+/* Why a kernel refuses a layer of another type. */
+static inline const char *convoy_type_refusal(const struct conv_kernel *kernel) {
+    return kernel->type == ELEMENT_INT8 ? "it takes only int8 layers"
+                                        : "it takes only float32 layers";
+}
+
 /* The threads that one run really uses. */
 static inline size_t planned_threads(const struct conv_plan *plan) {
     return plan->stages.image_threads * plan->stages.kernel.threads;

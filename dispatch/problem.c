@@ -227,6 +227,7 @@ char *convoy_fusion_text(const struct conv_request *request, char text[FUSION_TE
     add_word(text, problem->prologue.kind == PROLOGUE_NORMALIZE ? "normalize-in" : "");
     add_word(text, epilogue->residual ? "residual" : "");
     add_word(text, form->rounds_twice && !epilogue->residual ? "rescale" : "");
+    add_word(text, form->has_shifts ? "shifts" : "");
     add_word(text, form->has_table ? "table" : "");
     add_word(text, form->gives_sums ? "sums" : "");
     add_word(text, has_clamp(epilogue->clamp) ? "clamp" : "");

@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "core/size.h"
 #include "core/text.h"
-#include "dispatch/problem.h"
+#include "dispatch/quantized.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -105,16 +105,29 @@ static convoy_status read_pool(const char **text, const char *item, convoy_conv_
     return CONVOY_OK;
 }
 
-/* Leaves `*text` where it is, unless the next item is fusion. */
-static convoy_status read_fusion(const char **text, convoy_conv_options *fusion) {
+/* The flag that the next item names, or null. */
+static bool *take_8_bit_step(const char **text, struct quantized_form *form) {
+    return take_word(text, "table")     ? &form->has_table
+           : take_word(text, "rescale") ? &form->rounds_twice
+           : take_word(text, "wide")    ? &form->wide_weights
+                                        : NULL;
+}
+
+/* Leaves `*text` where it is, unless the next item is fusion or the type. */
+static convoy_status read_fusion(const char **text, struct conv_description *description) {
+    convoy_conv_options *fusion = &description->fusion;
     const char *item = *text;
     const convoy_activation activation = take_activation(text);
     const bool relu6 = !activation && take_word(text, "relu6");
-    bool repeated = false;
+    bool *step = *text == item ? take_8_bit_step(text, &description->form) : NULL;
+    bool repeated = false, only_type = false;
     if (activation) {
         repeated = fusion->activation;
         fusion->activation = activation;
         fusion->activation_alpha = activation == CONVOY_ACTIVATION_LEAKY_RELU ? USUAL_LEAK : 0;
+    } else if (step) {
+        repeated = *step;
+        *step = true;
     } else if (relu6 || take_word(text, "relu")) {
         repeated = fusion->clamp;
         fusion->clamp = true;
@@ -125,7 +138,12 @@ static convoy_status read_fusion(const char **text, convoy_conv_options *fusion)
     } else if (take_word(text, "pool")) {
         repeated = fusion->pool_height > 0;
         TRY(read_pool(text, item, fusion));
+    } else if (take_word(text, "int8")) {
+        repeated = description->type == ELEMENT_INT8;
+        description->type = ELEMENT_INT8;
+        only_type = true;
     }
+    description->has_fusion |= *text != item && !only_type;
     if (repeated || (*text != item && **text == '=')) {
         return FAIL(CONVOY_INVALID, "\"%.*s\" %s", length_of(item), item,
                     repeated ? "is the second of its kind" : "takes no value");
@@ -135,7 +153,7 @@ static convoy_status read_fusion(const char **text, convoy_conv_options *fusion)
 
 static convoy_status fail_unknown_item(const char *item, bool fusion_allowed) {
     convoy_set_error("\"%.*s\" is none of k=, f=, s=, p=, d= and g=%s", length_of(item), item,
-                     fusion_allowed ? ", nor of pool=, residual, relu, relu6" : "");
+                     fusion_allowed ? ", nor of int8, pool=, residual, relu, relu6" : "");
     for (unsigned kind = 1; fusion_allowed && activation_name(kind); kind++) {
         convoy_list_in_error(kind, activation_name(kind));
     }
@@ -187,11 +205,9 @@ static convoy_status read_items(const char *text, bool fusion_allowed,
     while (take(&text, ",")) {
         const char *item = text;
         if (fusion_allowed) {
-            TRY(read_fusion(&text, &description->fusion));
+            TRY(read_fusion(&text, description));
         }
-        if (text != item) {
-            description->has_fusion = true;
-        } else if (*text != ',' && *text != '\0') {
+        if (text == item && *text != ',' && *text != '\0') {
             TRY(read_field(&text, seen, fusion_allowed, &read));
         }
     }
@@ -199,6 +215,11 @@ static convoy_status read_items(const char *text, bool fusion_allowed,
         if (fields[i].required && !seen[i]) {
             return FAIL(CONVOY_INVALID, "%s is missing", fields[i].forms);
         }
+    }
+    const struct quantized_form *form = &description->form;
+    if (description->type != ELEMENT_INT8 &&
+        (form->has_table || form->rounds_twice || form->wide_weights)) {
+        return FAIL(CONVOY_INVALID, "table, rescale and wide go only with int8");
     }
     struct conv_request request;
     TRY(convoy_make_request(&read, &description->fusion, &request));
@@ -216,6 +237,20 @@ static convoy_status read_text(const char *text, bool fusion_allowed,
 
 convoy_status convoy_read_conv_text(const char *text, struct conv_description *description) {
     return read_text(text, true, description);
+}
+
+convoy_status convoy_described_request(const struct conv_description *description,
+                                       struct conv_request *request) {
+    convoy_conv_options options = description->fusion;
+    if (description->type == ELEMENT_FLOAT32) {
+        return convoy_make_request(&description->shape, &options, request);
+    }
+    struct quantized_form form = description->form;
+    form.has_table |= options.activation != CONVOY_ACTIVATION_NONE;
+    options.activation = CONVOY_ACTIVATION_NONE;
+    options.clamp = false;
+    TRY(convoy_make_request(&description->shape, &options, request));
+    return convoy_quantize_request(request, form);
 }
 
 convoy_status convoy_conv_shape_parse(const char *text, convoy_conv_shape *shape) {

@@ -22,3 +22,4 @@ convoy_sources(study
   stage.c
   study.c
   threads.c)
+convoy_sources(study_shared ${CONVOY_BYTE_CASES})

@@ -1,4 +1,4 @@
-/* A built-in kernel or a plugin, in a study. It runs through the public call, as a user's does. */
+/* A built-in kernel or a plugin, in a study. It runs as it does in a user's call. */
 #include "core/error.h"
 #include "dispatch/kernel_list.h"
 #include "dispatch/plugin_row.h"
@@ -19,7 +19,7 @@ static convoy_status bind(void *context) {
 static convoy_status pack(void *context) {
     const struct entrant *entrant = context;
     const struct stage *stage = entrant->stage;
-    const struct conv_parameters parameters = parameters_of(&stage->check.reals.operands);
+    const struct conv_parameters parameters = parameters_of(&stage->check.random.operands);
     void *packed = stage->constants[PACKED_WEIGHTS].data;
     convoy_pack_parameters(&entrant->plan, &parameters, packed);
     convoy_write_kernel_plan(&entrant->plan, packed, stage->constants[KERNEL_PLAN].data);
@@ -40,9 +40,9 @@ static convoy_status take_stage(void *context) {
 
 static convoy_status run(void *context) {
     const struct stage *stage = ((const struct entrant *)context)->stage;
-    return convoy_conv_run_residual(&stage->conv, stage->input.data,
-                                    stage->residual.bytes ? stage->residual.data : NULL,
-                                    stage->output.data, stage->scratch.data);
+    return convoy_conv_run_any(&stage->conv, stage->input.data,
+                               stage->residual.bytes ? stage->residual.data : NULL,
+                               stage->output.data, stage->scratch.data);
 }
 
 static const struct entrant_kind kind = {

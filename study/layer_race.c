@@ -156,8 +156,10 @@ static convoy_status record(const struct race *race, const struct schedule *sche
     row->median_us = convoy_race_times(race, contestant).median_us;
     row->rounds = contestant->turns;
     row->gflops = (double)nominal_flops(problem) / row->median_us / 1000;
-    row->peak_gflops = convoy_peak_gflops(race, schedule->probe) * (double)problem->threads;
-    row->peak_share = row->gflops / row->peak_gflops;
+    if (problem->type == ELEMENT_FLOAT32) { /* integers have other limits than the probe's */
+        row->peak_gflops = convoy_peak_gflops(race, schedule->probe) * (double)problem->threads;
+        row->peak_share = row->gflops / row->peak_gflops;
+    }
     if (schedule->baseline) {
         const struct ratio ratio = convoy_study_ratio(race, contestant, schedule->baseline);
         row->baseline = ((const struct entrant *)schedule->baseline->context)->row.kernel;

@@ -62,6 +62,9 @@ convoy_status convoy_plan_peer_entrant(struct entrant *entrant, size_t setup) {
     const struct stage *stage = entrant->stage;
     struct peer_plan *plan = &entrant->peer_plan;
     entrant->kind = &kind;
+    if (stage->request.problem.type == ELEMENT_INT8) {
+        return FAIL(CONVOY_UNSUPPORTED, "only its float32 convolution is raced");
+    }
     const char *refusal = peer_of(entrant)->plan(&stage->peer_layer, setup, plan);
     if (refusal) {
         return FAIL(CONVOY_UNSUPPORTED, "%s", refusal);

@@ -18,12 +18,14 @@ convoy_status convoy_open_stage(struct stage *stage) {
     const struct conv_description *description = &stage->layer->description;
     const convoy_dispatcher *dispatcher = stage->study->options.dispatcher;
     const struct conv_problem *problem = &stage->request.problem;
-    TRY(convoy_make_request(&description->shape, &description->fusion, &stage->request));
+    TRY(convoy_described_request(description, &stage->request));
     stage->request.problem.threads = dispatcher->threads;
     stage->request.team = dispatcher->team;
-    TRY(convoy_case_prepare(&stage->request, 0, &stage->check));
+    TRY(problem->type == ELEMENT_INT8
+            ? convoy_byte_case_prepare(&stage->request, 0, false, &stage->check)
+            : convoy_float_case_prepare(&stage->request, 0, &stage->check));
 
-    const struct conv_operands *data = &stage->check.reals.operands;
+    const struct conv_operands *data = &stage->check.random.operands;
     stage->peer_layer = (struct peer_layer){.shape = problem->shape,
                                             .fusion = description->fusion,
                                             .out_height = problem->out_height,
@@ -75,7 +77,7 @@ convoy_status convoy_furnish_stage(struct stage *stage, const struct entrant *en
         scratch_bytes = size_max(scratch_bytes, next->row.scratch_bytes);
     }
     const struct conv_problem *problem = &stage->request.problem;
-    const struct conv_operands *data = &stage->check.reals.operands;
+    const struct conv_operands *data = &stage->check.random.operands;
     const size_t element = element_bytes(problem->type);
     const size_t output_bytes = batch_output_floats(problem) * element;
     TRY(allocate_region(&stage->scratch, scratch_bytes, NULL));
@@ -139,12 +141,13 @@ static convoy_status evict(void *context) {
 
 static void compare_with_reference(struct entrant *entrant) {
     const struct stage *stage = entrant->stage;
-    const struct check_data *data = &stage->check.reals;
-    const float *output = stage->output.data;
+    const struct check_data *data = &stage->check.random;
+    const struct conv_problem *problem = &stage->request.problem;
+    const void *output = stage->output.data;
     size_t worst = 0;
     double worst_difference = 0;
-    for (size_t i = 0; i < batch_output_floats(&stage->request.problem); i++) {
-        const double difference = fabs(output[i] - data->expected[i]);
+    for (size_t i = 0; i < batch_output_floats(problem); i++) {
+        const double difference = fabs(output_value(problem, output, i) - data->expected[i]);
         if (!isnan(worst_difference) && !(difference <= worst_difference)) {
             worst = i;
             worst_difference = difference;
@@ -153,8 +156,9 @@ static void compare_with_reference(struct entrant *entrant) {
     entrant->row.error = worst_difference == 0 ? 0 : worst_difference / data->largest;
     if (!(entrant->row.error <= entrant->error_bound)) {
         snprintf(entrant->failure, sizeof entrant->failure,
-                 "output %zu is %.9g, expected %.9g (error %.2g, bound %.2g)", worst, output[worst],
-                 data->expected[worst], entrant->row.error, entrant->error_bound);
+                 "output %zu is %.9g, expected %.9g (error %.2g, bound %.2g)", worst,
+                 output_value(problem, output, worst), data->expected[worst], entrant->row.error,
+                 entrant->error_bound);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "cli/check/threads.h"
 #include "core/error.h"
 #include "dispatch/check/check.h"
+#include "dispatch/check/deepest.h"
 #include "dispatch/check/random_request.h"
 #include "dispatch/check/search.h"
 #include "dispatch/dispatcher.h"
@@ -14,6 +15,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     RANDOM_CASES = 130,
@@ -30,13 +32,16 @@ struct tally {
     double error;
     char refusal[128];
     struct found_cases found; /* for this kernel alone, after the cases that all kernels run */
+    bool has_deepest;
+    convoy_conv_shape deepest;
 };
 
 struct session {
     const convoy_dispatcher *dispatcher;
     struct case_range cases;
-    struct tally *tallies; /* one for each kernel */
-    bool searched;         /* for now, a kernel runs only the cases found for it */
+    struct tally *tallies;   /* one for each kernel */
+    bool searched;           /* for now, a kernel runs only the cases found for it */
+    const char *given_shape; /* the one being checked, if the user named any */
     size_t passed, failed;
     json_t *failures;
 };
@@ -83,14 +88,30 @@ static bool take_seed(struct found_cases *found, uint64_t seed) {
     return false;
 }
 
+/* The deepest layers have no seed of their own, so this names the shape. */
+static void add_replay(const struct session *session, const struct check_case *check,
+                       const struct conv_kernel *kernel, struct check_result *result) {
+    char shape[CONVOY_SHAPE_TEXT_BYTES];
+    const char *given = session->given_shape;
+    const size_t used = strlen(result->report);
+    snprintf(result->report + used, sizeof result->report - used,
+             ". Replay: convoy check --kernel %s --conv '%s%s' --seed %llu --cases 1", kernel->name,
+             given ? given : convoy_conv_shape_format(&check->request.problem.shape, shape),
+             given ? "" : ",int8", (unsigned long long)check->seed);
+}
+
 static convoy_status run_case(struct session *session, const struct check_case *check) {
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
         struct tally *tally = &session->tallies[i];
-        if ((!session->searched || take_seed(&tally->found, check->seed)) &&
+        if (kernel->type == check->request.problem.type &&
+            (!session->searched || take_seed(&tally->found, check->seed)) &&
             is_checked(session, i)) {
             struct check_result result;
             TRY(convoy_check_isolated(check, kernel, &result));
+            if (result.verdict == CHECK_FAILED && kernel->type == ELEMENT_INT8) {
+                add_replay(session, check, kernel, &result);
+            }
             record(session, tally, &result);
         }
     }
@@ -100,25 +121,23 @@ static convoy_status run_case(struct session *session, const struct check_case *
 /* Fusion that the user has named replaces the seed's. */
 static convoy_status request_for(const struct conv_description *conv, uint64_t seed,
                                  struct conv_request *request) {
-    TRY(convoy_random_request(&conv->shape, seed, request));
+    TRY(convoy_random_request_of(conv->type, &conv->shape, seed, request));
     if (conv->has_fusion) {
         const size_t threads = request->problem.threads;
-        convoy_conv_options options = conv->fusion;
-        options.input_layout = request->problem.input_layout;
-        options.output_layout = request->output_layout;
-        TRY(convoy_make_request(&conv->shape, &options, request));
+        struct conv_description laid_out = *conv;
+        laid_out.fusion.input_layout = request->problem.input_layout;
+        laid_out.fusion.output_layout = request->output_layout;
+        TRY(convoy_described_request(&laid_out, request));
         request->problem.threads = threads;
     }
     request->team = (struct team){.parallel_for = run_on_new_threads};
     return CONVOY_OK;
 }
 
-/* Without `conv`, the seed decides the shape too. */
 static convoy_status check_seed(struct session *session, const struct conv_description *conv,
                                 uint64_t seed) {
     struct conv_request request;
-    TRY(request_for(conv ? conv : &(struct conv_description){.shape = convoy_shape_of_seed(seed)},
-                    seed, &request));
+    TRY(request_for(conv, seed, &request));
     struct check_case check;
     convoy_status status = convoy_case_prepare(&request, seed, &check);
     if (status == CONVOY_OK) {
@@ -128,13 +147,25 @@ static convoy_status check_seed(struct session *session, const struct conv_descr
     return status;
 }
 
+/* The seed decides the shape too. */
+static convoy_status check_drawn_shape(struct session *session, enum element_type type,
+                                       uint64_t seed) {
+    bool wanted = false;
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        wanted |= is_checked(session, i) && convoy_kernel_at(i)->type == type;
+    }
+    const struct conv_description conv = {.shape = convoy_shape_of_seed(seed), .type = type};
+    return wanted ? check_seed(session, &conv, seed) : CONVOY_OK;
+}
+
 /* Runs the cases that were found for one kernel. Others that were given the same share its data. */
 static convoy_status check_found_seeds(struct session *session, const struct conv_description *conv,
                                        size_t index) {
     const struct found_cases *found = &session->tallies[index].found;
     session->searched = true;
     while (is_checked(session, index) && found->count > 0) {
-        TRY(check_seed(session, conv, found->seeds[0]));
+        TRY(conv ? check_seed(session, conv, found->seeds[0])
+                 : check_drawn_shape(session, convoy_kernel_at(index)->type, found->seeds[0]));
     }
     session->searched = false;
     return CONVOY_OK;
@@ -151,23 +182,54 @@ static convoy_status check_fusion(struct session *session, const struct conv_des
     return CONVOY_OK;
 }
 
-/* A null `text` draws a shape from each seed. */
 static convoy_status check_shape(struct session *session, const char *text) {
     struct conv_description conv;
-    size_t cases = RANDOM_CASES;
-    if (text) {
-        struct conv_request first;
-        TRY(convoy_read_conv_text(text, &conv));
-        TRY(request_for(&conv, 0, &first));
-        cases = nominal_flops(&first.problem) > LARGE_SHAPE_FLOPS ? 1 : CASES_PER_SHAPE;
-    }
-    cases = session->cases.count ? session->cases.count : cases;
+    struct conv_request first;
+    TRY(convoy_read_conv_text(text, &conv));
+    TRY(request_for(&conv, 0, &first));
+    const size_t usual = nominal_flops(&first.problem) > LARGE_SHAPE_FLOPS ? 1 : CASES_PER_SHAPE;
+    const size_t cases = session->cases.count ? session->cases.count : usual;
+    session->given_shape = text;
     for (size_t i = 0; i < cases; i++) {
         show_progress("checking", i, cases);
-        TRY(check_seed(session, text ? &conv : NULL, session->cases.first_seed + i));
+        TRY(check_seed(session, &conv, session->cases.first_seed + i));
     }
-    const bool thorough = text && cases > 1 && !conv.has_fusion && !session->cases.count;
+    const bool thorough = cases > 1 && !conv.has_fusion && !session->cases.count;
     return thorough ? check_fusion(session, &conv) : CONVOY_OK;
+}
+
+static convoy_status check_drawn_shapes(struct session *session) {
+    const size_t cases = session->cases.count ? session->cases.count : RANDOM_CASES;
+    for (size_t i = 0; i < cases; i++) {
+        show_progress("checking", i, cases);
+        TRY(check_drawn_shape(session, ELEMENT_FLOAT32, session->cases.first_seed + i));
+        TRY(check_drawn_shape(session, ELEMENT_INT8, session->cases.first_seed + i));
+    }
+    return CONVOY_OK;
+}
+
+/* Kernels that have the same deepest layer share its data. */
+static convoy_status check_deepest(struct session *session, enum deep_layer layer, uint64_t seed) {
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        struct tally *tally = &session->tallies[i];
+        const struct conv_kernel *kernel = convoy_kernel_at(i);
+        tally->has_deepest = is_checked(session, i) && kernel->type == ELEMENT_INT8 &&
+                             convoy_find_deepest(kernel, layer, seed, &tally->deepest);
+    }
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        const struct conv_description conv = {.shape = session->tallies[i].deepest,
+                                              .type = ELEMENT_INT8};
+        for (size_t k = convoy_kernel_count(); session->tallies[i].has_deepest && k-- > i;) {
+            struct tally *other = &session->tallies[k];
+            if (other->has_deepest &&
+                memcmp(&other->deepest, &conv.shape, sizeof conv.shape) == 0) {
+                other->has_deepest = false;
+                other->found = (struct found_cases){.seeds = {seed}, .count = 1};
+            }
+        }
+        TRY(check_found_seeds(session, &conv, i));
+    }
+    return CONVOY_OK;
 }
 
 static void fail_as_too_narrow(struct session *session, size_t index) {
@@ -199,6 +261,10 @@ static convoy_status check_found_cases(struct session *session) {
             fail_as_too_narrow(session, i);
         }
     }
+    for (size_t i = 0; i < (size_t)DEEP_LAYER_COUNT * DEEP_SEEDS; i++) {
+        show_progress("checking the deepest layers", i, (size_t)DEEP_LAYER_COUNT * DEEP_SEEDS);
+        TRY(check_deepest(session, (enum deep_layer)(i / DEEP_SEEDS), i % DEEP_SEEDS));
+    }
     return CONVOY_OK;
 }
 
@@ -208,7 +274,7 @@ static void print_row(const struct session *session, const struct conv_kernel *k
     if (!convoy_dispatcher_allows(session->dispatcher, kernel)) {
         printf("skipped: needs %s\n", convoy_isa_name(kernel->isa));
     } else if (tally->passed + tally->failed == 0) {
-        print_text("refused: %s\n", tally->refusal);
+        print_text("refused: %s\n", tally->refused ? tally->refusal : convoy_type_refusal(kernel));
     } else {
         printf("%6zu %7zu %8zu %12.1e %7.0e%s\n", tally->passed, tally->failed, tally->refused,
                tally->error, kernel->error_bound, tally->failed ? "  FAILED" : "");
@@ -218,7 +284,9 @@ static void print_row(const struct session *session, const struct conv_kernel *k
 static void print_table(const struct session *session) {
     printf("%-32s %6s %7s %8s %12s %7s\n", "kernel", "passed", "failed", "refused", "worst error",
            "bound");
+    bool floats_failed = false;
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        floats_failed |= session->tallies[i].failed && convoy_kernel_at(i)->type == ELEMENT_FLOAT32;
         if (session->tallies[i].selected) {
             print_row(session, convoy_kernel_at(i), &session->tallies[i]);
         }
@@ -227,7 +295,7 @@ static void print_table(const struct session *session) {
         print_text("%s%s\n", i == 0 ? "\n" : "",
                    json_string_value(json_array_get(session->failures, i)));
     }
-    if (session->failed > 0) {
+    if (floats_failed) {
         printf("To replay one, add --seed SEED --cases 1 to this command.\n");
     }
     printf("\n%zu passed, %zu failed\n", session->passed, session->failed);
@@ -262,11 +330,12 @@ static convoy_status check_and_print(const struct arguments *arguments, struct s
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         session->tallies[i].selected = is_selected(session->dispatcher, convoy_kernel_at(i));
     }
-    for (size_t i = 0; i == 0 || option_value_at(arguments, "conv", i); i++) {
+    for (size_t i = 0; option_value_at(arguments, "conv", i); i++) {
         TRY(check_shape(session, option_value_at(arguments, "conv", i)));
     }
-    if (!has_option(arguments, "conv") && !session->cases.count) {
-        TRY(check_found_cases(session));
+    if (!has_option(arguments, "conv")) {
+        TRY(check_drawn_shapes(session));
+        TRY(session->cases.count ? CONVOY_OK : check_found_cases(session));
     }
     clear_progress();
     if (has_option(arguments, "json")) {

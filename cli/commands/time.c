@@ -4,7 +4,8 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
-#include "dispatch/conv.h"
+#include "dispatch/check/byte_data.h"
+#include "dispatch/create.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/shape_text.h"
 #include "frame/dispatcher.h"
@@ -21,8 +22,8 @@ struct trial {
     char fusion[FUSION_TEXT_BYTES];
     convoy_dispatcher *dispatcher;
     convoy_conv *conv;
-    float *weights, *bias, *slopes, *input, *residual, *output;
-    void *scratch;
+    struct conv_operands operands;
+    void *output, *scratch;
 };
 
 static json_t *timing_json(const convoy_timing *timing) {
@@ -82,14 +83,21 @@ static convoy_status allocate_tensors(struct trial *trial) {
                     "the convolution is too large: a tensor is above the limit of %zu MiB",
                     MAX_TENSOR_BYTES >> 20);
     }
-    trial->weights = random_floats(weight_floats(shape), 1);
-    trial->bias = random_floats(shape->out_channels, 2);
-    trial->input = random_floats(inputs, 3);
-    trial->output = convoy_allocate_aligned(outputs, sizeof(float));
-    trial->slopes = random_floats(shape->out_channels, 4);
-    trial->residual = trial->problem.epilogue.residual ? random_floats(outputs, 5) : NULL;
-    const bool whole = trial->weights && trial->bias && trial->slopes && trial->input &&
-                       trial->output && (trial->residual || !trial->problem.epilogue.residual);
+    trial->output = convoy_allocate_aligned(outputs, output_element_bytes(&trial->problem));
+    if (!trial->output) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    struct conv_operands *operands = &trial->operands;
+    if (trial->problem.type == ELEMENT_INT8) {
+        return convoy_draw_bytes(&trial->problem, BYTES_RANDOM, 0, operands);
+    }
+    operands->weights = random_floats(weight_floats(shape), 1);
+    operands->bias = random_floats(shape->out_channels, 2);
+    operands->input = random_floats(inputs, 3);
+    operands->slopes = random_floats(shape->out_channels, 4);
+    operands->residual = trial->problem.epilogue.residual ? random_floats(outputs, 5) : NULL;
+    const bool whole = operands->weights && operands->bias && operands->slopes && operands->input &&
+                       (operands->residual || !trial->problem.epilogue.residual);
     return whole ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
 }
 
@@ -97,7 +105,7 @@ static convoy_status open_trial(const struct arguments *arguments, struct trial 
     struct conv_description given;
     struct conv_request request;
     TRY(convoy_read_conv_text(option_value(arguments, "conv"), &given));
-    TRY(convoy_make_request(&given.shape, &given.fusion, &request));
+    TRY(convoy_described_request(&given, &request));
     convoy_fusion_text(&request, trial->fusion);
     trial->problem = request.problem;
 
@@ -109,8 +117,15 @@ static convoy_status open_trial(const struct arguments *arguments, struct trial 
     TRY(allocate_tensors(trial));
     convoy_conv_options options = given.fusion;
     options.dispatcher = trial->dispatcher;
-    options.activation_slopes = trial->slopes;
-    TRY(convoy_conv_create(&given.shape, trial->weights, trial->bias, &options, &trial->conv));
+    const struct conv_operands *operands = &trial->operands;
+    options.activation_slopes = operands->slopes;
+    if (operands->quantization) { /* which holds these */
+        options.clamp = false;
+        options.activation = CONVOY_ACTIVATION_NONE;
+    }
+    const struct conv_setting setting = {.quantization = operands->quantization};
+    TRY(convoy_conv_create_in(&setting, &given.shape, operands->weights, operands->bias, &options,
+                              &trial->conv));
     trial->scratch = convoy_allocate_aligned(convoy_conv_scratch_bytes(trial->conv), 1);
     return trial->scratch ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
 }
@@ -118,19 +133,15 @@ static convoy_status open_trial(const struct arguments *arguments, struct trial 
 static void close_trial(struct trial *trial) {
     convoy_conv_destroy(trial->conv);
     convoy_dispatcher_destroy(trial->dispatcher);
-    convoy_release(trial->weights);
-    convoy_release(trial->bias);
-    convoy_release(trial->slopes);
-    convoy_release(trial->input);
-    convoy_release(trial->residual);
+    release_operands(&trial->operands);
     convoy_release(trial->output);
     convoy_release(trial->scratch);
 }
 
 static convoy_status run_trial(void *context) {
     const struct trial *trial = context;
-    return convoy_conv_run_residual(trial->conv, trial->input, trial->residual, trial->output,
-                                    trial->scratch);
+    return convoy_conv_run_any(trial->conv, trial->operands.input, trial->operands.residual,
+                               trial->output, trial->scratch);
 }
 
 static convoy_status report_trial(const struct arguments *arguments, const struct trial *trial,
@@ -145,8 +156,9 @@ static convoy_status report_trial(const struct arguments *arguments, const struc
         print_machine(&machine);
         print_timing(timing);
         const enum kernel_family family = trial->conv->plan.kernel->family;
-        printf("Speed: %.1f%s GFLOP/s\n", gflops,
-               family == FAMILY_WINOGRAD || family == FAMILY_FFT ? " effective" : "");
+        printf("Speed: %.1f%s %s\n", gflops,
+               family == FAMILY_WINOGRAD || family == FAMILY_FFT ? " effective" : "",
+               trial->problem.type == ELEMENT_INT8 ? "GOP/s" : "GFLOP/s");
         return CONVOY_OK;
     }
     json_t *document = json_pack("{ss ss so sI so}", "shape", shape, "fusion", trial->fusion,

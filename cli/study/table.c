@@ -53,7 +53,12 @@ static void print_row(const convoy_study_row *row, int kernel_width, bool with_c
     }
     print_us(9, row->median_us);
     print_ratio(row);
-    printf(" %6zu %8.1f %4.0f%%", row->rounds, row->gflops, 100 * row->peak_share);
+    printf(" %6zu %8.1f", row->rounds, row->gflops);
+    if (isnan(row->peak_share)) {
+        printf(" %5s", "-");
+    } else {
+        printf(" %4.0f%%", 100 * row->peak_share);
+    }
     print_amount(row->executed);
     printf(" %7.1e", row->error);
     print_amount((double)row->packed_bytes);

@@ -75,7 +75,7 @@ static double input_after_prologue(const struct conv_problem *problem,
     const size_t pixels = shape->height * shape->width, channels = shape->channels;
     const size_t channel =
         (problem->input_layout == CONVOY_NCHW ? index / pixels : index) % channels;
-    const double value = data->input[index];
+    const double value = ((const float *)data->input)[index];
     const struct clamp clamp = problem->prologue.clamp;
     switch (problem->prologue.kind) {
     case PROLOGUE_GATE:
@@ -99,13 +99,13 @@ static double random_output_scale(const struct conv_problem *problem,
         largest_input = fmax(largest_input, isfinite(value) ? fabs(value) : 0);
     }
     double scale = 0;
-    const float *weight = data->weights;
+    const float *weight = data->weights, *bias = data->bias;
     for (size_t channel = 0; channel < problem->shape.out_channels; channel++) {
         double squares = 0;
         for (size_t i = 0; i < conv_depth(&problem->shape); i++, weight++) {
             squares += (double)*weight * *weight;
         }
-        scale = fmax(scale, largest_input * sqrt(squares) + fabsf(data->bias[channel]));
+        scale = fmax(scale, largest_input * sqrt(squares) + fabsf(bias[channel]));
     }
     return scale;
 }

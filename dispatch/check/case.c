@@ -79,40 +79,40 @@ static convoy_status compute_expected(const struct conv_request *request, struct
     return status;
 }
 
-convoy_status convoy_case_prepare(const struct conv_request *request, uint64_t seed,
-                                  struct check_case *check) {
-    *check = (struct check_case){.request = *request, .seed = seed};
+convoy_status convoy_float_case_prepare(const struct conv_request *request, uint64_t seed,
+                                        struct check_case *check) {
+    *check = (struct check_case){.request = *request, .seed = seed, .special_count = 1};
+    struct check_data *integers = &check->special[0];
     check->request.all_threads = true;
-    TRY(allocate_data(check, &check->reals));
-    TRY(allocate_data(check, &check->integers));
+    TRY(allocate_data(check, &check->random));
+    TRY(allocate_data(check, integers));
 
     uint64_t state = ~seed; /* apart from the stream that drew the shape */
-    for (size_t i = 0; i < MOST_DRAWS && check->reals.largest < LEAST_LARGEST_OUTPUT; i++) {
-        draw(&request->problem, random_fill, &state, &check->reals.operands);
-        TRY(compute_expected(request, &check->reals));
+    for (size_t i = 0; i < MOST_DRAWS && check->random.largest < LEAST_LARGEST_OUTPUT; i++) {
+        draw(&request->problem, random_fill, &state, &check->random.operands);
+        TRY(compute_expected(request, &check->random));
     }
-    draw(&request->problem, fill_integers, &state, &check->integers.operands);
-    thin_out(&request->problem.shape, check->integers.operands.weights);
+    draw(&request->problem, fill_integers, &state, &integers->operands);
+    thin_out(&request->problem.shape, integers->operands.weights);
     if (seed % 3 == 1) { /* an exact kernel keeps this out of the windows that do not hold it */
         const size_t inputs = batch_input_floats(&request->problem);
-        check->integers.operands.input[random_bits(&state) % size_max(inputs, 1)] = NAN;
+        float *input = integers->operands.input;
+        input[random_bits(&state) % size_max(inputs, 1)] = NAN;
     }
     const struct conv_request exact = without_activation(request);
-    return compute_expected(&exact, &check->integers);
+    return compute_expected(&exact, integers);
 }
 
 static void release_data(const struct check_data *data) {
-    convoy_release(data->operands.input);
-    convoy_release(data->operands.weights);
-    convoy_release(data->operands.bias);
-    convoy_release(data->operands.residual);
-    convoy_release(data->operands.slopes);
-    convoy_release(data->operands.scales);
+    release_operands(&data->operands);
+    convoy_release(data->sums);
     convoy_release(data->expected);
 }
 
 void convoy_case_release(struct check_case *check) {
-    release_data(&check->reals);
-    release_data(&check->integers);
+    release_data(&check->random);
+    for (size_t i = 0; i < check->special_count; i++) {
+        release_data(&check->special[i]);
+    }
     *check = (struct check_case){0};
 }

@@ -19,7 +19,8 @@ struct check_result {
 /* Runs the kernel three times, in guarded buffers placed three ways, with output and scratch full
  * of NaN. It must stay within its error bound, give the same bits on one thread as on several and,
  * if it claims to be exact, be so on integers. A plugin with tasks runs once more, as pieces.h
- * describes. A stray access may fault.
+ * describes. An 8-bit kernel runs twice on each set of data instead, and must give exactly the
+ * reference's sums and bytes. A stray access may fault.
  * The status is about the check itself, which can run out of memory. */
 convoy_status convoy_check_kernel(const struct check_case *check, const struct conv_kernel *kernel,
                                   struct check_result *result);

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/random.h"
 #include "core/size.h"
+#include "dispatch/quantized.h"
 
 #include <math.h>
 
@@ -212,4 +213,30 @@ convoy_status convoy_random_request(const convoy_conv_shape *shape, uint64_t see
                                         : (struct prologue){PROLOGUE_NORMALIZE, {0, INFINITY}};
     }
     return CONVOY_OK;
+}
+
+/* Most layers of a network only round, and kernels have their quickest store for those. */
+static struct quantized_form pick_form(uint64_t seed) {
+    struct quantized_form form = {.wide_weights = seed % 5 == 3};
+    uint64_t *state = &(uint64_t){seed * 3};
+    form.signed_input = one_in(state, 8);
+    form.signed_output = one_in(state, 8);
+    form.rounds_twice = one_in(state, 8);
+    form.has_shifts = one_in(state, 8);
+    form.has_table = one_in(state, 5);
+    return form;
+}
+
+convoy_status convoy_random_request_of(enum element_type type, const convoy_conv_shape *shape,
+                                       uint64_t seed, struct conv_request *request) {
+    TRY(convoy_random_request(shape, seed, request));
+    if (type == ELEMENT_FLOAT32) {
+        return CONVOY_OK;
+    }
+    struct conv_problem *problem = &request->problem;
+    const bool residual = problem->epilogue.residual;
+    problem->prologue = (struct prologue){.kind = PROLOGUE_NONE};
+    problem->epilogue = NO_EPILOGUE;
+    problem->epilogue.residual = residual;
+    return convoy_quantize_request(request, seed ? pick_form(seed) : (struct quantized_form){0});
 }

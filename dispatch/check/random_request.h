@@ -12,4 +12,9 @@ convoy_conv_shape convoy_random_shape(uint64_t seed);
 convoy_status convoy_random_request(const convoy_conv_shape *shape, uint64_t seed,
                                     struct conv_request *request);
 
+/* The same for a layer of either type. An 8-bit one has wide weights for every fifth seed, from 3.
+ */
+convoy_status convoy_random_request_of(enum element_type type, const convoy_conv_shape *shape,
+                                       uint64_t seed, struct conv_request *request);
+
 #endif

@@ -13,11 +13,6 @@ struct reference {
     double *sums;    /* of one pixel, per output channel */
 };
 
-static size_t index_in(convoy_layout layout, size_t channels, size_t pixels, size_t channel,
-                       size_t pixel) {
-    return layout == CONVOY_NCHW ? channel * pixels + pixel : pixel * channels + channel;
-}
-
 /* Unlike fmin and fmax, this keeps a NaN. */
 static double clamped(double value, struct clamp clamp) {
     return value < clamp.min ? clamp.min : value > clamp.max ? clamp.max : value;
@@ -41,11 +36,10 @@ static double input_at(const struct reference *reference, size_t image, size_t c
                        size_t pixel) {
     const struct conv_problem *problem = &reference->request->problem;
     const convoy_conv_shape *shape = &problem->shape;
-    const float *scales = reference->operands->scales;
-    double value =
-        reference->operands->input[image * input_image_floats(shape) +
-                                   index_in(problem->input_layout, shape->channels,
-                                            shape->height * shape->width, channel, pixel)];
+    const float *input = reference->operands->input, *scales = reference->operands->scales;
+    double value = input[image * input_image_floats(shape) +
+                         index_in(problem->input_layout, shape->channels,
+                                  shape->height * shape->width, channel, pixel)];
     if (problem->prologue.kind == PROLOGUE_GATE) {
         value *= scales[image * shape->channels + channel];
     } else if (problem->prologue.kind == PROLOGUE_NORMALIZE) {
@@ -101,8 +95,8 @@ static double finished(const struct reference *reference, double sum, size_t cha
     const struct epilogue *epilogue = &reference->request->problem.epilogue;
     const struct activation *activation = &epilogue->activation;
     const struct activation_facts *facts = convoy_activation_facts(activation->kind);
-    const double residual = epilogue->residual ? reference->operands->residual[index] : 0;
-    const double value = clamped(sum + residual, epilogue->clamp);
+    const float *residual = reference->operands->residual;
+    const double value = clamped(sum + (epilogue->residual ? residual[index] : 0), epilogue->clamp);
     if (!facts) {
         return value;
     }

@@ -45,7 +45,8 @@ static bool hides_faults(const struct conv_kernel *kernel, const struct conv_pro
 static bool is_accepted(struct search *search, const convoy_conv_shape *shape) {
     struct conv_request request;
     struct conv_plan plan;
-    return convoy_random_request(shape, search->asking, &request) == CONVOY_OK &&
+    return convoy_random_request_of(search->kernel->type, shape, search->asking, &request) ==
+               CONVOY_OK &&
            !hides_faults(search->kernel, &request.problem) &&
            !convoy_plan_conv(search->kernel, &request, search->kernel->isa, &plan);
 }

@@ -21,7 +21,7 @@
 static convoy_status check_request(const struct conv_request *request,
                                    const struct conv_kernel *kernel, struct check_result *result) {
     struct check_case check;
-    convoy_status status = convoy_case_prepare(request, 0, &check);
+    convoy_status status = convoy_float_case_prepare(request, 0, &check);
     if (status == CONVOY_OK) {
         status = convoy_check_isolated(&check, kernel, result);
     }

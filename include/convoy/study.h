@@ -33,7 +33,7 @@ typedef struct convoy_study_row {
     size_t rounds;
 
     double gflops;     /* counting the direct algorithm's 2 x multiply-adds */
-    double peak_share; /* that over the FMA peak, which was measured in the same rounds */
+    double peak_share; /* that over the FMA peak, measured in the same rounds; NaN for int8 */
     double peak_gflops;
     double executed; /* operations in one call, idle lanes included */
     double error;    /* the largest difference from the reference over its largest value */

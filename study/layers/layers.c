@@ -20,15 +20,19 @@ enum {
 char *convoy_layer_text(const struct conv_problem *problem, char text[LAYER_TEXT_BYTES]) {
     const struct epilogue *epilogue = &problem->epilogue;
     const struct activation_facts *activation = convoy_activation_facts(epilogue->activation.kind);
+    const struct quantized_form *form = &problem->quantized;
     const char *clamp = isinf(epilogue->clamp.max) ? ",relu" : ",relu6";
     char shape[CONVOY_SHAPE_TEXT_BYTES], pool[48] = "";
     if (has_pool(problem)) {
         snprintf(pool, sizeof pool, ",pool=%zux%zu", problem->pool_height, problem->pool_width);
     }
-    snprintf(text, LAYER_TEXT_BYTES, "%s%s%s%s%s%s",
+    snprintf(text, LAYER_TEXT_BYTES, "%s%s%s%s%s%s%s%s%s%s",
              convoy_conv_shape_format(&problem->shape, shape),
-             epilogue->residual ? ",residual" : "", has_clamp(epilogue->clamp) ? clamp : "",
-             activation ? "," : "", activation ? activation->name : "", pool);
+             epilogue->residual ? ",residual" : "",
+             form->rounds_twice && !epilogue->residual ? ",rescale" : "",
+             has_clamp(epilogue->clamp) ? clamp : "", activation ? "," : "",
+             activation ? activation->name : "", form->has_table ? ",table" : "", pool,
+             form->wide_weights ? ",wide" : "", problem->type == ELEMENT_INT8 ? ",int8" : "");
     return text;
 }
 
@@ -55,13 +59,7 @@ static convoy_status make_room(struct layer_list *list) {
 static convoy_status describe(const char *shape, struct conv_description *description) {
     char resolved[TYPED_SHAPE_BYTES];
     TRY(convoy_resolve_ties(shape, resolved));
-    const convoy_status status = convoy_read_conv_text(resolved, description);
-    if (status != CONVOY_OK && strcasestr(shape, "int8")) {
-        return FAIL(CONVOY_UNSUPPORTED,
-                    "shape \"%s\": convoy has no int8 kernels. Leave int8 out to study float32",
-                    shape);
-    }
-    return status;
+    return convoy_read_conv_text(resolved, description);
 }
 
 convoy_status convoy_add_layer(struct layer_list *list, const char *name, const char *shape) {
@@ -71,6 +69,8 @@ convoy_status convoy_add_layer(struct layer_list *list, const char *name, const 
     char plain[CONVOY_SHAPE_TEXT_BYTES];
     TRY(describe(shape, &layer->description));
     TRY(convoy_make_request(&layer->description.shape, &layer->description.fusion, &request));
+    request.problem.type = layer->description.type; /* the text keeps the words that were given */
+    request.problem.quantized = layer->description.form;
     convoy_layer_text(&request.problem, layer->text);
     const size_t length = strlen(convoy_conv_shape_format(&request.problem.shape, plain));
     layer->fusion_start = length + (layer->text[length] == ',');

@@ -25,11 +25,11 @@ static convoy_conv *create_for(const struct check_case *check, size_t threads) {
         .activation = problem->epilogue.activation.kind,
         .activation_alpha = problem->epilogue.activation.alpha,
         .activation_beta = problem->epilogue.activation.beta,
-        .activation_slopes = check->reals.operands.slopes,
+        .activation_slopes = check->random.operands.slopes,
         .pool_height = problem->pool_height,
         .pool_width = problem->pool_width,
     };
-    const struct conv_operands *operands = &check->reals.operands;
+    const struct conv_operands *operands = &check->random.operands;
     convoy_conv *conv;
     assert_ok(
         convoy_conv_create(&problem->shape, operands->weights, operands->bias, &options, &conv));
@@ -40,7 +40,7 @@ static convoy_conv *create_for(const struct check_case *check, size_t threads) {
 /* Its scratch starts one byte past a cache line, the worst case for aligning it. */
 static bool runs_right(const convoy_conv *conv, const struct check_case *check) {
     const size_t count = batch_output_floats(&check->request.problem);
-    const struct check_data *data = &check->reals;
+    const struct check_data *data = &check->random;
     struct guarded scratch;
     float *output = calloc(count, sizeof *output);
     bool right = convoy_guarded_create(convoy_conv_scratch_bytes(conv), 1, PLACE_ASKEW, &scratch) ==

@@ -2,7 +2,10 @@
  * scratch and output, and the comparison of several threads with one. */
 #include "core/random.h"
 #include "core/size.h"
+#include "dispatch/check/deepest.h"
+#include "dispatch/check/random_request.h"
 #include "dispatch/plan.h"
+#include "dispatch/shape_text.h"
 #include "kernels/padding.h"
 #include "tests/kernels/support.h"
 
@@ -21,9 +24,20 @@ static struct conv_request request_for(const char *text, convoy_conv_options opt
     return request;
 }
 
+static struct conv_request in_8_bits(const char *text, convoy_conv_options options) {
+    const struct conv_description conv = {shape_of(text), options, .type = ELEMENT_INT8};
+    struct conv_request request;
+    assert_ok(convoy_described_request(&conv, &request));
+    return request;
+}
+
 static void check(const char *text, convoy_conv_options options, size_t threads) {
     const struct conv_request request = request_for(text, options, threads);
     assert_int_equal(check_all_kernels(&request, 0, NULL), 0);
+
+    struct conv_request bytes = in_8_bits(text, options);
+    bytes.problem.threads = threads;
+    assert_int_equal(check_all_kernels(&bytes, 0, NULL), 0);
 }
 
 static void known_troublemakers(void **state) {
@@ -149,10 +163,11 @@ static void scratch_does_not_grow_with_the_batch(void **state) {
     const char *shapes[] = {"1x8x14x14,k=16,f=5,p=2", "1x64x28x28,k=64,f=3,p=1",
                             "1x96x7x7,k=128,f=1", "1x32x20x20,k=32,f=3,s=2,g=32"};
     const convoy_conv_options fusions[] = {plain, nchw, {.pool_height = 2, .pool_width = 2}};
-    for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(fusions); i++) {
-        struct conv_request few =
-            request_for(shapes[i / COUNT_OF(fusions)], fusions[i % COUNT_OF(fusions)], 1);
-
+    for (size_t i = 0; i < 2 * COUNT_OF(shapes) * COUNT_OF(fusions); i++) {
+        const char *shape = shapes[i / 2 / COUNT_OF(fusions)];
+        const convoy_conv_options fusion = fusions[i / 2 % COUNT_OF(fusions)];
+        const struct conv_request few =
+            i % 2 ? in_8_bits(shape, fusion) : request_for(shape, fusion, 1);
         struct conv_request many = few;
         many.problem.shape.batch *= 10;
         for (size_t k = 0; k < convoy_kernel_count(); k++) {
@@ -162,7 +177,7 @@ static void scratch_does_not_grow_with_the_batch(void **state) {
             if (is_tested(kernel) && !convoy_plan_conv(kernel, &few, kernel->isa, &for_few)) {
                 assert_null(convoy_plan_conv(kernel, &many, kernel->isa, &for_many));
                 if (for_many.scratch_bytes > for_few.scratch_bytes) {
-                    fail_msg("%s grows on %s", kernel->name, shapes[i / COUNT_OF(fusions)]);
+                    fail_msg("%s grows on %s", kernel->name, shape);
                 }
             }
         }
@@ -181,6 +196,38 @@ static void very_long_sums(void **state) {
     pooled.pool_height = pooled.pool_width = 2;
     check("1x16390x2x2,k=3,f=1", residual, 1);
     check("1x16390x2x2,k=3,f=1", pooled, 1);
+}
+
+static void check_deepest(const struct conv_kernel *kernel, enum deep_layer layer, uint64_t seed) {
+    convoy_conv_shape shape;
+    if (!convoy_find_deepest(kernel, layer, seed, &shape)) {
+        return;
+    }
+    struct conv_request request;
+    struct check_case deepest;
+    struct check_result result;
+    assert_ok(convoy_random_request_of(ELEMENT_INT8, &shape, seed, &request));
+    assert_ok(convoy_case_prepare(&request, seed, &deepest));
+    assert_ok(convoy_check_kernel(&deepest, kernel, &result));
+    convoy_case_release(&deepest);
+    if (result.verdict != CHECK_PASSED) {
+        fail_msg("%s: %s", kernel->name, result.report);
+    }
+}
+
+/* The first seed has narrow weights, and the last has wide ones. */
+static void the_deepest_layers_of_8_bit_kernels(void **state) {
+    (void)state;
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        const struct conv_kernel *kernel = convoy_kernel_at(i);
+        const bool tested = kernel->type == ELEMENT_INT8 && is_tested(kernel);
+        for (enum deep_layer layer = 0; tested && layer < DEEP_LAYER_COUNT; layer++) {
+            check_deepest(kernel, layer, 0);
+            if (!quick()) {
+                check_deepest(kernel, layer, DEEP_SEEDS - 1);
+            }
+        }
+    }
 }
 
 static void taps_are_counted_without_visiting_each_output(void **state) {
@@ -230,6 +277,7 @@ int main(void) {
         cmocka_unit_test(large_layers_on_many_threads),
         cmocka_unit_test(scratch_does_not_grow_with_the_batch),
         cmocka_unit_test(very_long_sums),
+        cmocka_unit_test(the_deepest_layers_of_8_bit_kernels),
         cmocka_unit_test(taps_are_counted_without_visiting_each_output),
         cmocka_unit_test(names_start_with_the_family_and_end_with_the_set),
     };

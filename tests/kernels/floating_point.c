@@ -44,8 +44,9 @@ static void on_every_kernel(struct run run, bool (*holds)(const float *output)) 
         const struct conv_kernel *kernel = convoy_kernel_at(i);
         const convoy_conv_options options = {
             .size = sizeof options, .kernel = kernel->name, .clamp = true, .clamp_max = INFINITY};
+        const bool tested = is_tested(kernel) && kernel->type == ELEMENT_FLOAT32;
         size_t shapes_run = 0;
-        for (size_t s = 0; s < COUNT_OF(shapes) && is_tested(kernel); s++) {
+        for (size_t s = 0; s < COUNT_OF(shapes) && tested; s++) {
             const convoy_conv_shape shape = shape_of(shapes[s]);
             convoy_conv *conv;
             if (convoy_conv_create(&shape, run.weights, NULL, &options, &conv) != CONVOY_OK) {
@@ -60,7 +61,7 @@ static void on_every_kernel(struct run run, bool (*holds)(const float *output)) 
             }
             shapes_run++;
         }
-        if (is_tested(kernel) && shapes_run == 0) {
+        if (tested && shapes_run == 0) {
             fail_msg("no shape reaches %s", kernel->name);
         }
     }

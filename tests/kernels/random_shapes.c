@@ -9,8 +9,7 @@
 #define NATIVE_CASES 390
 #endif
 
-static void every_kernel_matches_the_reference(void **state) {
-    (void)state;
+static void check_random_cases(enum element_type type) {
     const size_t cases = quick() ? 52 : NATIVE_CASES;
     const size_t least_passes = cases / 32;
     size_t *passes = test_calloc(convoy_kernel_count(), sizeof *passes);
@@ -18,13 +17,16 @@ static void every_kernel_matches_the_reference(void **state) {
     for (uint64_t seed = 0; seed < cases && failures < 20; seed++) {
         const convoy_conv_shape shape = convoy_random_shape(seed);
         struct conv_request request;
-        assert_ok(convoy_random_request(&shape, seed, &request));
+        assert_ok(convoy_random_request_of(type, &shape, seed, &request));
         failures += check_all_kernels(&request, seed, passes);
     }
     assert_int_equal(failures, 0);
 
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
+        if (kernel->type != type) {
+            continue;
+        }
         if (!is_tested(kernel)) {
             print_message("skipped %s\n", kernel->name);
         } else if (passes[i] < least_passes) {
@@ -34,7 +36,20 @@ static void every_kernel_matches_the_reference(void **state) {
     test_free(passes);
 }
 
+static void every_float_kernel_matches_the_reference(void **state) {
+    (void)state;
+    check_random_cases(ELEMENT_FLOAT32);
+}
+
+static void every_8_bit_kernel_equals_the_reference(void **state) {
+    (void)state;
+    check_random_cases(ELEMENT_INT8);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kernel_matches_the_reference)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_float_kernel_matches_the_reference),
+        cmocka_unit_test(every_8_bit_kernel_equals_the_reference),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

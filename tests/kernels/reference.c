@@ -65,7 +65,7 @@ static void executed_operations_match_the_closed_form(void **state) {
         convoy_count_begin(&scope);
         assert_ok(convoy_make_request(&shape, &(convoy_conv_options){0}, &request));
         assert_ok(convoy_case_prepare(&request, 0, &check)); /* which must count nothing */
-        assert_ok(convoy_reference_conv(&request, &check.reals.operands, check.reals.expected));
+        assert_ok(convoy_reference_conv(&request, &check.random.operands, check.random.expected));
         assert_ok(convoy_count_end(&scope));
         convoy_case_release(&check);
         assert_int_equal(scope.operations, layers[i].operations);

@@ -5,10 +5,9 @@
 
 #include <math.h>
 
-static void run_on(const convoy_conv *conv, const float *input, const float *residual,
-                   float *output) {
+static void run_on(const convoy_conv *conv, const void *input, const void *residual, void *output) {
     void *scratch = malloc(convoy_conv_scratch_bytes(conv));
-    assert_ok(convoy_conv_run_residual(conv, input, residual, output, scratch));
+    assert_ok(convoy_conv_run_any(conv, input, residual, output, scratch));
     free(scratch);
 }
 
@@ -18,25 +17,25 @@ static convoy_conv *create(const struct conv_kernel *kernel, const struct conv_r
     struct conv_plan plan;
     convoy_conv *conv = NULL;
     if (is_tested(kernel) && !convoy_plan_conv(kernel, request, kernel->isa, &plan)) {
-        const struct conv_parameters parameters = parameters_of(&check->reals.operands);
+        const struct conv_parameters parameters = parameters_of(&check->random.operands);
         assert_ok(convoy_conv_from_plan(&plan, &parameters, &conv));
     }
     return conv;
 }
 
 typedef void trial_fn(const struct conv_kernel *kernel, const struct check_case *check,
-                      float *output);
+                      char *output);
 
-static void try_random_cases(trial_fn *trial) {
+static void try_random_cases(enum element_type type, trial_fn *trial) {
     for (uint64_t seed = 1; seed <= (quick() ? 4 : 26); seed++) {
         const convoy_conv_shape shape = convoy_random_shape(seed);
         struct conv_request request;
         struct check_case check;
-        assert_ok(convoy_random_request(&shape, seed, &request));
+        assert_ok(convoy_random_request_of(type, &shape, seed, &request));
         request.problem.prologue.kind = PROLOGUE_NONE; /* the public API has none */
         request.problem.threads = 1;
         assert_ok(convoy_case_prepare(&request, seed, &check));
-        float *output = malloc(2 * batch_output_floats(&request.problem) * sizeof(float));
+        char *output = malloc(2 * batch_output_floats(&request.problem) * sizeof(float));
         for (size_t i = 0; i < convoy_kernel_count(); i++) {
             trial(convoy_kernel_at(i), &check, output);
         }
@@ -46,7 +45,7 @@ static void try_random_cases(trial_fn *trial) {
 }
 
 static void compare_with_fresh(const struct conv_kernel *kernel, const struct check_case *check,
-                               float *output) {
+                               char *output) {
     const struct conv_problem *problem = &check->request.problem;
     convoy_conv_shape other_shape = problem->shape;
     other_shape.height += 37;
@@ -57,6 +56,9 @@ static void compare_with_fresh(const struct conv_kernel *kernel, const struct ch
     struct conv_request other;
     assert_ok(convoy_make_request(&other_shape, &(convoy_conv_options){0}, &other));
     other.problem.epilogue.activation = problem->epilogue.activation;
+    if (problem->type == ELEMENT_INT8) {
+        assert_ok(convoy_quantize_request(&other, problem->quantized));
+    }
 
     convoy_conv *original = create(kernel, &other, check), *shared;
     convoy_conv *fresh = create(kernel, &check->request, check);
@@ -68,28 +70,31 @@ static void compare_with_fresh(const struct conv_kernel *kernel, const struct ch
     assert_ptr_equal(shared->packed, original->packed);
     convoy_conv_destroy(original);
 
-    const struct conv_operands *operands = &check->reals.operands;
-    const size_t count = batch_output_floats(problem);
+    const struct conv_operands *operands = &check->random.operands;
+    const size_t bytes = batch_output_floats(problem) * element_bytes(problem->type);
     run_on(fresh, operands->input, operands->residual, output);
-    run_on(shared, operands->input, operands->residual, output + count);
-    assert_memory_equal(output, output + count, count * sizeof(float));
+    run_on(shared, operands->input, operands->residual, output + bytes);
+    assert_memory_equal(output, output + bytes, bytes);
     convoy_conv_destroy(fresh);
     convoy_conv_destroy(shared);
 }
 
 static void weights_packed_for_another_image_give_the_same_bits(void **state) {
     (void)state;
-    try_random_cases(compare_with_fresh);
+    try_random_cases(ELEMENT_FLOAT32, compare_with_fresh);
+    try_random_cases(ELEMENT_INT8, compare_with_fresh);
 }
 
 static void compare_bands(const struct conv_kernel *kernel, const struct check_case *check,
-                          float *output) {
+                          char *output) {
     const struct conv_request *whole = &check->request;
     const struct conv_problem *problem = &whole->problem;
     const bool nhwc = problem->input_layout == CONVOY_NHWC && whole->output_layout == CONVOY_NHWC;
     convoy_conv *conv = nhwc ? create(kernel, whole, check) : NULL;
-    const struct check_data *data = &check->reals;
-    const size_t row_floats = pooled_width(problem) * problem->output_stride;
+    const struct check_data *data = &check->random;
+    const size_t row_values = pooled_width(problem) * problem->output_stride;
+    const size_t element = element_bytes(problem->type);
+    const char *input = data->operands.input, *residual = data->operands.residual;
     for (size_t row = 0; conv && row < pooled_height(problem); row += 3) {
         const size_t rows = row + 3 < pooled_height(problem) ? 3 : pooled_height(problem) - row;
         struct conv_request request;
@@ -99,12 +104,12 @@ static void compare_bands(const struct conv_kernel *kernel, const struct check_c
         }
         convoy_conv *band;
         assert_ok(convoy_conv_share(conv, &request, &band));
-        run_on(
-            band, data->operands.input + input_row * problem->shape.width * problem->input_stride,
-            problem->epilogue.residual ? data->operands.residual + row * row_floats : NULL, output);
-        for (size_t i = 0; i < rows * row_floats; i++) {
-            assert_true(fabs(output[i] - data->expected[row * row_floats + i]) <=
-                        kernel->error_bound * data->largest);
+        run_on(band, input + input_row * problem->shape.width * problem->input_stride * element,
+               residual ? residual + row * row_values * element : NULL, output);
+        for (size_t i = 0; i < rows * row_values; i++) {
+            assert_true(
+                fabs(output_value(problem, output, i) - data->expected[row * row_values + i]) <=
+                kernel->error_bound * data->largest);
         }
         convoy_conv_destroy(band);
     }
@@ -113,7 +118,8 @@ static void compare_bands(const struct conv_kernel *kernel, const struct check_c
 
 static void a_band_gives_its_rows_of_the_whole_output(void **state) {
     (void)state;
-    try_random_cases(compare_bands);
+    try_random_cases(ELEMENT_FLOAT32, compare_bands);
+    try_random_cases(ELEMENT_INT8, compare_bands);
 }
 
 static void other_weights_and_other_types_are_refused(void **state) {
@@ -131,7 +137,8 @@ static void other_weights_and_other_types_are_refused(void **state) {
     request.problem.type = ELEMENT_INT32;
     char key[FUSION_TEXT_BYTES];
     assert_string_equal(convoy_fusion_text(&request, key), "int32");
-    assert_fails(convoy_conv_share(conv, &request, &shared), CONVOY_UNSUPPORTED, "element type");
+    assert_fails(convoy_conv_share(conv, &request, &shared), CONVOY_UNSUPPORTED,
+                 "only float32 layers");
     convoy_conv_destroy(conv);
 }
 

@@ -15,12 +15,10 @@ static inline bool quick(void) {
     return emulator && *emulator;
 }
 
-/* Whether it is a float kernel that runs here. CONVOY_TEST_KERNEL=PART keeps only names that
- * contain PART. */
+/* Whether it runs here. CONVOY_TEST_KERNEL=PART keeps only names that contain PART. */
 static inline bool is_tested(const struct conv_kernel *kernel) {
     const char *part = getenv("CONVOY_TEST_KERNEL");
-    return kernel->type == ELEMENT_FLOAT32 && can_run(convoy_cpu_isas(), kernel) &&
-           (!part || strstr(kernel->name, part));
+    return can_run(convoy_cpu_isas(), kernel) && (!part || strstr(kernel->name, part));
 }
 
 static inline convoy_conv_shape shape_of(const char *text) {
@@ -37,7 +35,7 @@ static inline size_t check_all_kernels(const struct conv_request *request, uint6
     assert_ok(convoy_case_prepare(request, seed, &check));
     size_t failures = 0;
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        if (!is_tested(convoy_kernel_at(i))) {
+        if (!is_tested(convoy_kernel_at(i)) || convoy_kernel_at(i)->type != request->problem.type) {
             continue;
         }
         struct check_result result;

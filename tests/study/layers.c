@@ -46,7 +46,7 @@ static void a_bad_word_is_refused_with_its_cause(void **state) {
         {"1x{0..4*2}x4x4,k=1,f=1", "rising range"},
         {"1x1x4x4,k=1,f={3,5}", "1x1x4x4,k=1,f=5\": the filter spans 5x5"},
         {"1x3x4x4,k=c/2,f=1", "k= is not a whole number for 3 channels"},
-        {"1x3x4x4,k=1,f=1,int8", "no int8 kernels"},
+        {"1x3x4x4,k=1,f=1,table", "only with int8"},
         {"1x3x4x4", "k=OUTPUT_CHANNELS is missing"},
         {"resnet.onnx", "\"resnet.onnx\" is neither a SHAPE"},
         {"mb1ic8ih9oc8", "ih, kh and sh must be at least 1"},

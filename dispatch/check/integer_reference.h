@@ -1,0 +1,22 @@
+/* The reference that every 8-bit kernel must equal. It shares no code with them. */
+#ifndef CONVOY_DISPATCH_CHECK_INTEGER_REFERENCE_H
+#define CONVOY_DISPATCH_CHECK_INTEGER_REFERENCE_H
+
+#include "dispatch/check/reference.h"
+
+/* The outputs before any pool. */
+static inline size_t sum_count(const struct conv_problem *problem) {
+    return problem->shape.batch * problem->out_height * problem->out_width *
+           problem->shape.out_channels;
+}
+
+/* Writes that many 32-bit sums, in NHWC. Fails only for lack of memory. */
+convoy_status convoy_reference_sums(const struct conv_problem *problem,
+                                    const struct conv_operands *operands, double *sums);
+
+/* Writes the bytes that those sums become, in the request's layout, each as an unsigned number. */
+void convoy_reference_bytes(const struct conv_request *request,
+                            const struct conv_operands *operands, const double *sums,
+                            double *output);
+
+#endif
