@@ -36,7 +36,8 @@ set(CONVOY_KERNEL_PARTS activate fft_forward fft_inverse gemm gemm_cycles load_c
   strip_steps_4_5 strip_steps_6_1 strip_steps_6_3 strip_steps_6_5 strips_3x3 strips_large tile_rows
   transform_inputs transform_outputs
   multiply_integer_tiles multiply_integer_tiles_vnni transform_bytes transform_integer_filter
-  transform_products)
+  transform_products next_band band_input panel_products sum_products sum_products_vnni
+  store_products store_products_vnni)
 
 function(convoy_limit_exports name)
   set(public "CONVOY_${PROJECT_VERSION_MAJOR}")

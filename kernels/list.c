@@ -43,16 +43,20 @@
 
 /* The 8-bit kernels, without and with instructions for dot products. */
 #define INT8_WINOGRAD(set, ROW) ROW(winograd_int8_2x2_3x3_##set) ROW(winograd_int8_4x4_3x3_##set)
-#define INT8_generic(ROW) ROW(direct_int8_depthwise_generic)
-#define INT8_avx2(ROW) ROW(direct_int8_depthwise_avx2) \
+#define INT8_generic(ROW) ROW(direct_int8_6x8_generic) ROW(direct_int8_depthwise_generic)
+#define INT8_avx2(ROW) ROW(direct_int8_6x16_avx2) ROW(direct_int8_6x16_vnni_avx2) \
+    ROW(direct_int8_depthwise_avx2) \
     ROW(direct_int8_depthwise_vnni_avx2) INT8_WINOGRAD(vnni_avx2, ROW)
-#define INT8_avx512(ROW) ROW(direct_int8_depthwise_vnni_avx512) INT8_WINOGRAD(vnni_avx512, ROW)
-#define INT8_neon(ROW) ROW(direct_int8_depthwise_neon) ROW(direct_int8_depthwise_sdot_neon)
+#define INT8_avx512(ROW) ROW(direct_int8_6x64_avx512) ROW(direct_int8_6x64_vnni_avx512) \
+    ROW(direct_int8_depthwise_vnni_avx512) INT8_WINOGRAD(vnni_avx512, ROW)
+#define INT8_neon(ROW) ROW(direct_int8_6x16_neon) ROW(direct_int8_6x16_sdot_neon) \
+    ROW(direct_int8_depthwise_neon) ROW(direct_int8_depthwise_sdot_neon)
 
 #define GENERIC_ONLY(ROW) ROW(naive_generic) ROW(naive_int8_generic)
 
 #define SCALAR(ROW) ROW(direct_4x4_scalar) ROW(direct_depthwise_tiles_scalar) \
-    ROW(winograd_2x2_3x3_scalar) ROW(winograd_4x4_3x3_scalar)
+    ROW(winograd_2x2_3x3_scalar) ROW(winograd_4x4_3x3_scalar) \
+    ROW(direct_int8_2x2_scalar) ROW(direct_int8_2x2_wide_scalar)
 
 /* This file is built twice: for the libraries, and for dispatch/targets/. */
 #if defined(CONVOY_FOR_TARGETS)

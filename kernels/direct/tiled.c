@@ -5,8 +5,8 @@
  * pointwise layer has nothing to copy, and is a plain GEMM. */
 #include "kernels/direct/dot.h"
 #include "kernels/direct/spans.h"
+#include "kernels/direct/stacking.h"
 #include "kernels/gemm/upcoming.h"
-#include "kernels/padding.h"
 #include "kernels/prologue/load.h"
 #include "kernels/tensor/tensor.h"
 
@@ -48,19 +48,6 @@ static struct packed_parts parts_of(const struct variant *variant,
     return panel_parts(&panels, span_count(filter, variant->span));
 }
 
-/* After stack_rows. */
-static bool is_pointwise(const struct conv_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
-    return shape->width * shape->filter_height * shape->stride_y == 1 && !has_padding(shape) &&
-           problem->input_layout == CONVOY_NHWC;
-}
-
-static size_t band_input_rows(const struct conv_problem *problem, size_t rows) {
-    const convoy_conv_shape *shape = &problem->shape;
-    return input_span(rows * problem->pool_height, shape->stride_y, shape->filter_height,
-                      shape->dilation_y);
-}
-
 /* Each band reads all the weights. While those stay in the cache, short bands keep the input and
  * output near too; otherwise a band is as long as its input can stay there. */
 static size_t choose_band_rows(const struct tiled_plan *plan) {
@@ -89,27 +76,6 @@ static size_t choose_band_rows(const struct tiled_plan *plan) {
     const size_t vectors = gemm_vectors(plan->panels.width, plan->panels.paired);
     return plan->columns == 1 ? size_min(round_up(rows, gemm_tile_pixels(vectors)), plan->rows)
                               : rows;
-}
-
-/* When rows are independent, a batch is one tall image, and tiles can span its small images. When
- * pixels are too, it is one column of them, and a band can have any number. */
-static void stack_rows(struct conv_problem *problem) {
-    convoy_conv_shape *shape = &problem->shape;
-    const size_t height = shape->batch * shape->height;
-    const size_t widest =
-        size_max(shape->width * problem->input_stride, problem->out_width * problem->output_stride);
-    if (shape->filter_height > 1 || shape->stride_y > 1 || has_pool(problem) ||
-        has_padding(shape) || problem->input_layout == CONVOY_NCHW) {
-        return;
-    }
-    if (problem->prologue.kind != PROLOGUE_GATE && size_mul(height, widest) <= MAX_IMAGE_FLOATS) {
-        problem->out_height = shape->height = height;
-        shape->batch = 1;
-    }
-    if (shape->filter_width == 1 && shape->stride_x == 1) {
-        problem->out_height = shape->height *= shape->width;
-        problem->out_width = shape->width = 1;
-    }
 }
 
 /* The floats from pixel to pixel in a band's copy. At a multiple of 1 KB, a tile's windows would

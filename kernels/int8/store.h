@@ -62,21 +62,10 @@ struct sums_block {
 void SIMD_NAME(convoy_requantize)(const struct byte_store *store, size_t pixel, size_t channel,
                                   const struct sums_block *block);
 
-/* The tile is sums[pixels][vectors], and its first `channels` channels count. `pixels` and
- * `vectors` must be constants, and `vectors` from 1 to 4. */
-ALWAYS_INLINE void store_quantized(const struct byte_store *store, size_t pixel, size_t channel,
-                                   size_t channels, const ivec *sums, size_t pixels,
-                                   size_t vectors) {
-    if (!store->only_rounds || channels < vectors * LANES) {
-        ivec in_memory[REGISTERS];
-        UNROLLED
-        for (size_t i = 0; i < pixels * vectors; i++) {
-            in_memory[i] = sums[i];
-        }
-        SIMD_NAME(convoy_requantize)
-        (store, pixel, channel, &(struct sums_block){in_memory, vectors * LANES, pixels, channels});
-        return;
-    }
+/* For a layer that only rounds, and a tile whose every lane counts. The tile is
+ * sums[pixels][vectors]; `pixels` and `vectors` must be constants, and `vectors` from 1 to 4. */
+ALWAYS_INLINE void store_rounded(const struct byte_store *store, size_t pixel, size_t channel,
+                                 const ivec *sums, size_t pixels, size_t vectors) {
     const size_t together = 4 / vectors, stride = store->stride;
     const struct byte_limits limits = store->last;
     const float *scales = store->scales + channel;
@@ -97,6 +86,23 @@ ALWAYS_INLINE void store_quantized(const struct byte_store *store, size_t pixel,
             store_quarters(output + (first + i) * stride, bytes, i * vectors, vectors);
         }
     }
+}
+
+/* The same for any layer. The first `channels` channels count. */
+ALWAYS_INLINE void store_quantized(const struct byte_store *store, size_t pixel, size_t channel,
+                                   size_t channels, const ivec *sums, size_t pixels,
+                                   size_t vectors) {
+    if (!store->only_rounds || channels < vectors * LANES) {
+        ivec in_memory[REGISTERS];
+        UNROLLED
+        for (size_t i = 0; i < pixels * vectors; i++) {
+            in_memory[i] = sums[i];
+        }
+        SIMD_NAME(convoy_requantize)
+        (store, pixel, channel, &(struct sums_block){in_memory, vectors * LANES, pixels, channels});
+        return;
+    }
+    store_rounded(store, pixel, channel, sums, pixels, vectors);
 }
 
 #endif

@@ -89,6 +89,11 @@ ALWAYS_INLINE ivec ivec_broadcast_from(const void *from) {
     return ivec_broadcast(value);
 }
 
+/* The larger of each two lanes, as signed numbers. */
+ALWAYS_INLINE ivec ivec_max(ivec a, ivec b) {
+    return (ivec)vec_choose_integers((vec_mask)a > (vec_mask)b, (vec_mask)a, (vec_mask)b);
+}
+
 #if defined(SIMD_AVX512)
 #include "kernels/simd/integers_avx512.h"
 #elif defined(SIMD_AVX2)
