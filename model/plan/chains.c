@@ -67,7 +67,7 @@ static bool only_feeds_next(const struct draft *draft) {
  * more to short bands than that step would gain. */
 static bool next_reduces_rows(const struct draft *draft) {
     const struct draft *next = draft->next;
-    if (!next || !next->tensor_kernel || strcmp(next->tensor_kernel->name, "reduce") != 0) {
+    if (!next || !next->tensor_kernel || strcmp(next->tensor_kernel, "reduce") != 0) {
         return false;
     }
     const struct conv_problem *problem = problem_of(draft);

@@ -77,7 +77,7 @@ convoy_status convoy_emit(struct planner *planner, struct call call) {
         .threads = threads_worth_starting(needs.cycles, size_min(planner->threads, needs.tasks)),
         .scratch_bytes = round_up(needs.scratch_bytes, CACHE_LINE),
     };
-    draft->tensor_kernel = call.kernel;
+    draft->tensor_kernel = call.kernel->name;
     step->plan_bytes = call.params_bytes;
     step->operations = call.operations;
     step->layer.kernel = kernel;

@@ -27,7 +27,7 @@ struct buffer {
 struct draft {
     struct step step;
     struct buffer *buffers[STEP_OPERANDS];
-    const struct tensor_kernel *tensor_kernel; /* null for a convolution */
+    const char *tensor_kernel; /* its name; null for a convolution */
     struct draft *next;
 };
 
