@@ -10,14 +10,15 @@ function(convoy_offer_header name folder)
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${folder}>)
 endfunction()
 
-# convoy_compile_model(NAME MODEL FILE [ISA ISA] [SHAPE [NAME=]DIMS...] [THREADS N] [KERNEL LIST]
-#                      [ACCURACY fast|strict] [TUNE] [MAIN] [LIBRARY convoy::dispatch_shared])
+# convoy_compile_model(NAME MODEL FILE [STANDALONE] [ISA ISA] [SHAPE [NAME=]DIMS...] [THREADS N]
+#                      [KERNEL LIST] [ACCURACY fast|strict] [TUNE] [MAIN] [LIBRARY convoy::dispatch_shared])
 #
 # Makes the static library NAME, with the header NAME.h, by running `convoy compile` at build time.
 # It runs again when the model or convoy changes. The caller's CONVOY_* variables have no say, and
 # without TUNE kernels go by rule, so that builds repeat. MAIN adds the program NAME_main.
+# With STANDALONE the library holds its own kernels, and links to libm alone.
 function(convoy_compile_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "TUNE;MAIN" "MODEL;ISA;THREADS;KERNEL;ACCURACY;LIBRARY" SHAPE)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STANDALONE;TUNE;MAIN" "MODEL;ISA;THREADS;KERNEL;ACCURACY;LIBRARY" SHAPE)
   set(faults ${arg_UNPARSED_ARGUMENTS} ${arg_KEYWORDS_MISSING_VALUES})
   if(faults)
     message(FATAL_ERROR "convoy_compile_model(${name}): unknown, or without a value: ${faults}")
@@ -31,6 +32,9 @@ function(convoy_compile_model name)
   if(NOT CMAKE_C_COMPILER_LOADED)
     message(FATAL_ERROR "convoy_compile_model writes C: add C to the languages of your project()")
   endif()
+  if(arg_STANDALONE AND (DEFINED arg_LIBRARY OR arg_THREADS GREATER 1))
+    message(FATAL_ERROR "convoy_compile_model(${name}): STANDALONE code has no LIBRARY and one thread")
+  endif()
   if(NOT DEFINED arg_LIBRARY)
     set(arg_LIBRARY convoy::dispatch)
   endif()
@@ -38,6 +42,9 @@ function(convoy_compile_model name)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}_compiled)
   set(files ${folder}/${name}.c ${folder}/${name}.h)
   set(options --name ${name} --output-dir ${folder})
+  if(arg_STANDALONE)
+    list(APPEND options --standalone)
+  endif()
   if(DEFINED arg_ISA)
     list(APPEND options --isa ${arg_ISA})
   endif()
@@ -72,10 +79,15 @@ function(convoy_compile_model name)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_features(${name} PRIVATE c_std_11)
   convoy_offer_header(${name} ${folder})
-  # The static library comes last, for the rare operators that the shared one leaves out.
-  target_link_libraries(${name} PUBLIC ${arg_LIBRARY} convoy::dispatch)
-  # Drops the code that the model doesn't use, and OpenMP, SLEEF and libm if it calls none of them.
-  target_link_options(${name} INTERFACE LINKER:--gc-sections,--as-needed)
+  if(arg_STANDALONE)
+    target_link_libraries(${name} PUBLIC m)
+    target_compile_options(${name} PRIVATE $<$<CONFIG:>:-O2>) # unoptimised kernels are useless
+  else()
+    # The static library comes last, for the rare operators that the shared one leaves out.
+    target_link_libraries(${name} PUBLIC ${arg_LIBRARY} convoy::dispatch)
+    # Drops the code that the model doesn't use, and OpenMP, SLEEF and libm if it calls none of them.
+    target_link_options(${name} INTERFACE LINKER:--gc-sections,--as-needed)
+  endif()
   if(arg_MAIN)
     add_executable(${name}_main ${folder}/${name}_main.c)
     target_compile_features(${name}_main PRIVATE c_std_11)

@@ -58,6 +58,17 @@ convoy_library(dispatch PkgConfig::SLEEF ${openmp} Threads::Threads ${CMAKE_DL_L
 
 target_compile_options(convoy_dispatch PRIVATE ${CONVOY_FOR_SIZE})
 
+# Notes how sources are built, for standalone models, which copy them. See model/compile/embedded.h.
+function(convoy_record_builds sets feature)
+  list(JOIN sets " " sets)
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_property(GLOBAL APPEND_STRING PROPERTY CONVOY_RECORDED_BUILDS
+      "{\"${source}\", \"${sets}\", \"${feature}\"},\n")
+  endforeach()
+endfunction()
+
 # convoy_sources(dispatch|model|study FILE...)
 function(convoy_sources library)
   target_sources(convoy_${library} PRIVATE ${ARGN})
@@ -99,6 +110,7 @@ function(convoy_simd_sources name)
       convoy_portable_sources(${name} ${isa} "${arg_FEATURE}" ${arg_UNPARSED_ARGUMENTS})
     endif()
   endforeach()
+  convoy_record_builds("${sets}" "${arg_FEATURE}" ${arg_UNPARSED_ARGUMENTS})
   foreach(isa IN LISTS CONVOY_ISAS)
     if(NOT isa IN_LIST sets)
       continue()

@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/openmp.h"
 #include "dispatch/dispatcher.h"
+#include "dispatch/targets/targets.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"
 #include "frame/output.h"
@@ -11,17 +12,20 @@
 #include "model/compile/program.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-static const struct file_kind {
-    const char *suffix;
-    void (*write)(FILE *stream, const struct program *program);
-} kinds[] = {{".h", write_header}, {".c", write_source}, {"_main.c", write_main}};
+enum file_kind {
+    HEADER_FILE,
+    SOURCE_FILE,
+    MAIN_FILE,
+    FILE_KINDS
+};
 
 struct files {
     size_t count;
-    char paths[COUNT_OF(kinds)][PATH_MAX];
+    char paths[FILE_KINDS][PATH_MAX];
 };
 
 /* Null if `name` will do. */
@@ -53,12 +57,7 @@ static convoy_status check_target(const char *name) {
     return CONVOY_OK;
 }
 
-/* A model called like one of the user's own sources must not replace it. */
-static convoy_status check_replaceable(const char *path) {
-    struct stat facts;
-    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size == 0) {
-        return CONVOY_OK;
-    }
+static bool is_generated(const char *path) {
     char start[sizeof GENERATED_MARK] = "";
     FILE *stream = fopen(path, "rb");
     const bool ours =
@@ -66,21 +65,59 @@ static convoy_status check_replaceable(const char *path) {
     if (stream) {
         fclose(stream);
     }
-    return ours ? CONVOY_OK
-                : FAIL(CONVOY_INVALID,
-                       "%s was not written by convoy compile, so it is left alone: remove it, or "
-                       "choose another name or folder",
-                       path);
+    return ours;
+}
+
+static bool is_file_with_content(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0;
+}
+
+/* A model called like one of the user's own sources must not replace it. */
+static convoy_status check_replaceable(const char *path) {
+    return !is_file_with_content(path) || is_generated(path)
+               ? CONVOY_OK
+               : FAIL(CONVOY_INVALID,
+                      "%s was not written by convoy compile, so it is left alone: remove it, or "
+                      "choose another name or folder",
+                      path);
 }
 
 static convoy_status name_files(const struct arguments *arguments, struct files *files) {
+    static const char *const suffixes[FILE_KINDS] = {".h", ".c", "_main.c"};
     const char *folder = option_value(arguments, "output-dir");
-    files->count = COUNT_OF(kinds) - !has_option(arguments, "main");
-    for (size_t i = 0; i < files->count; i++) {
+    files->count = FILE_KINDS - !has_option(arguments, "main");
+    for (size_t i = 0; i < FILE_KINDS; i++) {
         TRY(format_path(files->paths[i], "%s%s%s%s", folder,
                         folder[strlen(folder) - 1] == '/' ? "" : "/",
-                        option_value(arguments, "name"), kinds[i].suffix));
-        TRY(check_replaceable(files->paths[i]));
+                        option_value(arguments, "name"), suffixes[i]));
+        TRY(i < files->count ? check_replaceable(files->paths[i]) : CONVOY_OK);
+    }
+    return CONVOY_OK;
+}
+
+/* Users build every .c file of a standalone folder, so an earlier --main must not leave a second
+ * main there. With a header beside it, the file is another model's source. */
+static convoy_status remove_old_main(const struct files *files) {
+    const char *path = files->paths[MAIN_FILE];
+    char header[PATH_MAX];
+    TRY(format_path(header, "%.*sh", (int)strlen(path) - 1, path));
+    if (files->count > MAIN_FILE || !is_file_with_content(path) || !is_generated(path) ||
+        is_file_with_content(header) || remove(path) == 0) {
+        return CONVOY_OK;
+    }
+    return FAIL(CONVOY_IO_ERROR, "cannot remove the outdated %s: %s", path, strerror(errno));
+}
+
+static convoy_status write_file(FILE *stream, size_t kind, const struct program *program) {
+    if (kind == HEADER_FILE) {
+        write_header(stream, program);
+    } else if (kind == MAIN_FILE) {
+        write_main(stream, program);
+    } else if (program->standalone) {
+        return write_standalone_source(stream, program);
+    } else {
+        write_linked_source(stream, program);
     }
     return CONVOY_OK;
 }
@@ -88,13 +125,14 @@ static convoy_status name_files(const struct arguments *arguments, struct files 
 /* None is put in place until all are written: an old header would give a new model too little
  * scratch. */
 static convoy_status write_files(const struct files *files, const struct program *program) {
-    struct output_file outputs[COUNT_OF(kinds)];
+    struct output_file outputs[FILE_KINDS];
     convoy_status status = CONVOY_OK;
     size_t begun = 0;
     while (status == CONVOY_OK && begun < files->count &&
            (status = begin_output(files->paths[begun], &outputs[begun])) == CONVOY_OK) {
-        kinds[begun].write(outputs[begun].stream, program);
-        status = close_output(&outputs[begun++]);
+        status = write_file(outputs[begun].stream, begun, program);
+        status = status == CONVOY_OK ? close_output(&outputs[begun]) : status;
+        begun++;
     }
     return finish_outputs(outputs, begun, status);
 }
@@ -109,6 +147,9 @@ static convoy_status report_as_json(const struct runner *runner, const struct pr
     json_object_set_new(document, "files", paths);
     json_object_set_new(document, "scratch_bytes",
                         json_integer((json_int_t)program_scratch_bytes(program)));
+    json_object_set_new(document, "weight_bytes",
+                        json_integer((json_int_t)program_weight_bytes(program)));
+    json_object_set_new(document, "standalone", json_boolean(program->standalone));
     json_object_set_new(document, "layers", layers_json(runner->model));
     return print_json(document);
 }
@@ -118,9 +159,11 @@ static convoy_status compile_loaded(const struct arguments *arguments, const str
     const char *slash = strrchr(runner->title, '/');
     const struct program program = {.name = option_value(arguments, "name"),
                                     .model_file = slash ? slash + 1 : runner->title,
-                                    .model = runner->model};
+                                    .model = runner->model,
+                                    .standalone = has_option(arguments, "standalone")};
     TRY(make_folders(option_value(arguments, "output-dir")));
     TRY(write_files(files, &program));
+    TRY(program.standalone ? remove_old_main(files) : CONVOY_OK);
     if (has_option(arguments, "json")) {
         return report_as_json(runner, &program, files);
     }
@@ -130,20 +173,29 @@ static convoy_status compile_loaded(const struct arguments *arguments, const str
     }
     printf("%s_run needs %s and %zu bytes of scratch.\n", program.name,
            convoy_isa_name(runner->model->isa), program_scratch_bytes(&program));
+    printf("Its weights take %zu bytes.\n", program_weight_bytes(&program));
     return CONVOY_OK;
 }
 
 static convoy_status compile_model(const struct arguments *arguments,
                                    convoy_dispatcher_options options) {
+    const bool any_target = options.isa && has_option(arguments, "standalone");
+    struct target target;
     if (options.isa) {
-        TRY(check_target(options.isa));
+        TRY(any_target ? convoy_read_target(options.isa, &target) : check_target(options.isa));
     }
     struct files files;
     TRY(name_files(arguments, &files));
+    convoy_dispatcher *dispatcher;
+    TRY(open_dispatcher_for(any_target ? &target : NULL, arguments, options, &dispatcher));
     struct runner runner;
-    TRY(open_model(arguments, operand(arguments, 0), options, &runner));
-    const convoy_status status = compile_loaded(arguments, &runner, &files);
-    close_runner(&runner);
+    convoy_status status =
+        open_runner_with_shapes(arguments, operand(arguments, 0), dispatcher, &runner);
+    if (status == CONVOY_OK) {
+        status = compile_loaded(arguments, &runner, &files);
+        close_runner(&runner);
+    }
+    convoy_dispatcher_destroy(dispatcher);
     return status;
 }
 
@@ -162,16 +214,27 @@ static enum exit_code compile(const struct arguments *arguments) {
     if (!option_number(arguments, "threads", 1, MAX_THREADS, &options.threads)) {
         return EXIT_USAGE;
     }
+    if (has_option(arguments, "standalone")) {
+        if (options.threads > 1) {
+            return usage_error(
+                arguments,
+                "standalone code runs on one thread: leave out --threads or --standalone");
+        }
+        options.threads = 1; /* whatever CONVOY_THREADS says */
+    }
     return report_status(compile_model(arguments, options));
 }
 
 const struct command compile_command = {
     .name = "compile",
-    .usage = "MODEL --name N --output-dir DIR [--isa ISA] [--threads N] [--main]\n"
-             "       [--accuracy fast|strict] [--shape [NAME=]DIMS]... [--json]",
-    .summary = "Write an ONNX model as C, which needs only the dispatch library",
+    .usage = "MODEL --name N --output-dir DIR [--standalone] [--isa ISA] [--main]\n"
+             "       [--threads N] [--accuracy fast|strict] [--shape [NAME=]DIMS]... [--json]",
+    .summary = "Write an ONNX model as C, to build into your own program",
     .description =
-        "Writes N.c and N.h, with the function N_run. Kernels are chosen now, as for any run:\n"
+        "Writes N.c and N.h, with the function N_run. With --standalone they need only a C "
+        "compiler\n"
+        "and libm, which is the way to ship a model. Otherwise they link to the dispatch library.\n"
+        "Kernels are chosen now, as for any run:\n"
         "CONVOY_KERNEL forces them, and CONVOY_TUNING=off picks the same ones every time.",
     .min_operands = 1,
     .max_operands = 1,
@@ -182,9 +245,11 @@ const struct command compile_command = {
              .help = "a C identifier, for the files and the function",
              .required = true},
             {.name = "output-dir", .value = "DIR", .help = "where to write", .required = true},
+            {.name = "standalone",
+             .help = "copy in the kernels, so that the code needs no library of ours"},
             {.name = "isa",
              .value = "ISA",
-             .help = "generic, avx2, avx512 or neon; by default this CPU's best"},
+             .help = "scalar, generic, avx2, avx512 or neon; by default this CPU's best"},
             {.name = "threads", .value = "N", .help = "the most that one run uses"},
             {.name = "accuracy", .value = "fast|strict", .help = "strict uses exact kernels only"},
             {.name = "main", .help = "add N_main.c, which runs the model once"},

@@ -10,6 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifndef O_BINARY /* only Windows has text files */
+#define O_BINARY 0
+#endif
+
 enum tensor_type {
     TENSOR_FLOAT32,
     TENSOR_FLOAT16,
@@ -41,7 +45,7 @@ static inline ssize_t read_up_to(int file, char *data, size_t bytes) {
 
 static inline bool read_tensor(const struct tensor *tensor, const char *path) {
     const size_t bytes = tensor->bytes;
-    const int file = open(path, O_RDONLY);
+    const int file = open(path, O_RDONLY | O_BINARY);
     const ssize_t got = file < 0 ? -1 : read_up_to(file, tensor->data, bytes);
     char extra;
     const bool fits = got >= 0 && (size_t)got == bytes && read(file, &extra, 1) == 0;

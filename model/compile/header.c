@@ -9,6 +9,15 @@ size_t program_scratch_bytes(const struct program *program) {
     return program->model->plan.arena_bytes + CACHE_LINE - 1;
 }
 
+size_t program_weight_bytes(const struct program *program) {
+    const struct model_plan *plan = &program->model->plan;
+    size_t bytes = 0;
+    for (size_t i = 0; i < plan->constant_count; i++) {
+        bytes += plan->constants[i].bytes;
+    }
+    return bytes;
+}
+
 size_t parameter_count(const struct program *program) {
     return program->model->input_count + program->model->output_count;
 }
@@ -47,16 +56,17 @@ void write_macro(FILE *stream, const struct program *program, const char *subjec
 void write_banner(FILE *stream, const struct program *program) {
     fputs(GENERATED_MARK " from ", stream);
     write_quoted(stream, program->model_file);
-    fprintf(stream,
-            ", for %s.\n"
-            " * It belongs to convoy " CONVOY_VERSION_TEXT
-            ". After an upgrade, compile the model again; don't edit it. */\n",
-            convoy_isa_name(program->model->isa));
+    fprintf(stream, ", for %s.\n * %s */\n", convoy_isa_name(program->model->isa),
+            program->standalone ? "It was written by convoy " CONVOY_VERSION_TEXT
+                                  ", and needs only a C compiler and libm."
+                                : "It belongs to convoy " CONVOY_VERSION_TEXT
+                                  ". After an upgrade, compile the model again; don't edit it.");
 }
 
 void write_signature(FILE *stream, const struct program *program) {
     const char *gap = parameter_count(program) > 2 ? "\n    " : " ";
-    fprintf(stream, "convoy_status %s_run(%s", program->name, gap[0] == '\n' ? gap : "");
+    fprintf(stream, "%s %s_run(%s", program->standalone ? "int" : "convoy_status", program->name,
+            gap[0] == '\n' ? gap : "");
     for (size_t i = 0; i < parameter_count(program); i++) {
         const struct parameter parameter = parameter_at(program, i);
         fprintf(stream, "%s%s *%s,%s", parameter.is_input ? "const " : "",
@@ -89,24 +99,45 @@ static void write_sizes(FILE *stream, const struct program *program) {
     fprintf(stream, " %zu\n\n", program_scratch_bytes(program));
 }
 
+/* They have the values of the linked form's statuses. */
+static void write_results(FILE *stream, const struct program *program) {
+    fputs("/* What a run returns in place of 0, when it has done nothing. */\n#define ", stream);
+    write_macro(stream, program, "null", "BUFFER");
+    fprintf(stream, " %d\n#define ", CONVOY_INVALID);
+    write_macro(stream, program, "unsupported", "CPU");
+    fprintf(stream, " %d\n\n", CONVOY_UNSUPPORTED);
+}
+
+static void describe_function(FILE *stream, const struct program *program) {
+    fputs("/* Runs the model. It needs no setting up and keeps no state, so any number of threads "
+          "may call\n"
+          " * it at once, each with its own scratch. Buffers must not overlap.",
+          stream);
+    if (program->standalone) {
+        fputs(" Returns 0 on success. */\n", stream);
+        return;
+    }
+    fprintf(stream,
+            "\n * CONVOY_UNSUPPORTED means a CPU without %s, and CONVOY_INVALID a null buffer. "
+            "Then nothing\n"
+            " * was written, and convoy_last_error() has the details. */\n",
+            convoy_isa_name(program->model->isa));
+}
+
 void write_header(FILE *stream, const struct program *program) {
     write_banner(stream, program);
     fprintf(stream,
             "#ifndef CONVOY_COMPILED_%s_H\n"
             "#define CONVOY_COMPILED_%s_H\n\n"
-            "#include <convoy/status.h>\n\n"
-            "#include <stdint.h>\n\n",
-            program->name, program->name);
+            "%s#include <stdint.h>\n\n",
+            program->name, program->name,
+            program->standalone ? "" : "#include <convoy/status.h>\n\n");
     write_sizes(stream, program);
-    fprintf(stream,
-            "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
-            "/* Runs the model. It needs no setting up and keeps no state, so any number of "
-            "threads may call\n"
-            " * it at once, each with its own scratch. Buffers must not overlap.\n"
-            " * CONVOY_UNSUPPORTED means a CPU without %s, and CONVOY_INVALID a null buffer. "
-            "Then nothing\n"
-            " * was written, and convoy_last_error() has the details. */\n",
-            convoy_isa_name(program->model->isa));
+    if (program->standalone) {
+        write_results(stream, program);
+    }
+    fputs("#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", stream);
+    describe_function(stream, program);
     write_signature(stream, program);
     fputs(";\n\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n", stream);
 }

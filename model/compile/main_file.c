@@ -1,4 +1,5 @@
 /* NAME_main.c: the text of harness.h, and a main that hands it the model's buffers. */
+#include "model/compile/embedded.h"
 #include "model/compile/program.h"
 #include "model/compile/text.h"
 #include "model/graph/types.h"
@@ -35,7 +36,7 @@ static void list_tensors(FILE *stream, const struct program *program, bool input
 void write_main(FILE *stream, const struct program *program) {
     write_banner(stream, program);
     fprintf(stream, "#include \"%s.h\"\n\n%s\nint main(int argc, char **argv) {\n", program->name,
-            (const char *)harness_text);
+            embedded_text("model/compile/harness.h"));
     declare_buffers(stream, program);
     list_tensors(stream, program, true);
     list_tensors(stream, program, false);
@@ -47,9 +48,17 @@ void write_main(FILE *stream, const struct program *program) {
     for (size_t i = 0; i < parameter_count(program); i++) {
         fprintf(stream, "%s, ", parameter_at(program, i).name);
     }
-    fputs("scratch) != CONVOY_OK) {\n"
-          "        fprintf(stderr, \"%s\\n\", convoy_last_error());\n"
-          "        return 1;\n"
+    if (program->standalone) {
+        fputs("scratch) != 0) {\n"
+              "        fputs(\"this CPU lacks instructions that the model was compiled for\\n\", "
+              "stderr);\n",
+              stream);
+    } else {
+        fputs("scratch) != CONVOY_OK) {\n"
+              "        fprintf(stderr, \"%s\\n\", convoy_last_error());\n",
+              stream);
+    }
+    fputs("        return 1;\n"
           "    }\n"
           "    return print_outputs(outputs);\n"
           "}\n",

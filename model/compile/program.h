@@ -13,15 +13,20 @@ struct program {
     const char *name;       /* an identifier */
     const char *model_file; /* without its folder, so that the result doesn't depend on that */
     const convoy_model *model;
+    bool standalone; /* it carries its kernels, and links to no library of ours */
 };
 
 /* NAME.h, NAME.c and NAME_main.c. The stream's owner checks for write errors. */
 void write_header(FILE *stream, const struct program *program);
-void write_source(FILE *stream, const struct program *program);
+void write_linked_source(FILE *stream, const struct program *program);
+convoy_status write_standalone_source(FILE *stream, const struct program *program);
 void write_main(FILE *stream, const struct program *program);
 
 /* Never zero, so that callers can declare an array. */
 size_t program_scratch_bytes(const struct program *program);
+
+/* The packed weights and other constants, without the plans. */
+size_t program_weight_bytes(const struct program *program);
 
 /* What the three files share. */
 
@@ -44,8 +49,5 @@ void write_macro(FILE *stream, const struct program *program, const char *subjec
 
 void write_banner(FILE *stream, const struct program *program);
 void write_signature(FILE *stream, const struct program *program);
-
-/* The texts of dispatch/compiled/runtime.h and of harness.h, embedded by the build. */
-extern const unsigned char runtime_text[], harness_text[];
 
 #endif

@@ -4,7 +4,8 @@
 #include "dispatch/conv.h"
 #include "dispatch/cpu.h"
 #include "dispatch/stages.h"
-#include "model/compile/program.h"
+#include "model/compile/embedded.h"
+#include "model/compile/steps.h"
 #include "model/compile/text.h"
 
 static bool is_first_use(const struct model_plan *plan, size_t index) {
@@ -15,16 +16,6 @@ static bool is_first_use(const struct model_plan *plan, size_t index) {
         }
     }
     return true;
-}
-
-/* A convolution with passes around its kernel has a plan that points to the kernel's own job. No
- * other plan holds a pointer. Null for any other step. */
-static const struct conv_stages *stages_of(const struct step *step) {
-    return step->job.run == convoy_run_stages ? step->job.plan : NULL;
-}
-
-static const struct job *kernel_job(const struct step *step) {
-    return stages_of(step) ? &stages_of(step)->kernel : &step->job;
 }
 
 static bool uses_threads(const struct model_plan *plan) {
@@ -45,13 +36,13 @@ _Static_assert(offsetof(struct conv_stages, pass_functions) == sizeof(struct job
 static void declare_stages(FILE *stream, enum isa isa) {
     fprintf(stream,
             "extern convoy_kernel_fn convoy_run_stages;\n"
-            "extern const struct conv_passes convoy_conv_passes_%s;\n"
+            "extern const struct conv_passes convoy_conv_passes_%s, convoy_byte_passes_%s;\n"
             "struct convoy_stages {\n"
             "    struct convoy_step kernel;\n"
             "    const struct conv_passes *passes;\n"
             "    uint32_t data[%zu];\n"
             "};\n",
-            convoy_isa_name(isa), word_count(STAGES_DATA_BYTES));
+            convoy_isa_name(isa), convoy_isa_name(isa), word_count(STAGES_DATA_BYTES));
 }
 
 /* Only what is named here gets linked. */
@@ -109,7 +100,7 @@ static void write_stages(struct arrays arrays, const struct step *step, size_t n
     if (arrays.with_values) {
         fputs(" = {\n    ", stream);
         write_kernel_job(stream, step, number);
-        fprintf(stream, ",\n    &convoy_conv_passes_%s, ", convoy_isa_name(isa));
+        fprintf(stream, ",\n    &convoy_%s_%s, ", passes_name(step), convoy_isa_name(isa));
         write_words(stream, (const char *)stages_of(step) + STAGES_DATA, STAGES_DATA_BYTES);
         fputc('}', stream);
     }
@@ -127,29 +118,6 @@ static void write_arrays(struct arrays arrays, const convoy_model *model) {
     }
     for (size_t i = 0; i < plan->constant_count; i++) {
         write_array(arrays, "constant", i + 1, plan->constants[i].data, plan->constants[i].bytes);
-    }
-}
-
-static void write_place(FILE *stream, const struct program *program, struct place place) {
-    if (place.region == REGION_NONE) {
-        fputs("NULL", stream);
-        return;
-    }
-    if (place.region == REGION_ARENA) {
-        fprintf(stream, "run.arena + %zu", place.offset);
-        return;
-    }
-    if (place.offset) {
-        fputs(place.region == REGION_OUTPUT ? "(char *)" : "(const char *)", stream);
-    }
-    if (place.region == REGION_CONSTANT) {
-        fprintf(stream, "constant_%zu", place.index + 1);
-    } else {
-        const size_t first = place.region == REGION_INPUT ? 0 : program->model->input_count;
-        fputs(parameter_at(program, first + place.index).name, stream);
-    }
-    if (place.offset) {
-        fprintf(stream, " + %zu", place.offset);
     }
 }
 
@@ -182,21 +150,6 @@ static void call_layer(FILE *stream, const struct program *program, const struct
     fprintf(stream, ";\n    convoy->step(&run, &step_%zu, ", number);
     write_buffers(stream, program, step);
     fputs(");\n", stream);
-}
-
-static void describe_layer(FILE *stream, const struct step *step, size_t number) {
-    fprintf(stream, "\n    /* Layer %zu, ", number);
-    write_quoted(stream, step->layer.name);
-    fprintf(stream, ": %s\n     * ", step->layer.operators);
-    if (step->layer.conv) {
-        char text[CONVOY_SHAPE_TEXT_BYTES];
-        fputs(convoy_conv_shape_format(&step->layer.conv->plan.whole.shape, text), stream);
-    } else {
-        write_dims(stream, step->input_shape.rank, step->input_shape.dims);
-    }
-    fputs(" -> ", stream);
-    write_dims(stream, step->output_shape.rank, step->output_shape.dims);
-    fprintf(stream, " on %s */\n", step->layer.kernel);
 }
 
 static void check_not_null(FILE *stream, const char *buffer) {
@@ -242,9 +195,10 @@ static void write_function(FILE *stream, const struct program *program) {
     fputs("\n    convoy->end(&run);\n    return CONVOY_OK;\n}\n", stream);
 }
 
-void write_source(FILE *stream, const struct program *program) {
+void write_linked_source(FILE *stream, const struct program *program) {
     write_banner(stream, program);
-    fprintf(stream, "#include \"%s.h\"\n\n%s\n", program->name, (const char *)runtime_text);
+    fprintf(stream, "#include \"%s.h\"\n\n%s\n", program->name,
+            embedded_text("dispatch/compiled/runtime.h"));
     fprintf(stream,
             "/* If this is undefined, the library's kernels are not those that packed the data "
             "below:\n"

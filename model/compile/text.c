@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdbool.h>
+#include <math.h>
 #include <string.h>
 
 /* Whether the two would open or close a comment, or start a trigraph. */
@@ -39,6 +39,56 @@ void write_dims(FILE *stream, size_t rank, const size_t *dims) {
     for (size_t axis = 0; axis < rank; axis++) {
         fprintf(stream, "%s%zu", axis ? "x" : "", dims[axis]);
     }
+}
+
+union number {
+    uint8_t byte;
+    uint16_t half;
+    uint32_t word;
+    int64_t whole;
+    float single;
+    double real;
+};
+
+static union number read_number(const void *data, size_t bytes) {
+    union number number = {.whole = 0};
+    memcpy(&number, data, bytes);
+    return number;
+}
+
+int64_t read_integer(const void *data, size_t bytes, bool is_signed) {
+    const union number number = read_number(data, bytes);
+    if (bytes == sizeof number.whole) {
+        return number.whole;
+    }
+    const int64_t bits = bytes == 1 ? number.byte : bytes == 2 ? number.half : number.word;
+    const int64_t sign = is_signed ? (int64_t)1 << (8 * bytes - 1) : 0;
+    return (bits ^ sign) - sign;
+}
+
+const char *format_integer(char text[NUMBER_TEXT_BYTES], int64_t value, bool is_signed) {
+    if (!is_signed) {
+        snprintf(text, NUMBER_TEXT_BYTES, "%" PRIu64 "U", (uint64_t)value);
+        return text;
+    }
+    snprintf(text, NUMBER_TEXT_BYTES, "%" PRId64, value);
+    return value == INT64_MIN ? "INT64_MIN" : text; /* its digits alone fit no signed type */
+}
+
+const char *format_real(char text[NUMBER_TEXT_BYTES], const void *data, size_t bytes) {
+    const union number number = read_number(data, bytes);
+    const bool single = bytes == sizeof(float);
+    const double value = single ? number.single : number.real;
+    if (!isfinite(value)) {
+        return isnan(value) ? "NAN" : value < 0 ? "-INFINITY" : "INFINITY";
+    }
+    if (number.whole == 0) {
+        return "0";
+    }
+    const int length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", single ? 9 : 17, value);
+    snprintf(text + length, NUMBER_TEXT_BYTES - (size_t)length, "%s%s",
+             strpbrk(text, ".e") ? "" : ".0", single ? "F" : "");
+    return text;
 }
 
 size_t word_count(size_t bytes) {

@@ -118,7 +118,7 @@ static convoy_status keep_constants(struct planner *planner) {
             buffer->data = memcpy(copy, buffer->data, buffer->bytes);
         }
         buffer->place.index = --index;
-        plan->constants[index] = (struct constant){buffer->data, buffer->bytes};
+        plan->constants[index] = (struct constant){buffer->data, buffer->bytes, buffer->type};
     }
     return CONVOY_OK;
 }

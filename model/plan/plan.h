@@ -45,6 +45,7 @@ struct step {
 struct constant {
     const void *data;
     size_t bytes;
+    convoy_type type; /* of most of it: packed weights may have other numbers among them */
 };
 
 /* Starts zeroed. */

@@ -4,7 +4,8 @@ convoy_compile_model(by_rule MODEL ${mnist})
 convoy_compile_model(portable MODEL ${mnist} ISA generic)
 # Every header of the C library includes its own features.h, which this one must not hide.
 convoy_compile_model(features MODEL ${mnist} ISA generic KERNEL im2col THREADS 2)
-convoy_test(linked by_rule portable features convoy::model)
+convoy_compile_model(alone MODEL ${mnist} STANDALONE KERNEL naive)
+convoy_test(linked by_rule portable features alone convoy::model)
 target_compile_definitions(test_compile_linked PRIVATE MNIST="${mnist}")
 
 # The others start the C compiler themselves, as users without CMake do.
@@ -22,7 +23,7 @@ list(JOIN compiler " " compiler)
 list(JOIN libraries " " libraries)
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 
-set(tests command matching)
+set(tests command matching standalone)
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CONVOY_INSTALL AND NOT CMAKE_CROSSCOMPILING
     AND NOT CONVOY_SANITIZE AND NOT CONVOY_FUZZ)
   list(APPEND tests shipping)
@@ -30,8 +31,15 @@ endif()
 foreach(name IN LISTS tests)
   convoy_test(${name} convoy_cli_test_support)
   target_compile_definitions(test_compile_${name} PRIVATE
-    COMPILER="${compiler}" LIBRARIES="${libraries}" EMULATOR="${emulator}")
+    COMPILER="${compiler}" LIBRARIES="${libraries}" EMULATOR="${emulator}"
+    BARE_COMPILER="${CMAKE_C_COMPILER} -Wall -Wextra -Werror")
 endforeach()
+
+convoy_test(extract convoy_c_writer)
+
+# The script `check` runs this one, with several compilers.
+add_executable(test_compile_everything everything.c joined.c)
+target_link_libraries(test_compile_everything PRIVATE convoy_cli_test_support convoy_model_trials)
 
 convoy_register_test(compile/matching_in_full test_compile_matching full)
 set_tests_properties(compile/matching_in_full PROPERTIES LABELS slow)

@@ -1,4 +1,5 @@
-/* Three compilations of one model, called from one program. */
+/* Four compilations of one model, called from one program. */
+#include "alone.h"
 #include "by_rule.h"
 #include "convoy/model.h"
 #include "core/float_mode.h"
@@ -62,6 +63,26 @@ static void the_default_target_runs_or_says_why_not(void **state) {
     } else {
         expect_match(by_rule_run, sizeof scratch, (convoy_dispatcher_options){0});
     }
+}
+
+static convoy_status run_alone(const float *input, float *output, void *scratch) {
+    return (convoy_status)alone_run(input, output, scratch);
+}
+
+static void standalone_code_behaves_alike(void **state) {
+    (void)state;
+    static char scratch[ALONE_SCRATCH_BYTES];
+    float scores[DIGITS] = {42};
+    assert_int_equal(alone_run(NULL, scores, scratch), ALONE_NULL_BUFFER);
+    assert_int_equal(alone_run(picture, NULL, scratch), ALONE_NULL_BUFFER);
+    assert_int_equal(alone_run(picture, scores, NULL), ALONE_NULL_BUFFER);
+    if (alone_run(picture, scores, scratch) == ALONE_UNSUPPORTED_CPU &&
+        getenv("CONVOY_TEST_EMULATOR")) {
+        assert_true(scores[0] == 42);
+    } else {
+        expect_match(run_alone, sizeof scratch, (convoy_dispatcher_options){.kernel = "naive"});
+    }
+    assert_int_equal(read_float_mode() & FLUSH_DENORMALS_BITS, 0);
 }
 
 static void a_null_buffer_is_named(void **state) {
@@ -131,6 +152,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_gives_the_runners_very_bits),
         cmocka_unit_test(the_default_target_runs_or_says_why_not),
+        cmocka_unit_test(standalone_code_behaves_alike),
         cmocka_unit_test(a_null_buffer_is_named),
         cmocka_unit_test(the_callers_denormals_come_back),
         cmocka_unit_test(eight_threads_call_at_once),

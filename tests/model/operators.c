@@ -610,8 +610,15 @@ static bool save_cases(const char *folder) {
     return saved;
 }
 
-/* Given a folder, it only saves the cases there, as seeds for the ONNX fuzzer. */
+/* Given a folder, it only saves the cases there, as seeds for the ONNX fuzzer. Given --list, it
+ * only prints them, for the test of standalone code. */
 int main(int argc, char **argv) {
+    if (argc > 1 && strcmp(argv[1], "--list") == 0) {
+        for (size_t i = 0; i < COUNT_OF(cases); i++) {
+            puts(cases[i]);
+        }
+        return 0;
+    }
     if (argc > 1) {
         return !save_cases(argv[1]);
     }
