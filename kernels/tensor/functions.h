@@ -1,7 +1,7 @@
 /* The elementary functions of vectors.
  *
  * The library takes them from SLEEF. Standalone code has only libm, which goes lane by lane, so
- * there the ones that networks spend time in are built on exponential.h. */
+ * for vectors of several lanes the ones that networks spend time in are built on exponential.h. */
 #ifndef CONVOY_KERNELS_TENSOR_FUNCTIONS_H
 #define CONVOY_KERNELS_TENSOR_FUNCTIONS_H
 
@@ -14,7 +14,6 @@
 #define OF_ONE_FLOAT(name, accuracy) name##f
 #else
 #include <sleef.h>
-#define USES_SLEEF
 #define OF_ONE_FLOAT(name, accuracy) Sleef_##name##f1_##accuracy##purec
 /* SLEEF's unsuffixed names pick an instruction set themselves, and would ignore CONVOY_ISA. */
 #if defined(SIMD_AVX512)
@@ -80,7 +79,7 @@ ALWAYS_INLINE vec vec_fmod(vec x, vec y) {
     return VEC_FUNCTION_OF_TWO(fmod, , x, y);
 }
 
-#if defined(USES_SLEEF)
+#if !defined(CONVOY_STANDALONE) || LANES == 1
 
 ALWAYS_INLINE vec vec_exp(vec x) {
     return VEC_FUNCTION(exp, u10, x);

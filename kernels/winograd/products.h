@@ -10,7 +10,7 @@
 #include "kernels/gemm/gemm.h"
 
 enum {
-    DEPTH_MULTIPLE = 4 /* the loop over k is unrolled this far */
+    DEPTH_MULTIPLE = LANES > 1 ? 4 : 1 /* the loop over k is unrolled this far */
 };
 
 /* What a series of products has in common. Steps count floats. */

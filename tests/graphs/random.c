@@ -78,10 +78,14 @@ static struct axes choose_outputs(struct random_graph *graph) {
 
 static convoy_dispatcher_options choose_settings(struct random_graph *graph) {
     static const char *const kernels[] = {"", "", "", "naive", "im2col", "winograd", "direct"};
-    static const char *const ceilings[] = {NULL, NULL, "avx2", "generic"};
+    static const char *const ceilings[] = {NULL, NULL, "avx2", "generic", "scalar"};
     convoy_dispatcher_options settings = {.size = sizeof settings, .tuning_file = "off"};
     settings.kernel = kernels[between(graph, 0, (int)COUNT_OF(kernels) - 1)];
     settings.isa = ceilings[between(graph, 0, (int)COUNT_OF(ceilings) - 1)];
+    if (settings.isa && strcmp(settings.isa, "scalar") == 0 &&
+        strcmp(settings.kernel, "winograd") != 0) {
+        settings.kernel = "direct"; /* its only other family */
+    }
     settings.threads = (size_t)ONE_OF(graph, 1, 2, 3);
     return settings;
 }
@@ -116,7 +120,7 @@ static bool matches(const convoy_tensor *got, const struct tensor *exact,
 static convoy_model *load(const struct text_model *text, convoy_dispatcher_options settings) {
     convoy_model_options options = {.size = sizeof options};
     convoy_model *model = NULL;
-    assert_ok(convoy_dispatcher_create(&settings, &options.dispatcher));
+    assert_ok(create_dispatcher(&settings, &options.dispatcher));
     if (convoy_model_load_memory(text->file.data, text->file.size, &options, &model) != CONVOY_OK) {
         print_error("%s\n", convoy_last_error());
     }

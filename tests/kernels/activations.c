@@ -20,8 +20,9 @@ static void activate(enum isa isa, struct activation activation, float *values, 
         slopes[i] = activation.alpha;
     }
     const float_mode caller = flush_denormals();
-    functions[isa](&activation, slopes, values,
-                   &(struct pixel_block){.rows = 1, .columns = 1, .channels = count});
+    (isa == ISA_SCALAR ? convoy_activate_scalar : functions[isa])(
+        &activation, slopes, values,
+        &(struct pixel_block){.rows = 1, .columns = 1, .channels = count});
     restore_float_mode(caller);
 }
 
@@ -33,7 +34,7 @@ static float sample(size_t index) {
 
 #define FOR_EACH_USABLE_ISA(isa)                                                                   \
     for (enum isa isa = ISA_GENERIC; (isa) < ISA_COUNT; (isa)++)                                   \
-        if (convoy_cpu_isas() & ISA_BIT(isa))
+        if ((isa) == ISA_SCALAR || convoy_cpu_isas() & ISA_BIT(isa))
 
 #define FOR_EACH_KIND(kind)                                                                        \
     for (convoy_activation kind = CONVOY_ACTIVATION_SWISH; convoy_activation_facts(kind); (kind)++)

@@ -12,7 +12,8 @@
 static void check_random_cases(enum element_type type) {
     const size_t cases = quick() ? 52 : NATIVE_CASES;
     const size_t least_passes = cases / 32;
-    size_t *passes = test_calloc(convoy_kernel_count(), sizeof *passes);
+    size_t *passes =
+        test_calloc(convoy_kernel_count() + convoy_portable_kernel_count, sizeof *passes);
     size_t failures = 0;
     for (uint64_t seed = 0; seed < cases && failures < 20; seed++) {
         const convoy_conv_shape shape = convoy_random_shape(seed);
@@ -22,8 +23,8 @@ static void check_random_cases(enum element_type type) {
     }
     assert_int_equal(failures, 0);
 
-    for (size_t i = 0; i < convoy_kernel_count(); i++) {
-        const struct conv_kernel *kernel = convoy_kernel_at(i);
+    for (size_t i = 0; any_kernel_at(i); i++) {
+        const struct conv_kernel *kernel = any_kernel_at(i);
         if (kernel->type != type) {
             continue;
         }

@@ -1,5 +1,5 @@
 add_library(convoy_model_trials STATIC text_model.c trial.c)
-target_link_libraries(convoy_model_trials PUBLIC convoy::model PkgConfig::CMOCKA)
+target_link_libraries(convoy_model_trials PUBLIC convoy::model convoy_targets PkgConfig::CMOCKA)
 target_compile_definitions(convoy_model_trials PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 foreach(test bands exact files loading numerics operators passes refusals reshaping running

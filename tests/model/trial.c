@@ -1,6 +1,7 @@
 #include "tests/model/trial.h"
 
-#include "dispatch/cpu.h"
+#include "dispatch/dispatcher.h"
+#include "dispatch/targets/targets.h"
 #include "model/model.h"
 
 #include <float.h>
@@ -8,13 +9,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+convoy_status create_dispatcher(const convoy_dispatcher_options *settings,
+                                convoy_dispatcher **dispatcher) {
+    const struct target scalar = {ISA_BIT(ISA_SCALAR), convoy_foreign_cpu(ISA_SCALAR)};
+    const bool is_scalar = settings->isa && strcmp(settings->isa, "scalar") == 0;
+    return convoy_dispatcher_create_for(is_scalar ? &scalar : NULL, settings, dispatcher);
+}
+
 convoy_status load_text_model_with(const struct text_model *text,
                                    convoy_dispatcher_options settings, convoy_model **model) {
     settings.size = sizeof settings;
     settings.tuning_file = "off";
     convoy_model_options options = {
         .size = sizeof options, .inputs = text->inputs.at, .input_count = text->inputs.count};
-    convoy_status status = convoy_dispatcher_create(&settings, &options.dispatcher);
+    convoy_status status = create_dispatcher(&settings, &options.dispatcher);
     if (status == CONVOY_OK) {
         status = convoy_model_load_memory(text->file.data, text->file.size, &options, model);
         convoy_dispatcher_destroy(options.dispatcher);
@@ -141,7 +149,7 @@ static void assert_tasks_independent(convoy_model *model, const struct tensors *
 void check_text_model_closely(const struct text_model *text, const float *scales,
                               const char *context) {
     for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
-        if (!(convoy_cpu_isas() & ISA_BIT(isa))) {
+        if (isa != ISA_SCALAR && !(convoy_cpu_isas() & ISA_BIT(isa))) {
             continue;
         }
         char where[1024];

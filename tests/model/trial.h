@@ -6,6 +6,10 @@
 #include "tests/model/text_model.h"
 #include "tests/support/test.h"
 
+/* convoy_dispatcher_create, which here also takes the isa "scalar". So do the functions below. */
+convoy_status create_dispatcher(const convoy_dispatcher_options *settings,
+                                convoy_dispatcher **dispatcher);
+
 /* Gives the model its inputs with their data. A null `isa` means the best one. */
 convoy_status load_text_model(const struct text_model *text, const char *isa, convoy_model **model);
 
@@ -21,10 +25,10 @@ void release_outputs(struct tensors *outputs);
  * `context` goes in the message. */
 void assert_tensor(const convoy_tensor *got, const convoy_tensor *expected, const char *context);
 
-/* Under every instruction set of this CPU, the outputs that have values in the text get them. A
- * model with convolutions is held to their kernels' error bound, and any other to a few units in
- * the last place for each step.
- * It must also give the same bits when its steps' tasks are done one by one, in reverse. */
+/* Under every instruction set of this CPU and the scalar one, the outputs that have values in the
+ * text get them. A model with convolutions is held to their kernels' error bound, and any other to
+ * a few units in the last place for each step. It must also give the same bits when its steps'
+ * tasks are done one by one, in reverse. */
 void check_text_model(const struct text_model *text, const char *context);
 
 /* The same, but without convolutions, each value of the first output may be off by a few units in
