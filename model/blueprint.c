@@ -50,7 +50,7 @@ static convoy_status copy_node(const struct copier *copier, const struct node *n
     copier->to->nodes[copier->to->node_count++] = copy;
     copy->proto = node->proto;
     copy->name = node->name;
-    copy->op = node->op;
+    copy->op = node->original_op ? node->original_op : node->op;
     copy->opset = node->opset;
     copy->shared = node->shared;
     TRY(convoy_init_node(copier->to, copy, node->input_count, node->output_count));

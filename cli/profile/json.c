@@ -27,6 +27,7 @@ static json_t *describe_layer(const struct profile *profile, const convoy_layer_
     set_text(layer, "name", row->layer->name);
     set_text(layer, "operators", row->layer->operators);
     set_text(layer, "kernel", row->layer->kernel);
+    set_text(layer, "type", type_of(row->layer));
     char text[LAYER_TEXT_BYTES];
     set_text(layer, "shape", shape_of(row->layer, text));
     set_time(layer, &row->time);

@@ -58,6 +58,9 @@ convoy_status measure_memory_levels(struct profile *profile);
 
 struct layer_rates rates_of(const struct profile *profile, const convoy_layer_profile *layer);
 
+/* What it computes in. "int8" stands for signed and unsigned bytes, as in a SHAPE. */
+const char *type_of(const convoy_layer *layer);
+
 /* Returns `text`, or null unless the layer is a convolution. */
 const char *shape_of(const convoy_layer *layer, char text[LAYER_TEXT_BYTES]);
 

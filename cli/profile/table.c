@@ -44,7 +44,7 @@ static void print_row(const struct profile *profile, const convoy_layer_profile 
                       struct widths widths) {
     const struct layer_rates rates = rates_of(profile, row);
     print_name(row->layer->name, widths.name);
-    print_text("  %-*s", widths.kernel, row->layer->kernel);
+    print_text("  %-*s %-7s", widths.kernel, row->layer->kernel, type_of(row->layer));
     print_cell(10, 2, row->time.median_us, "");
     print_cell(6, 1, 100 * rates.share, "%");
     printf(" %11" PRIu64 " %11" PRIu64 " %9" PRIu64, row->layer->flops, row->executed,
@@ -81,8 +81,8 @@ void print_profile_table(const struct profile *profile) {
     const struct widths widths = find_widths(profile);
     print_runner(profile->runner);
     putchar('\n');
-    printf("%-*s  %-*s %10s %6s %11s %11s %9s %7s %8s %5s %9s  %s\n", widths.name, "layer",
-           widths.kernel, "kernel", "us", "share", "flops", "executed", "bytes", "flop/B",
+    printf("%-*s  %-*s %-7s %10s %6s %11s %11s %9s %7s %8s %5s %9s  %s\n", widths.name, "layer",
+           widths.kernel, "kernel", "type", "us", "share", "flops", "executed", "bytes", "flop/B",
            "GFLOP/s", "FMA", "bandwidth", "SHAPE");
     for (size_t i = 0; i < profile->times->layer_count; i++) {
         print_row(profile, &profile->times->layers[i], widths);

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "dispatch/conv.h"
 #include "frame/report.h"
+#include "frame/tensor.h"
 
 static convoy_status before_round(void *context, size_t round, size_t rounds) {
     (void)context;
@@ -25,6 +26,10 @@ convoy_status take_profile(struct profile *profile, size_t rounds) {
         profile->layer_sum_us += profile->times->layers[i].time.median_us;
     }
     return measure_memory_levels(profile);
+}
+
+const char *type_of(const convoy_layer *layer) {
+    return tensor_type_name(layer->type == CONVOY_UINT8 ? CONVOY_INT8 : layer->type);
 }
 
 const char *shape_of(const convoy_layer *layer, char text[LAYER_TEXT_BYTES]) {

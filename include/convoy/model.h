@@ -105,6 +105,7 @@ typedef struct convoy_layer {
      * `part` counts them from 0. For any other layer they are null and 0. */
     const struct convoy_layer *whole;
     size_t part;
+    convoy_type type; /* of its result if that is a float, and otherwise of its first input */
 } convoy_layer;
 
 CONVOY_API size_t convoy_model_layer_count(const convoy_model *model);

@@ -3,6 +3,7 @@
 #ifndef CONVOY_KERNELS_TENSOR_QUANTIZED_H
 #define CONVOY_KERNELS_TENSOR_QUANTIZED_H
 
+#include "kernels/int8/requantization.h"
 #include "kernels/tensor/tensor.h"
 
 #pragma GCC diagnostic push
@@ -17,6 +18,64 @@ struct quantize_params {
 };
 DECLARE_TENSOR_KERNEL(quantize)
 DECLARE_TENSOR_KERNEL(dequantize)
+
+/* The rest read unsigned bytes. */
+
+/* Replaces each byte with its entry in the third input, a table of TABLE_BYTES bytes. The output
+ * may overwrite an input that is laid out like it. */
+struct table_params {
+    struct walk walk;
+};
+DECLARE_TENSOR_KERNEL(table_int8)
+
+/* The same for a dense tensor and a table of floats. */
+struct float_table_params {
+    size_t count;
+};
+DECLARE_TENSOR_KERNEL(float_table)
+
+/* The numbers of a step on the bytes a and b. Less their zero points and times their scales, they
+ * count steps of the result, which is then rounded into the range. */
+struct rescaling {
+    float a_scale, b_scale;
+    uint8_t a_zero_point, b_zero_point;
+    struct byte_range range;
+    char unused[3];
+};
+
+/* A sum rounds as a convolution's residual does. The third input is null, or a table for the
+ * results. They may overwrite an input that is laid out like them. */
+struct binary_int8_params {
+    struct walk walk;
+    struct rescaling numbers;
+    bool multiplies; /* and has only an a_scale; otherwise it adds */
+    char unused[sizeof(size_t) - 1];
+};
+DECLARE_TENSOR_KERNEL(binary_int8)
+
+/* Takes a struct pool_params. A window of padding alone gives 0. */
+DECLARE_TENSOR_KERNEL(max_pool_int8)
+
+enum {
+    MOST_AVERAGED_BYTES = INT32_MAX / UINT8_MAX
+};
+
+struct average_int8_params {
+    struct pool_params pool;
+    struct rescaling numbers;
+    bool gives_floats; /* which are not rounded */
+    char unused[sizeof(size_t) - 1];
+};
+DECLARE_TENSOR_KERNEL(average_pool_int8)
+
+/* Along dense rows. Entry i of the second input is the exponential of 255 - i steps below zero. */
+struct softmax_int8_params {
+    size_t rows, size;
+    struct rescaling numbers; /* a_scale is the result's steps in a probability of 1 */
+    bool finds_maximum;       /* needless if no entry is too small to add up */
+    char unused[sizeof(size_t) - 1];
+};
+DECLARE_TENSOR_KERNEL(softmax_int8)
 
 #pragma GCC diagnostic pop
 

@@ -3,6 +3,9 @@
 #include "model/graph/graph.h"
 
 void convoy_release_data(struct graph *graph, struct value *value) {
+    if (value->encoding) {
+        convoy_release_data(graph, &value->encoding->integers);
+    }
     if (value->home == HOME_FILE) {
         convoy_release_pages(value->data, value_bytes(value));
     } else if (value->home == HOME_OWN_BLOCK) {

@@ -154,8 +154,9 @@ enum fused_use {
 
 struct node {
     const ConvoyOnnx__Node *proto;
-    const char *name;    /* its first output's, if the file gives it none */
-    const struct op *op; /* null if it was refused */
+    const char *name;             /* its first output's, if the file gives it none */
+    const struct op *op;          /* null if it was refused */
+    const struct op *original_op; /* null unless a pass has given it an 8-bit operator */
     int64_t opset;
     struct value **inputs; /* null where an optional one is left out */
     struct value **outputs;
@@ -173,6 +174,7 @@ struct node {
     const void *note;           /* for one pass's own use */
     const char *why_exact;      /* null unless its convolution must have an exact kernel */
     struct fusion *fusion;      /* what it took over from its neighbours, or null */
+    struct int8_step *int8;     /* the numbers of an 8-bit operator, or null */
     struct shared_conv *shared; /* null unless models of other shapes will use its packed weights */
 };
 

@@ -102,6 +102,10 @@ bool convoy_is_rising(const struct node *node) {
     return is_op(node, "Tanh") || (is_op(node, "Elu") && params_of(node).activation.alpha > 0);
 }
 
+bool convoy_is_unary(const struct node *node) {
+    return node->op->lower == lower;
+}
+
 #define ANY_TYPE(name, attributes, ...)                                                            \
     OP(name, convoy_infer_same, lower, 1, 1, attributes, .variant = __VA_ARGS__)
 #define UNARY(name, attributes, ...) ANY_TYPE(name, attributes, __VA_ARGS__, .floats = ALL_OPERANDS)

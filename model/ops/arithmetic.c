@@ -370,6 +370,10 @@ struct affine convoy_affine_at(const struct node *node, const struct value *inpu
     }
 }
 
+bool convoy_is_arithmetic(const struct node *node) {
+    return node->op->lower == lower || node->op->lower == lower_pow;
+}
+
 #define ARITHMETIC(name, min_inputs, max_inputs, op, traits_)                                      \
     OP(name, infer, lower, min_inputs, max_inputs, "", .variant = (op),                            \
        .traits = TAKES_BYTES | (traits_), .absorbs = absorbs)

@@ -111,18 +111,23 @@ convoy_status convoy_widen_bytes(struct graph *graph, struct node *node) {
     for (size_t i = 0; i < size_min(node->input_count, NEW_NODE_INPUTS); i++) {
         wide.inputs[i] = node->inputs[i];
     }
-    TRY(convoy_add_cast(graph, node, CONVOY_FLOAT32, &wide.inputs[0]));
+    struct value *result, *one;
+    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, 1, &one));
+    TRY(convoy_add_node(graph, node,
+                        type == CONVOY_BOOL ? CAST(wide.inputs[0], CONVOY_FLOAT32)
+                                            : NODE("DequantizeLinear", {wide.inputs[0], one}),
+                        &wide.inputs[0]));
     if (node->outputs[0]->type != type) {
         return convoy_replace_node(graph, node, &wide);
     }
-    const int lowest = type == CONVOY_INT8 ? INT8_MIN : 0;
-    struct value *result, *low, *high;
-    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, lowest, &low));
-    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, lowest + UINT8_MAX, &high));
     TRY(convoy_add_node(graph, node, &wide, &result));
-    TRY(convoy_add_node(graph, node, NODE("Clip", {result, low, high}), &result));
-    TRY(convoy_add_node(graph, node, NODE("Round", {result}), &result));
-    return convoy_replace_node(graph, node, CAST(result, type));
+    const convoy_type rounded = type == CONVOY_BOOL ? CONVOY_UINT8 : type;
+    TRY(convoy_add_node(graph, node,
+                        NODE("QuantizeLinear", {result, one},
+                             .attributes = {INT_ATTRIBUTE("output_dtype", rounded)}),
+                        &result));
+    return type == CONVOY_BOOL ? convoy_replace_node(graph, node, CAST(result, type))
+                               : convoy_replace_with_value(graph, node, result);
 }
 
 const struct op convoy_cast_ops[] = {

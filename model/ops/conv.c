@@ -1,4 +1,6 @@
 /* Conv, through the dispatcher. */
+#include "model/ops/conv.h"
+
 #include "core/memory.h"
 #include "model/ops/window.h"
 
@@ -23,8 +25,8 @@ static convoy_status infer(struct graph *graph, struct node *node) {
     return CONVOY_OK;
 }
 
-static convoy_status conv_shape(const struct node *node, struct margins pad,
-                                convoy_conv_shape *shape) {
+convoy_status convoy_describe_conv(const struct node *node, struct margins pad,
+                                   convoy_conv_shape *shape) {
     struct windows w;
     size_t groups;
     TRY(describe(node, &w, &groups));
@@ -51,14 +53,14 @@ static convoy_status conv_shape(const struct node *node, struct margins pad,
 
 bool convoy_is_pointwise(const struct node *node) {
     convoy_conv_shape shape;
-    return is_op(node, "Conv") && conv_shape(node, fusion_of(node).pad, &shape) == CONVOY_OK &&
+    return is_op(node, "Conv") &&
+           convoy_describe_conv(node, fusion_of(node).pad, &shape) == CONVOY_OK &&
            shape.filter_height * shape.filter_width == 1 && shape.groups == 1 &&
            !has_padding(&shape);
 }
 
-/* Kernels for a network's first layer read NCHW as it is. */
-static convoy_status input_view(struct planner *planner, struct value *input, struct view *view,
-                                convoy_layout *layout) {
+convoy_status convoy_conv_input_view(struct planner *planner, struct value *input,
+                                     struct view *view, convoy_layout *layout) {
     const struct order nhwc = convoy_channels_last(input->shape.rank);
     TRY(convoy_stored_view(planner, input, view));
     const bool planar = convoy_view_reshape(view, &input->shape) &&
@@ -112,22 +114,21 @@ static convoy_status scales_view(struct planner *planner, const struct fusion *f
 
 /* A residual must be laid out like the result. So the result takes its slot only if there is no
  * residual, or that has the same stride. */
-static convoy_status result_views(struct planner *planner, const struct fusion *fusion,
-                                  struct view *residual) {
-    struct value *result = fusion->result;
-    if (fusion->residual) {
-        TRY(convoy_image_view(planner, fusion->residual, residual));
+convoy_status convoy_conv_result_views(struct planner *planner, struct value *result,
+                                       struct value *residual, struct view *residual_view) {
+    if (residual) {
+        TRY(convoy_image_view(planner, residual, residual_view));
     }
     if (result->slot.joint &&
-        (!fusion->residual || convoy_pixel_stride(residual) == convoy_slot_stride(result))) {
+        (!residual || convoy_pixel_stride(residual_view) == convoy_slot_stride(result))) {
         return convoy_fill_slot(planner, result);
     }
     const struct order nhwc = convoy_channels_last(result->shape.rank);
-    if (fusion->residual) {
-        TRY(convoy_ordered_view(planner, fusion->residual, nhwc, residual));
+    if (residual) {
+        TRY(convoy_ordered_view(planner, residual, nhwc, residual_view));
     }
     result->exclusive = true;
-    return convoy_new_view(planner, CONVOY_FLOAT32, &result->shape, nhwc, &result->view);
+    return convoy_new_view(planner, result->type, &result->shape, nhwc, &result->view);
 }
 
 /* The bias, followed by the weights if there is a scale to fold into them. Weights can be shared
@@ -167,16 +168,16 @@ static convoy_status emit(struct planner *planner, const struct node *node,
 static convoy_status lower(struct planner *planner, struct node *node) {
     const struct fusion fusion = fusion_of(node);
     convoy_conv_shape shape;
-    TRY(conv_shape(node, fusion.pad, &shape));
+    TRY(convoy_describe_conv(node, fusion.pad, &shape));
     convoy_conv_options options = fused_options(&fusion);
     struct view input, residual, scales, *out = &fusion.result->view;
     const bool has_prologue = fusion.prologue.kind != PROLOGUE_NONE;
     options.input_layout = CONVOY_NHWC;
     TRY(doubles_channels(&shape)
             ? doubled_view(planner, fusion.input, &shape, &input)
-            : input_view(planner, fusion.input, &input, &options.input_layout));
+            : convoy_conv_input_view(planner, fusion.input, &input, &options.input_layout));
     TRY(has_prologue ? scales_view(planner, &fusion, &scales) : CONVOY_OK);
-    TRY(result_views(planner, &fusion, &residual));
+    TRY(convoy_conv_result_views(planner, fusion.result, fusion.residual, &residual));
     TRY(emit(planner, node, &shape, options,
              (struct conv_views){.input = &input,
                                  .out = out,

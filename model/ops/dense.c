@@ -1,8 +1,8 @@
 /* Gemm and MatMul. Constant weights are packed: for the dense kernel when there are few rows, and
  * as a 1x1 convolution when there are many. */
 #include "core/memory.h"
+#include "model/ops/conv.h"
 #include "model/ops/matmul.h"
-#include "model/ops/op.h"
 
 enum {
     MANY_ROWS = 4
@@ -123,6 +123,18 @@ static size_t *row_positions(struct planner *planner, const struct view *row) {
     return positions;
 }
 
+convoy_status convoy_rows_view(struct planner *planner, struct value *matrix, size_t depth,
+                               struct view *view, const size_t **positions) {
+    struct view row;
+    TRY(convoy_stored_view(planner, matrix, view));
+    if (shares_weights(planner->node) || !has_permuted_rows(view, depth, &row)) {
+        TRY(convoy_ordered_view(planner, matrix, convoy_row_major(), view));
+        row = convoy_dense_view(NULL, &(struct shape){1, {depth}}, convoy_row_major());
+    }
+    *positions = row_positions(planner, &row);
+    return *positions ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
 struct weights {
     const struct node *node;
     const struct product *product;
@@ -187,18 +199,10 @@ static bool is_in_filter_order(const struct weights *weights) {
     return same;
 }
 
-/* Each row is a row of the image, one pixel wide, so that chains of layers can run in bands. */
 static convoy_status emit_pointwise(struct planner *planner, const struct weights *weights,
                                     size_t rows, struct conv_views views) {
     const size_t depth = weights->product->depth, columns = weights->product->columns;
-    const convoy_conv_shape shape = {.batch = 1,
-                                     .channels = depth,
-                                     .height = rows,
-                                     .width = 1,
-                                     .out_channels = columns,
-                                     .filter_height = 1,
-                                     .filter_width = 1,
-                                     .groups = 1};
+    const convoy_conv_shape shape = pointwise_rows(rows, depth, columns);
     const convoy_conv_options options = fused_options(&weights->fusion);
     if (is_already_packed(weights->node)) {
         return convoy_emit_conv(planner, &shape, NULL, NULL, options, views);
@@ -249,16 +253,9 @@ static convoy_status multiply_by_weights(struct planner *planner, const struct n
                                          const struct product *p) {
     struct value a;
     TRY(left_matrix(planner, node, p, &a));
-    struct view input = a.view, row;
-    const bool shared = shares_weights(node);
-    if (shared || !has_permuted_rows(&input, p->depth, &row)) {
-        TRY(convoy_ordered_view(planner, &a, convoy_row_major(), &input));
-        row = convoy_dense_view(NULL, &(struct shape){1, {p->depth}}, convoy_row_major());
-    }
-    const struct weights weights = {node, p, fusion_of(node), row_positions(planner, &row)};
-    if (!weights.positions) {
-        return CONVOY_OUT_OF_MEMORY;
-    }
+    struct weights weights = {node, p, fusion_of(node), NULL};
+    struct view input;
+    TRY(convoy_rows_view(planner, &a, p->depth, &input, &weights.positions));
     struct view out;
     TRY(convoy_new_view(planner, CONVOY_FLOAT32, &node->outputs[0]->shape, convoy_row_major(),
                         &out));

@@ -123,6 +123,15 @@ static inline bool shares_weights(const struct node *node) {
     return node->outputs[0]->varies && node->op->can_share && node->op->can_share(node);
 }
 
+/* Whether other inputs of the model could change one of the node's constants. */
+static inline bool has_varying_constants(const struct node *node) {
+    bool varies = false;
+    for (size_t i = 0; i < node->input_count; i++) {
+        varies |= node->inputs[i] && node->inputs[i]->data && node->inputs[i]->varies;
+    }
+    return varies;
+}
+
 static inline bool in_set(unsigned set, size_t index) {
     return set >> size_min(index, 31) & 1;
 }
@@ -187,7 +196,8 @@ convoy_status convoy_add_cast(struct graph *graph, struct node *user, int type,
                               struct value **value);
 
 /* Runs a node of one output on a float32 copy of its first operand. A result of that operand's type
- * is then rounded, and clamped to the type's range. */
+ * is then rounded, and clamped to the type's range. The conversions are a DequantizeLinear and a
+ * QuantizeLinear, so they vanish where the node has an 8-bit form. */
 convoy_status convoy_widen_bytes(struct graph *graph, struct node *node);
 
 /* The `expand` of operators whose kernels take only floats, but which ONNX allows on integers. */
@@ -198,6 +208,20 @@ bool convoy_is_taken(const struct node *node);
 
 /* Whether a Concat of two equal halves is followed by a shuffle that interleaves their channels. */
 bool convoy_feeds_shuffle(const struct node *concat);
+
+/* Whether it is a function of one value, or broadcast arithmetic. */
+bool convoy_is_unary(const struct node *node);
+bool convoy_is_arithmetic(const struct node *node);
+
+/* Whether it is a Pad with a constant, or a Resize that picks the nearest pixel. */
+bool convoy_as_constant_pad(const struct node *node, float *fill);
+bool convoy_picks_nearest(const struct node *node);
+
+/* For a reduction or a global pool: whether it combines all the pixels of each channel. */
+bool convoy_reduces_pixels(const struct node *node);
+
+/* Marks the axes, of MAX_RANK, that a softmax spans. */
+convoy_status convoy_softmax_axes(const struct node *node, bool *chosen);
 
 /* Steps that several families use. Each makes `out`. */
 

@@ -185,10 +185,25 @@ static convoy_status lower(struct planner *planner, struct node *node) {
                : pad_by_repeating(planner, &padding, &kept, output);
 }
 
-bool convoy_as_zero_margins(const struct node *node, struct margins *margins) {
+bool convoy_as_constant_pad(const struct node *node, float *fill) {
+    struct padding padding;
+    if (!is_op(node, "Pad") || describe(node, &padding) != CONVOY_OK ||
+        padding.mode != PAD_CONSTANT) {
+        return false;
+    }
+    union {
+        float real;
+        int32_t narrow;
+        int64_t wide;
+    } element = {.wide = padding.fill};
+    *fill = (float)convoy_element((int)node->inputs[0]->type, &element, 0);
+    return true;
+}
+
+bool convoy_as_margins(const struct node *node, int64_t fill, struct margins *margins) {
     struct padding p;
     if (!is_op(node, "Pad") || describe(node, &p) != CONVOY_OK || p.mode != PAD_CONSTANT ||
-        p.fill != 0 || !same_shape(&p.kept, &node->inputs[0]->shape) || !shape_count(&p.kept) ||
+        p.fill != fill || !same_shape(&p.kept, &node->inputs[0]->shape) || !shape_count(&p.kept) ||
         p.before[0] + p.after[0] + p.before[1] + p.after[1] > 0) {
         return false;
     }

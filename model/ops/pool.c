@@ -164,16 +164,10 @@ static convoy_status lower(struct planner *planner, struct node *node) {
                                      .operations = shape_count(&output->shape) * merges(&choice)});
 }
 
-static bool tiles(const struct window *window) {
-    return (window->stride == window->taps || window->out_size == 1) &&
-           window_reach(window) == window->taps && window->pad_before == 0 &&
-           window->out_size == window->size / window->taps;
-}
-
 bool convoy_as_tiling_pool(const struct node *node, size_t *height, size_t *width) {
     struct windows windows;
     if (!is_op(node, "MaxPool") || convoy_slide_windows(node, NULL, &windows) != CONVOY_OK ||
-        !tiles(&windows.y) || !tiles(&windows.x)) {
+        !window_tiles(&windows.y) || !window_tiles(&windows.x)) {
         return false;
     }
     *height = windows.y.taps;

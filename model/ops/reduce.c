@@ -25,6 +25,16 @@ static convoy_status reduced_axes(const struct node *node, struct axes *axes) {
     return CONVOY_OK;
 }
 
+bool convoy_reduces_pixels(const struct node *node) {
+    const size_t rank = node->inputs[0]->shape.rank;
+    struct axes axes;
+    bool pixels = rank > 2 && reduced_axes(node, &axes) == CONVOY_OK;
+    for (size_t axis = 0; pixels && axis < rank; axis++) {
+        pixels = axes.has[axis] == (axis >= 2);
+    }
+    return pixels;
+}
+
 static convoy_status infer_reduce(struct graph *graph, struct node *node) {
     (void)graph;
     const struct shape *input = &node->inputs[0]->shape;
@@ -186,7 +196,7 @@ static convoy_status expand_log_sum_exp(struct graph *graph, struct node *node) 
 }
 
 /* Before opset 13, a softmax spans every axis from the given one on. */
-static convoy_status softmax_axes(const struct node *node, bool *chosen) {
+convoy_status convoy_softmax_axes(const struct node *node, bool *chosen) {
     const size_t rank = node->inputs[0]->shape.rank;
     const bool flattens = node->opset < 13;
     size_t first;
@@ -199,7 +209,7 @@ static convoy_status softmax_axes(const struct node *node, bool *chosen) {
 
 static convoy_status infer_softmax(struct graph *graph, struct node *node) {
     bool chosen[MAX_RANK];
-    TRY(softmax_axes(node, chosen));
+    TRY(convoy_softmax_axes(node, chosen));
     return convoy_infer_same(graph, node);
 }
 
@@ -209,7 +219,7 @@ static convoy_status lower_softmax(struct planner *planner, struct node *node) {
     };
     struct value *input = node->inputs[0];
     bool chosen[MAX_RANK];
-    TRY(softmax_axes(node, chosen));
+    TRY(convoy_softmax_axes(node, chosen));
     struct softmax_params params = {.logarithm = node->op->variant};
     const struct order order = gather_axes(input, chosen, &params.axis);
     struct view view, *out = &node->outputs[0]->view;

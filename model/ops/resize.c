@@ -389,6 +389,10 @@ static convoy_status lower(struct planner *planner, struct node *node) {
     return CONVOY_OK;
 }
 
+bool convoy_picks_nearest(const struct node *node) {
+    return node->op->lower == lower && settings_of(node).mode == NEAREST;
+}
+
 const struct op convoy_resize_ops[] = {
     OP("Resize", infer, lower, 1, 4,
        "antialias:i axes:I coordinate_transformation_mode:s cubic_coeff_a:f exclude_outside:i "

@@ -18,6 +18,13 @@ struct windows {
     enum auto_pad auto_pad;
 };
 
+/* Whether the windows lie side by side from the first pixel on. */
+static inline bool window_tiles(const struct window *window) {
+    return (window->stride == window->taps || window->out_size == 1) &&
+           window_reach(window) == window->taps && window->pad_before == 0 &&
+           window->out_size == window->size / window->taps;
+}
+
 const char *convoy_refuses_volumes(const struct node *node);
 
 /* Reads an attribute with one number per image axis. Leaves them as they are if it is absent. */

@@ -4,7 +4,8 @@
 
 convoy_status convoy_decode_constants(struct graph *graph) {
     for (const struct node *node = graph->first; node; node = node->next) {
-        TRY(convoy_decode_data(graph, operand(node, 1))); /* inference has done the others */
+        /* Inference has done the other operands. */
+        TRY(node->int8 ? CONVOY_OK : convoy_decode_data(graph, operand(node, 1)));
     }
     for (size_t i = 0; i < graph->output_count; i++) {
         TRY(convoy_decode_data(graph, graph->outputs[i]));

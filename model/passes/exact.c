@@ -117,8 +117,9 @@ struct path {
 
 /* A product with a constant matrix may run as a 1x1 convolution, so it counts too. */
 static bool has_filter(const struct node *node) {
-    return node->op->traits & PACKS_WEIGHTS && !is_already_packed(node) && node->inputs[1]->data &&
-           node->inputs[1]->type == CONVOY_FLOAT32 && node->inputs[1]->shape.rank >= 2;
+    return node->op->traits & PACKS_WEIGHTS && !node->int8 && !is_already_packed(node) &&
+           node->inputs[1]->data && node->inputs[1]->type == CONVOY_FLOAT32 &&
+           node->inputs[1]->shape.rank >= 2;
 }
 
 /* The least hidden path from the node's results. Each later node's note is its own path. */

@@ -37,13 +37,7 @@ static bool is_unfused(const struct node *node) {
 
 /* Whether the next node's constants may go into the packed weights. */
 static bool can_pack(const struct chain *chain, const struct node *next) {
-    for (size_t i = 0; chain->shared && i < next->input_count; i++) {
-        const struct value *input = next->inputs[i];
-        if (input && input->data && input->varies) {
-            return false;
-        }
-    }
-    return true;
+    return !chain->shared || !has_varying_constants(next);
 }
 
 static convoy_status absorb_affine(struct chain *chain, const struct node *next, size_t axis,
@@ -184,7 +178,7 @@ static convoy_status absorb(struct chain *chain, const struct node *next, bool *
 static void absorb_pad(struct chain *chain, struct node *node) {
     struct node *pad = node->inputs[0]->producer;
     if (!(chain->open & FUSE_PAD) || !is_unfused(pad) ||
-        !convoy_as_zero_margins(pad, &chain->fusion.pad)) {
+        !convoy_as_margins(pad, 0, &chain->fusion.pad)) {
         return;
     }
     name_operator(chain, pad);

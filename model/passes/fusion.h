@@ -109,6 +109,7 @@ bool convoy_as_view(const struct node *node, struct view *view);
 bool convoy_as_clamp(const struct node *node, struct clamp *clamp);
 bool convoy_as_activation(const struct node *node, struct activation *activation);
 bool convoy_as_tiling_pool(const struct node *node, size_t *height, size_t *width);
-bool convoy_as_zero_margins(const struct node *node, struct margins *margins);
+/* `fill` has the bits of the element that the Pad must put around the image. */
+bool convoy_as_margins(const struct node *node, int64_t fill, struct margins *margins);
 
 #endif

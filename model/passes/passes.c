@@ -10,6 +10,12 @@ static const struct pass {
     {.whole_graph = convoy_infer},
     {.whole_graph = convoy_prune}, /* folding leaves nodes that only a Shape read */
     {.whole_graph = convoy_find_port_scales},
+    {.each_node = convoy_sink_tables},
+    {.whole_graph = convoy_prune},
+    {.each_node = convoy_sum_in_integers},
+    {.whole_graph = convoy_prune}, /* so that the next two count only the readers that remain */
+    {.each_node = convoy_raise_tables},
+    {.each_node = convoy_absorb_in_integers},
     {.whole_graph = convoy_decode_constants},
     {.each_node = convoy_find_swish},
     {.each_node = convoy_find_gelu},

@@ -28,6 +28,12 @@ convoy_status convoy_average_first(struct graph *graph, struct node *node);
 convoy_status convoy_fuse_prologue(struct graph *graph, struct node *node);
 convoy_status convoy_rows_first(struct graph *graph, struct node *node);
 
+/* The same, for quantised models: see int8/int8.h. */
+convoy_status convoy_sink_tables(struct graph *graph, struct node *node);
+convoy_status convoy_sum_in_integers(struct graph *graph, struct node *node);
+convoy_status convoy_raise_tables(struct graph *graph, struct node *node);
+convoy_status convoy_absorb_in_integers(struct graph *graph, struct node *node);
+
 /* Inference for one node, whose operator is known. A node that folds leaves the schedule. */
 convoy_status convoy_infer_node(struct graph *graph, struct node *node);
 

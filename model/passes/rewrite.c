@@ -120,6 +120,15 @@ convoy_status convoy_take_over_output(struct graph *graph, struct node *node, si
     return insert(graph, node, NODE("Identity", {value}), node->outputs[index]);
 }
 
+convoy_status convoy_add_value(struct graph *graph, const struct value *like, convoy_type type,
+                               struct value **value) {
+    TRY(new_value(graph, like->name, value));
+    (*value)->known = true;
+    (*value)->type = type;
+    (*value)->shape = like->shape;
+    return CONVOY_OK;
+}
+
 convoy_status convoy_add_constant(struct graph *graph, convoy_type type, const struct shape *shape,
                                   const void *elements, struct value **constant) {
     TRY(new_value(graph, "a constant", constant));

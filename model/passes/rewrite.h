@@ -58,6 +58,10 @@ convoy_status convoy_replace_with_value(struct graph *graph, struct node *node,
 convoy_status convoy_take_over_output(struct graph *graph, struct node *node, size_t index,
                                       struct value *value);
 
+/* A value with the name and the shape of `like`, for a pass that gives it a producer itself. */
+convoy_status convoy_add_value(struct graph *graph, const struct value *like, convoy_type type,
+                               struct value **value);
+
 /* Copies the elements. */
 convoy_status convoy_add_constant(struct graph *graph, convoy_type type, const struct shape *shape,
                                   const void *elements, struct value **constant);

@@ -19,22 +19,13 @@ static bool is_large_image(const struct graph *graph, const struct value *value)
                convoy_dispatcher_caches(graph->options->dispatcher).second_level / 2;
 }
 
-static bool averages_all_pixels(const struct node *node) {
-    struct ints ints;
-    struct axes axes;
-    return is_op(node, "GlobalAveragePool") ||
-           (convoy_read_ints(node, "axes", 1, &ints) == CONVOY_OK &&
-            convoy_resolve_axes(ints, IMAGE_RANK, &axes) == CONVOY_OK && axes.count == 2 &&
-            axes.has[2] && axes.has[3]);
-}
-
 convoy_status convoy_rows_first(struct graph *graph, struct node *node) {
     if (!is_op(node, "GlobalAveragePool") && !is_op(node, "ReduceMean")) {
         return CONVOY_OK;
     }
     struct value *image = node->inputs[0], *rows;
     if (!image->producer || !is_op(image->producer, "Conv") || !is_large_image(graph, image) ||
-        !averages_all_pixels(node)) {
+        !convoy_reduces_pixels(node)) {
         return CONVOY_OK;
     }
     int64_t columns_axis = 3;

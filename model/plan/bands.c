@@ -52,11 +52,12 @@ static void mark_as_part(struct banded_layer *layer, struct draft *draft) {
 
 static convoy_status keep_rows(struct planner *planner, struct banded_layer *layer, size_t skipped,
                                size_t kept) {
-    const size_t row_floats = output_row_bytes(problem_of(layer->draft)) / sizeof(float);
-    const struct view to = convoy_dense_view(layer->window, &(struct shape){1, {kept * row_floats}},
+    const size_t row_values =
+        output_row_bytes(problem_of(layer->draft)) / type_bytes(layer->window->type);
+    const struct view to = convoy_dense_view(layer->window, &(struct shape){1, {kept * row_values}},
                                              convoy_row_major());
     struct view from = to;
-    from.offset = (ptrdiff_t)(skipped * row_floats);
+    from.offset = (ptrdiff_t)(skipped * row_values);
     planner->operators = "KeepRows";
     TRY(convoy_emit_copy(planner, &from, &to));
     mark_as_part(layer, planner->last_draft);
@@ -183,8 +184,9 @@ convoy_status convoy_emit_bands(struct planner *planner, const struct band_chain
         layers[i].draft = i < chain->length ? chain->layers[i] : chain->row_means;
         layers[i].whole = convoy_heap_copy(&planner->plan->heap, &layers[i].draft->step.layer,
                                            sizeof(convoy_layer));
-        layers[i].window =
-            inner ? convoy_new_buffer(planner, REGION_ARENA, CONVOY_FLOAT32, 0) : NULL;
+        layers[i].window = inner ? convoy_new_buffer(planner, REGION_ARENA,
+                                                     layers[i].draft->buffers[STEP_OUTPUT]->type, 0)
+                                 : NULL;
         if (!layers[i].whole || (inner && !layers[i].window)) {
             return CONVOY_OUT_OF_MEMORY;
         }

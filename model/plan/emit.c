@@ -4,6 +4,7 @@
 #include "dispatch/cpu.h"
 #include "dispatch/create.h"
 #include "dispatch/dispatcher.h"
+#include "dispatch/quantized.h"
 #include "model/passes/fusion.h"
 #include "model/plan/planner.h"
 
@@ -24,6 +25,8 @@ static struct draft *new_draft(struct planner *planner,
                 size_min(shape_count(&views[i]->shape) * element, buffer->bytes);
         }
     }
+    const convoy_type result = views[STEP_OUTPUT]->buffer->type;
+    draft->step.layer.type = is_float_type(result) ? result : views[0]->buffer->type;
     draft->step.layer.name = planner->name;
     draft->step.layer.operators = planner->operators;
     return draft;
@@ -113,18 +116,45 @@ static convoy_status add_conv_step(struct planner *planner, const convoy_conv *c
     draft->buffers[CONV_PACKED] = packed;
 
     const convoy_conv_shape *shape = &conv->plan.whole.shape;
-    draft->step.layer.bytes += (weight_floats(shape) + shape->out_channels) * sizeof(float);
+    draft->step.layer.bytes += weight_floats(shape) * element_bytes(conv->plan.whole.type) +
+                               shape->out_channels * sizeof(float);
     return convoy_append_conv_draft(planner, draft, conv);
 }
 
+/* Whether a packed layer has these numbers, or like them is not an 8-bit one. */
+static convoy_status has_numbers(struct heap *heap, const convoy_conv *conv,
+                                 const struct conv_quantization *numbers, bool *same) {
+    const struct conv_problem *problem = &conv->plan.whole;
+    *same = (problem->type == ELEMENT_INT8) == (numbers != NULL);
+    if (!*same || !numbers) {
+        return CONVOY_OK;
+    }
+    struct quantized_form form = numbers->form;
+    form.wide_weights = problem->quantized.wide_weights;
+    const size_t bytes = lay_out_numbers(&form, problem->shape.out_channels).bytes;
+    *same = memcmp(&form, &problem->quantized, sizeof form) == 0;
+    void *packed = convoy_heap_allocate(heap, bytes, 1);
+    if (packed && *same) {
+        convoy_pack_numbers(problem, numbers, packed);
+        *same = !memcmp(packed,
+                        (const char *)conv->packed +
+                            conv->plan.stages.kernel_part.epilogue.numbers_offset,
+                        bytes);
+    }
+    return packed ? CONVOY_OK : CONVOY_OUT_OF_MEMORY;
+}
+
 /* Where models share a layer's weights, the blueprint owns the first model's convolution. */
-static convoy_status create_conv(const struct node *node, const convoy_conv_shape *shape,
-                                 const float *weights, const float *bias,
+static convoy_status create_conv(struct planner *planner, const convoy_conv_shape *shape,
+                                 const void *weights, const void *bias,
                                  const convoy_conv_options *options,
                                  const struct conv_setting *setting, struct owned_conv *owned) {
+    const struct node *node = planner->node;
     const size_t packed_steps = node->fusion ? node->fusion->packed_steps : 0;
     if (is_already_packed(node)) {
-        if (packed_steps != node->shared->packed_steps) {
+        bool same;
+        TRY(has_numbers(&planner->heap, node->shared->conv, setting->quantization, &same));
+        if (!same || packed_steps != node->shared->packed_steps) {
             return FAIL(CONVOY_UNSUPPORTED, "these shapes change which nodes fold into its "
                                             "weights, so the model must be loaded for them");
         }
@@ -138,7 +168,7 @@ static convoy_status create_conv(const struct node *node, const convoy_conv_shap
 }
 
 convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape *shape,
-                               const float *weights, const float *bias, convoy_conv_options options,
+                               const void *weights, const void *bias, convoy_conv_options options,
                                struct conv_views views) {
     struct model_plan *plan = planner->plan;
     struct owned_conv *owned = convoy_heap_allocate(&plan->heap, 1, sizeof *owned);
@@ -151,14 +181,16 @@ convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape 
     options.dispatcher = planner->dispatcher;
     options.name = planner->name;
     options.residual = views.residual != NULL;
-    const size_t weight_bytes = weight_floats(shape) * sizeof(float);
+    const size_t weight_bytes =
+        weight_floats(shape) * (views.quantization ? sizeof(int16_t) : sizeof(float));
     TRY(convoy_heap_charge(&plan->heap, weight_bytes));
     const struct conv_setting setting = {.input_stride = views.input_stride,
                                          .output_stride = views.output_stride,
                                          .prologue = views.prologue,
                                          .why_exact = planner->node->why_exact,
-                                         .unrelated_pixels = views.unrelated_pixels};
-    TRY(create_conv(planner->node, shape, weights, bias, &options, &setting, owned));
+                                         .unrelated_pixels = views.unrelated_pixels,
+                                         .quantization = views.quantization};
+    TRY(create_conv(planner, shape, weights, bias, &options, &setting, owned));
     const struct view *const operands[STEP_OPERANDS] = {[CONV_INPUT] = views.input,
                                                         [CONV_RESIDUAL] = views.residual,
                                                         [CONV_SCALES] = views.scales,

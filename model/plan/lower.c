@@ -3,7 +3,7 @@
 #include "core/error.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/tuning/session.h"
-#include "model/ops/op.h"
+#include "model/ops/int8/step.h"
 #include "model/plan/workload.h"
 
 static convoy_status outside_view(struct planner *planner, const struct value *value,
@@ -63,8 +63,10 @@ static convoy_status lower_node(struct planner *planner, struct node *node) {
     struct heap *heap = &planner->plan->heap;
     planner->node = node;
     planner->name = convoy_heap_copy_text(heap, node->name);
-    planner->operators =
-        node->fusion ? convoy_heap_copy_text(heap, node->fusion->operators) : node->op->name;
+    const char *fused = node->int8     ? node->int8->operators
+                        : node->fusion ? node->fusion->operators
+                                       : NULL;
+    planner->operators = fused ? convoy_heap_copy_text(heap, fused) : node->op->name;
     if (!planner->name || !planner->operators) {
         return CONVOY_OUT_OF_MEMORY;
     }
@@ -78,7 +80,7 @@ static convoy_status lower_and_release(struct planner *planner, struct graph *gr
         return lower_node(planner, node);
     }
     struct value *weights = node->inputs[1];
-    TRY(convoy_align_data(graph, weights));
+    TRY(node->int8 ? CONVOY_OK : convoy_align_data(graph, weights));
     TRY(lower_node(planner, node));
     convoy_set_use(&node->uses[1], NULL);
     if (!weights->readers && !weights->view.buffer) {

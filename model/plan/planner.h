@@ -173,12 +173,13 @@ struct conv_views {
     const struct view *residual, *scales;
     size_t input_stride, output_stride; /* between pixels; zero for dense images */
     struct prologue prologue;
-    bool unrelated_pixels; /* as in conv_problem */
+    bool unrelated_pixels;                        /* as in conv_problem */
+    const struct conv_quantization *quantization; /* null for floats */
 };
 
 /* `shape` states its groups. Fills in the dispatcher and the name of `options`. */
 convoy_status convoy_emit_conv(struct planner *planner, const convoy_conv_shape *shape,
-                               const float *weights, const float *bias, convoy_conv_options options,
+                               const void *weights, const void *bias, convoy_conv_options options,
                                struct conv_views views);
 
 /* Makes the convolution that was just emitted write over its residual, instead of to its own

@@ -12,7 +12,7 @@
  *
  * Nothing overwrites a slot, so a value in one is never `exclusive`. */
 #include "core/memory.h"
-#include "model/ops/op.h"
+#include "model/ops/int8/step.h"
 
 struct joint {
     struct shape shape;
@@ -26,7 +26,8 @@ static size_t channels_of(const struct value *value) {
 
 static void guess_layouts(struct graph *graph) {
     for (const struct node *node = graph->first; node; node = node->next) {
-        bool channels_last = is_op(node, "Conv") || is_op(node, "ConvTranspose");
+        bool channels_last =
+            is_op(node, "Conv") || is_op(node, "ConvTranspose") || node->op == &convoy_int8_conv_op;
         const bool moves_axes = is_op(node, "Transpose") || is_op(node, "Reshape");
         for (const struct use *use = node->uses;
              !moves_axes && use < node->uses + node->input_count; use++) {
@@ -42,9 +43,10 @@ static void guess_layouts(struct graph *graph) {
 static bool works_on_channels(const struct node *node) {
     const struct shape *shape = &node->inputs[0]->shape;
     const int64_t axis = convoy_int_attribute(node, "axis", 0);
-    return node->inputs[0]->type == CONVOY_FLOAT32 && shape->rank > 2 &&
-           (axis == 1 || axis + (int64_t)shape->rank == 1) && shape->dims[0] > 0 &&
-           dims_product(shape, 2, shape->rank) > 1;
+    const convoy_type type = node->inputs[0]->type;
+    return (type == CONVOY_FLOAT32 || type == CONVOY_UINT8 || type == CONVOY_INT8) &&
+           shape->rank > 2 && (axis == 1 || axis + (int64_t)shape->rank == 1) &&
+           shape->dims[0] > 0 && dims_product(shape, 2, shape->rank) > 1;
 }
 
 /* Gives `whole` the slot that its parts make up, if theirs lie side by side. */
@@ -108,13 +110,13 @@ convoy_status convoy_assign_slots(struct planner *planner, struct graph *graph) 
  * where many layers each read a part of them, so those joints get a spare cache line per pixel. */
 size_t convoy_slot_stride(const struct value *value) {
     enum {
-        CROWDED_STRIDE = 128
+        CROWDED_BYTES = 512
     };
     const struct joint *joint = value->slot.joint;
-    const size_t channels = joint->shape.dims[1];
-    const bool padded = joint->grows && channels % CROWDED_STRIDE == 0 &&
-                        shape_count(&joint->shape) * sizeof(float) <= MAX_TENSOR_BYTES / 2;
-    return channels + (padded ? CACHE_LINE / sizeof(float) : 0);
+    const size_t channels = joint->shape.dims[1], element = type_bytes(value->type);
+    const bool padded = joint->grows && channels * element % CROWDED_BYTES == 0 &&
+                        shape_count(&joint->shape) * element <= MAX_TENSOR_BYTES / 2;
+    return channels + (padded ? CACHE_LINE / element : 0);
 }
 
 convoy_status convoy_fill_slot(struct planner *planner, struct value *value) {
@@ -122,7 +124,7 @@ convoy_status convoy_fill_slot(struct planner *planner, struct value *value) {
     if (!joint->view.buffer) {
         struct shape shape = joint->shape;
         shape.dims[1] = convoy_slot_stride(value);
-        TRY(convoy_new_view(planner, CONVOY_FLOAT32, &shape, convoy_channels_last(shape.rank),
+        TRY(convoy_new_view(planner, value->type, &shape, convoy_channels_last(shape.rank),
                             &joint->view));
     }
     value->view = joint->view;

@@ -1,4 +1,4 @@
-add_library(convoy_model_trials STATIC text_model.c trial.c)
+add_library(convoy_model_trials STATIC quantized_graph.c text_model.c trial.c)
 target_link_libraries(convoy_model_trials PUBLIC convoy::model convoy_targets PkgConfig::CMOCKA)
 target_compile_definitions(convoy_model_trials PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -13,6 +13,8 @@ convoy_test(control_flow convoy_model_trials)
 convoy_test(indexing convoy_model_trials)
 convoy_test(port_scales convoy_model_trials)
 convoy_test(profile convoy_model_trials)
+convoy_test(int8 convoy_model_trials)
+convoy_test(int8_random convoy_model_trials)
 
 target_link_options(test_model_bands PRIVATE LINKER:--wrap=convoy_cpu_caches)
 

@@ -140,7 +140,14 @@ static void read_values(struct type type, const char *text, size_t count, struct
                         struct bytes *varints) {
     append(raw, NULL, 0);
     for (size_t i = 0; *text == '~' && i < count; i++) {
-        append(raw, &(float){(float)random_size(0, 1 << 20) / (1 << 19) - 1}, sizeof(float));
+        const size_t random = random_size(0, 1 << 20);
+        if (type.number == CONVOY_UINT8 || type.number == CONVOY_INT8) {
+            append(raw, &(uint8_t){(uint8_t)random}, 1);
+        } else if (type.number == CONVOY_INT32) {
+            append(raw, &(int32_t){(int32_t)(random % 2001) - 1000}, sizeof(int32_t));
+        } else {
+            append(raw, &(float){(float)random / (1 << 19) - 1}, sizeof(float));
+        }
     }
     for (size_t i = 0; *text == '#' && i < count; i++) {
         char number[24];

@@ -146,14 +146,14 @@ static void assert_tasks_independent(convoy_model *model, const struct tensors *
     release_outputs(&again);
 }
 
-void check_text_model_closely(const struct text_model *text, const float *scales,
-                              const char *context) {
+static void check_on_every_set(const struct text_model *text, const float *scales, bool exactly,
+                               const char *context) {
     for (enum isa isa = 0; isa < ISA_COUNT; isa++) {
         if (isa != ISA_SCALAR && !(convoy_cpu_isas() & ISA_BIT(isa))) {
             continue;
         }
-        char where[1024];
-        snprintf(where, sizeof where, "with %s: %.900s", convoy_isa_name(isa), context);
+        char where[8192];
+        snprintf(where, sizeof where, "with %s: %.8000s", convoy_isa_name(isa), context);
         convoy_model *model = NULL;
         if (load_text_model(text, convoy_isa_name(isa), &model) != CONVOY_OK) {
             fail_msg("%s\n%s", where, convoy_last_error());
@@ -163,13 +163,23 @@ void check_text_model_closely(const struct text_model *text, const float *scales
         for (size_t i = 0; i < outputs.count; i++) {
             if (text->outputs.at[i].data || text->outputs.at[i].rank) {
                 assert_within(&outputs.at[i], &text->outputs.at[i],
-                              bound_of(model, i == 0 ? scales : NULL), where);
+                              exactly ? (struct bound){0} : bound_of(model, i == 0 ? scales : NULL),
+                              where);
             }
         }
         assert_tasks_independent(model, &text->inputs, &outputs, where);
         release_outputs(&outputs);
         convoy_model_destroy(model);
     }
+}
+
+void check_text_model_closely(const struct text_model *text, const float *scales,
+                              const char *context) {
+    check_on_every_set(text, scales, false, context);
+}
+
+void check_text_model_exactly(const struct text_model *text, const char *context) {
+    check_on_every_set(text, NULL, true, context);
 }
 
 void check_text_model(const struct text_model *text, const char *context) {

@@ -36,6 +36,9 @@ void check_text_model(const struct text_model *text, const char *context);
 void check_text_model_closely(const struct text_model *text, const float *scales,
                               const char *context);
 
+/* The same, with no error at all. */
+void check_text_model_exactly(const struct text_model *text, const char *context);
+
 void check_text(const char *text);
 
 /* The layers' operators, separated by spaces, until the next call. */
