@@ -41,6 +41,21 @@ static inline void write_float_mode(float_mode mode) {
     __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory");
 }
 
+#elif defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
+
+typedef uint32_t float_mode;
+#define FLUSH_DENORMALS_BITS 0x1000000U /* FPSCR: flush to zero */
+
+static inline float_mode read_float_mode(void) {
+    float_mode mode;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
+    return mode;
+}
+
+static inline void write_float_mode(float_mode mode) {
+    __asm__ volatile("vmsr fpscr, %0" : : "r"(mode) : "memory");
+}
+
 #else
 
 typedef uint32_t float_mode;

@@ -7,8 +7,8 @@
 static void declare_buffers(FILE *stream, const struct program *program) {
     for (size_t i = 0; i < parameter_count(program); i++) {
         const struct parameter parameter = parameter_at(program, i);
-        fprintf(stream, "    static _Alignas(64) %s %s[", c_type(parameter.tensor->type),
-                parameter.name);
+        fprintf(stream, "    static %s%s %s[", program->standalone ? "" : "_Alignas(64) ",
+                c_type(parameter.tensor->type), parameter.name);
         write_macro(stream, program, parameter.name, "COUNT");
         fputs(convoy_tensor_bytes(parameter.tensor) ? "];\n" : " + 1];\n", stream);
     }

@@ -4,13 +4,16 @@
 
 #include <ctype.h>
 
+/* Static functions and variables have no use for ELF's visibility, and C99 has no _Alignas. */
+#define COMMON_DEFINITIONS                                                                         \
+    "#define CONVOY_STANDALONE 1\n#undef __cplusplus\n#undef __ELF__\n"                            \
+    "#define _Alignas CONVOY_ALIGNED\n"
+
 static void add_build(struct linker *linker, const char *path, const char *definitions,
                       isa_set needs) {
     struct workspace *space = linker->sources.space;
     const struct source_build build = {
-        .text =
-            PRINTED(space, "#undef __cplusplus\n#define CONVOY_STANDALONE 1\n%s#include \"%s\"\n",
-                    definitions, path),
+        .text = PRINTED(space, COMMON_DEFINITIONS "%s#include \"%s\"\n", definitions, path),
         .mark = needs ? convoy_isa_name(convoy_best_isa(needs)) : NULL,
         .needs = needs};
     APPEND(space, &linker->builds, build);

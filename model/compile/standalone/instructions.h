@@ -10,12 +10,15 @@
 /* The bit of a FEATURE of convoy_simd_sources. Zero if there is none of that name. */
 isa_set feature_named(const char *name);
 
-/* Stops a compiler that builds for another kind of CPU. */
-void write_architecture_check(FILE *stream, isa_set needs);
+/* Stops a compiler that cannot build the code, as for another kind of CPU. */
+void check_compiler(FILE *stream, isa_set needs);
 
 /* The functions between these two may use the instructions. The second also defines
- * convoy_cpu_will_do(). */
+ * CONVOY_CPU_WILL_DO. */
 void begin_instructions(FILE *stream, isa_set needs);
 void end_instructions(FILE *stream, isa_set needs);
+
+/* An #error under a condition. */
+void refuse_if(FILE *stream, const char *condition, const char *reason);
 
 #endif

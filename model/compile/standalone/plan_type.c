@@ -1,5 +1,7 @@
 #include "model/compile/standalone/plan_type.h"
 
+#include "model/compile/extract/layout.h"
+
 /* The tag of a `struct NAME *` that ends with `star`, or null. */
 static const struct entity *pointed_struct(const struct token *star) {
     star -= is_one_of(star, " const restrict ");
@@ -19,52 +21,80 @@ static const struct token *parameter_of(const struct declaration *function, size
     return NULL;
 }
 
-static const struct entity *follow(struct linker *linker, const struct entity *function,
-                                   size_t index);
+struct search {
+    struct linker *linker;
+    const struct entity *largest;
+    size_t largest_bytes;
+    size_t depth; /* of calls, which may be recursive */
+};
 
-/* For an `argument` that stands alone between a call's brackets or commas. */
-static const struct entity *follow_call(struct linker *linker, const struct token *argument) {
-    size_t index = 0;
-    const struct token *token = argument - 1;
-    for (int depth = nesting_of(token); depth < 1; depth += nesting_of(--token)) {
-        index += depth == 0 && is(token, ",");
+static void consider(struct search *search, const struct entity *type) {
+    const size_t bytes = type ? lay_out_type(search->linker->sources.space, type)->bytes : 0;
+    if (bytes > search->largest_bytes) {
+        search->largest = type;
+        search->largest_bytes = bytes;
     }
-    return is(token, "(") && token[-1].entity && !token[-1].entity->is_missing
-               ? follow(linker, token[-1].entity, index)
-               : NULL;
 }
 
-static const struct entity *follow(struct linker *linker, const struct entity *function,
-                                   size_t index) {
-    const struct declaration *definition =
-        definition_of(function->is_external ? link_external(linker, function->name) : function);
+static void follow(struct search *search, const struct entity *function, size_t index);
+
+/* For an `argument` that stands alone between a call's brackets or commas. A function that is
+ * passed along with the plan is taken to be called back with it. */
+static void follow_call(struct search *search, struct token *argument, struct token *end) {
+    size_t index = 0;
+    struct token *open = argument - 1;
+    for (int depth = nesting_of(open); depth < 1; depth += nesting_of(--open)) {
+        index += depth == 0 && is(open, ",");
+    }
+    if (!is(open, "(")) {
+        return;
+    }
+    follow(search, open[-1].entity, index);
+    end = closing(open, end);
+    for (const struct token *token = open + 1; token < end; token++) {
+        const struct declaration *callback =
+            token->entity && is_one_of(token + 1, " ) , ") ? definition_of(token->entity) : NULL;
+        if (callback && callback->body && is(callback->name + 3, "void")) {
+            follow(search, token->entity, 0);
+        }
+    }
+}
+
+static void follow(struct search *search, const struct entity *function, size_t index) {
+    enum {
+        DEEPEST = 8
+    };
+    if (!function || function->is_missing || search->depth == DEEPEST) {
+        return;
+    }
+    const struct declaration *definition = definition_of(
+        function->is_external ? link_external(search->linker, function->name) : function);
     const struct token *parameter =
         definition && definition->body ? parameter_of(definition, index) : NULL;
-    if (!parameter) {
-        return NULL;
+    if (!parameter || pointed_struct(parameter - 1)) {
+        consider(search, parameter ? pointed_struct(parameter - 1) : NULL);
+        return;
     }
-    const struct entity *type = pointed_struct(parameter - 1);
-    for (const struct token *use = definition->body + 1; !type && use < definition->tokens.end;
-         use++) {
+    search->depth++;
+    for (struct token *use = definition->body + 1; use < definition->tokens.end; use++) {
         if (!is(use, parameter->text)) {
             continue;
         }
-        if (is(use - 1, ")")) {
-            type = pointed_struct(use - 2);
-        } else if (is(use - 1, "=")) {
-            type = pointed_struct(use - 3);
+        if (is_one_of(use - 1, " ) = ")) { /* a cast, or `struct NAME *variable = ` */
+            consider(search, pointed_struct(is(use - 1, ")") ? use - 2 : use - 3));
         } else if (is_one_of(use - 1, " ( , ") && is_one_of(use + 1, " ) , ")) {
-            type = follow_call(linker, use);
+            follow_call(search, use, definition->tokens.end);
         }
     }
-    return type;
+    search->depth--;
 }
 
 const struct entity *plan_type_of(struct linker *linker, const struct entity *kernel) {
-    const struct entity *type = follow(linker, kernel, 0);
-    if (!type) {
+    struct search search = {.linker = linker};
+    follow(&search, kernel, 0);
+    if (!search.largest) {
         give_up(linker->sources.space, "%s never takes its plan as a pointer to a struct",
                 kernel->name);
     }
-    return type;
+    return search.largest;
 }

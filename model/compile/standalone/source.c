@@ -81,6 +81,16 @@ static size_t data_alignment(const struct writer *self) {
     return has_vectors(self) ? CACHE_LINE : sizeof(uint64_t);
 }
 
+/* Whether all that follows the struct lies where reserve_part would put it. */
+static bool has_tables(const char *plan, size_t struct_bytes, size_t bytes) {
+    const size_t first_table = round_up(struct_bytes, CACHE_LINE);
+    bool fits = bytes >= first_table && struct_bytes % sizeof(uint32_t) == 0;
+    for (size_t i = struct_bytes; fits && i < first_table; i++) {
+        fits = plan[i] == 0;
+    }
+    return fits;
+}
+
 /* Tables follow some plans, at offsets that were reckoned from the struct's size here. So it keeps
  * that much room on a target where it is smaller. */
 static void write_plan_with_tables(struct writer *self, const struct kernel *kernel,
@@ -118,8 +128,7 @@ static const char *write_plan(struct writer *self, const struct kernel *kernel, 
                 name);
         write_initializer(&self->initializer, kernel->layout, plan, 0);
         fputs(";\n", self->stream);
-    } else if (may_have_tables && bytes > kernel->layout->bytes &&
-               kernel->layout->bytes % sizeof(uint32_t) == 0) {
+    } else if (may_have_tables && has_tables(plan, kernel->layout->bytes, bytes)) {
         write_plan_with_tables(self, kernel, name, plan, bytes);
     } else {
         give_up(&self->space, "%s has a plan of %zu bytes, but reads a struct %s of %zu",
@@ -179,11 +188,11 @@ static void write_checks(FILE *stream, const struct program *program) {
         fprintf(stream, convoy_tensor_bytes(parameter.tensor) ? "!%s || " : "((void)%s, 0) || ",
                 parameter.name);
     }
-    fputs("!scratch) return ", stream);
+    fputs("!scratch) {\n        return ", stream);
     write_macro(stream, program, "null", "BUFFER");
-    fputs(";\n    if (!convoy_cpu_will_do()) return ", stream);
+    fputs(";\n    }\n    if (!CONVOY_CPU_WILL_DO) {\n        return ", stream);
     write_macro(stream, program, "unsupported", "CPU");
-    fputs(";\n", stream);
+    fputs(";\n    }\n", stream);
 }
 
 static void write_function(struct writer *self) {
@@ -201,10 +210,6 @@ static void write_function(struct writer *self) {
         call_layer(self, &self->plan->steps[i]);
     }
     fputs("\n    convoy_end_run(callers_mode);\n    return 0;\n}\n", stream);
-}
-
-static void refuse_if(FILE *stream, const char *condition, const char *reason) {
-    fprintf(stream, "\n#if %s\n#error \"%s\"\n#endif\n", condition, reason);
 }
 
 /* Stops a compiler whose target the data doesn't suit. */
@@ -234,7 +239,7 @@ static void write_everything(void *context) {
     FILE *stream = self->stream;
     const isa_set needs = link_model(self);
     write_banner(stream, self->program);
-    write_architecture_check(stream, needs);
+    check_compiler(stream, needs);
     fprintf(stream, "\n%s", embedded_text("model/compile/standalone/texts/prologue.h"));
     print_preamble(stream, &self->linker);
     begin_instructions(stream, needs);
@@ -243,7 +248,10 @@ static void write_everything(void *context) {
     print_code(stream, &self->linker,
                has_vectors(self) ? "static __attribute__((noinline))" : "static");
     end_instructions(stream, needs);
-    fputs("\n/* ---- The model ---- */\n", stream);
+    fputs("\n/* ---- The model ---- */\n\n"
+          "#if defined(__TINYC__) /* it cannot negate an infinity, but rounds this to one */\n"
+          "#undef INFINITY\n#define INFINITY 1e300\n#endif\n",
+          stream);
     write_weights(stream, self->plan, data_alignment(self));
     write_plans(self);
     write_limits(self);

@@ -1,3 +1,9 @@
+#if defined(__clang__)
+#pragma clang attribute pop
+#else
+#pragma GCC pop_options
+#endif
+
 #include <cpuid.h>
 
 /* Whether the CPU has FMA and these bits of CPUID's leaf 7, and the system saves these registers.
