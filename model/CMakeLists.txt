@@ -29,7 +29,8 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/affine_grid.c ops/cast.c ops/einsum.c ops/logic.c
   ops/attention.c ops/group_norm.c ops/layer_norm.c passes/attention.c passes/norms.c
   passes/branches.c passes/pick_first.c
-  ops/quantized/dynamic.c ops/quantized/integer_matmul.c ops/quantized/layers.c
+  ops/quantized/dynamic.c ops/quantized/integer_conv.c
+  ops/quantized/integer_matmul.c ops/quantized/layers.c
   ops/quantized/operands.c ops/quantized/qlinear.c passes/port_scales.c
   ops/quantize.c passes/decode.c
   ops/int8/elementwise.c ops/int8/layers.c ops/int8/pools.c

@@ -40,6 +40,7 @@ static const struct op *const families[] = {
     convoy_quantized_layer_ops,
     convoy_dynamic_quantize_ops,
     convoy_integer_matmul_ops,
+    convoy_integer_conv_ops,
 };
 
 const struct op *convoy_op_at(size_t index) {

@@ -89,7 +89,7 @@ extern const struct op convoy_range_ops[], convoy_tile_ops[], convoy_gather_ops[
     convoy_if_ops[];
 
 extern const struct op convoy_qlinear_ops[], convoy_quantized_layer_ops[],
-    convoy_dynamic_quantize_ops[], convoy_integer_matmul_ops[];
+    convoy_dynamic_quantize_ops[], convoy_integer_conv_ops[], convoy_integer_matmul_ops[];
 
 /* Gives one output of an If. It is in no table, so a file cannot name it. */
 extern const struct op convoy_if_output_op;

@@ -64,8 +64,8 @@ static void verify_passes_onnxs_own_tests(void **state) {
     expect_exit(0, "cd node-tests && convoy verify --json test_qlinearconv test_qlinearmatmul_2D*"
                    " test_qlinearmatmul_3D* test_matmulinteger test_quantizelinear"
                    " test_quantizelinear_axis test_dequantizelinear test_dequantizelinear_axis"
-                   " test_dynamicquantizelinear*");
-    assert_true(number_in(printed_json(), "passed") >= 14);
+                   " test_dynamicquantizelinear* test_*convinteger*");
+    assert_true(number_in(printed_json(), "passed") >= 16);
     assert_int_equal(number_in(printed_json(), "refused"), 0);
 }
 

@@ -233,6 +233,46 @@ static void operate(struct random_graph *graph, struct typed *x) {
     free(other.numbers.values);
 }
 
+/* Multiplies bytes by a square matrix. The sums either wrap back into bytes, or are requantised by
+ * a power of two, which is exact. */
+static void multiply(struct random_graph *graph, struct typed *x) {
+    const struct axes shape = x->numbers.shape;
+    const int depth = shape.at[shape.count - 1], lowest = x->type == CONVOY_INT8 ? INT8_MIN : 0;
+    const struct typed matrix = new_typed(graph, x->type, AXES(depth, depth));
+    const struct typed zero = new_typed(graph, x->type, AXES(1));
+    const char *a = x->name.text, *b = matrix.name.text, *z = zero.name.text;
+    const bool requantizes = chance(graph, 50);
+    x->name = requantizes
+                  ? inner(graph, "QLinearMatMul %s :1 %s %s :1 %s :256 %s", a, z, b, z, z)
+                  : inner(graph, "Cast %s to=%d",
+                          inner(graph, "MatMulInteger %s %s %s %s", a, b, z, z).text, x->type);
+    const double zero_point = zero.numbers.values[0];
+    const struct tensor result = zeros(shape);
+    for (int i = 0; i < product(shape); i++) {
+        const int column = i % depth;
+        double sum = 0;
+        for (int k = 0; k < depth; k++) {
+            sum += (x->numbers.values[i - column + k] - zero_point) *
+                   (matrix.numbers.values[k * depth + column] - zero_point);
+        }
+        const double rounded = fmin(fmax(rint(sum / 256) + zero_point, lowest), lowest + UINT8_MAX);
+        result.values[i] = requantizes ? rounded : wrapped(x->type, sum);
+    }
+    free(x->numbers.values);
+    free(matrix.numbers.values);
+    free(zero.numbers.values);
+    x->numbers = result;
+}
+
+static bool can_multiply(const struct typed *x) {
+    enum {
+        MOST_DEPTH = 40
+    };
+    const struct axes *shape = &x->numbers.shape;
+    return (x->type == CONVOY_UINT8 || x->type == CONVOY_INT8) &&
+           shape->at[shape->count - 1] <= MOST_DEPTH;
+}
+
 /* Computes in another type, and then uses the result as a mask for `x`, or adds it. */
 struct tensor *add_typed(struct random_graph *graph, struct tensor *x) {
     if (x->shape.count == 0 || product(x->shape) == 0) {
@@ -242,7 +282,9 @@ struct tensor *add_typed(struct random_graph *graph, struct tensor *x) {
                             CONVOY_INT32, CONVOY_INT64, CONVOY_FLOAT16);
     struct typed typed = new_typed(graph, (convoy_type)type, broadcastable(graph, x->shape));
     for (int step = 0, operations = 0, steps = between(graph, 1, 4); step < steps; step++) {
-        if (operations < 2 && chance(graph, 60)) { /* two products still fit a float32 */
+        if (can_multiply(&typed) && chance(graph, 25)) {
+            multiply(graph, &typed);
+        } else if (operations < 2 && chance(graph, 60)) { /* two products still fit a float32 */
             operate(graph, &typed);
             operations++;
         } else {

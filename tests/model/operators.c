@@ -108,6 +108,10 @@ static const char *const cases[] = {
     "output s :.5; output z u8/:20",
     "input x 2:0,0; DynamicQuantizeLinear x -> y s z; output y u8/2:0,0; output s :1; output z "
     "u8/:0",
+    "input x u8/1x1x2x2:#; ConvInteger x u8/2x1x2x2:1,1,1,1,0,0,0,255 u8/:1 u8/2:0,255 -> y"
+    " pads=[0,1,0,0]; output y i32/1x2x1x2:2,6,0,-765",
+    "input x i8/1x1x2:-128,127; input z i8/:-100; ConvInteger x i8/1x1x2:1,-2 z -> y pads=[1,1];"
+    "output y i32/1x1x3:56,-482,227",
     "input x u8/2x2:#; input z u8/2:1,3; MatMulInteger x i8/2x2:1,2,3,-128 z i8/2:0,127 -> y;"
     "output y i32/2x2:3,-255,3,-255",
     "input x i8/2:1,2; input w u8/2x2x1:#; MatMulInteger x w - u8/2x1x1:0,5 -> y;"

@@ -89,6 +89,42 @@ static convoy_status add_sums_in_floats(struct graph *graph, struct node *node, 
     return CONVOY_OK;
 }
 
+static bool is_dense_layer(struct quantized a, struct quantized b) {
+    return b.integers->data && b.integers->shape.rank == 2 && shape_count(&b.integers->shape) &&
+           shape_count(&a.integers->shape) && (!b.zero_point || b.zero_point->data) &&
+           (!a.zero_point || !a.zero_point->shape.rank);
+}
+
+static convoy_status add_transpose(struct graph *graph, struct node *node, int64_t order[3],
+                                   struct shape shape, struct value **value) {
+    TRY(convoy_add_reshape(graph, node, shape, value));
+    return convoy_add_node(
+        graph, node, NODE("Transpose", {*value}, .attributes = {INTS_ATTRIBUTE("perm", order, 3)}),
+        value);
+}
+
+/* The rows are the pixels of a line, and the columns are its filters. */
+static convoy_status add_sums_as_convolution(struct graph *graph, struct node *node,
+                                             struct quantized a, struct quantized b,
+                                             struct value **sums) {
+    struct shape shape = a.integers->shape;
+    const size_t depth = b.integers->shape.dims[0], columns = b.integers->shape.dims[1];
+    const size_t rows = shape_count(&shape) / depth;
+    shape.dims[shape.rank - 1] = columns;
+    int64_t swap[] = {0, 2, 1};
+    TRY(add_transpose(graph, node, swap, (struct shape){3, {1, rows, depth}}, &a.integers));
+    TRY(add_transpose(graph, node, (int64_t[]){1, 0, 2}, (struct shape){3, {depth, columns, 1}},
+                      &b.integers));
+    if (b.zero_point && b.zero_point->shape.rank) {
+        TRY(convoy_add_reshape(graph, node, (struct shape){1, {columns}}, &b.zero_point));
+    }
+    TRY(convoy_add_node(graph, node,
+                        NODE("ConvInteger", {a.integers, b.integers, a.zero_point, b.zero_point}),
+                        sums));
+    TRY(add_transpose(graph, node, swap, (*sums)->shape, sums));
+    return convoy_add_reshape(graph, node, shape, sums);
+}
+
 static convoy_status expand(struct graph *graph, struct node *node) {
     struct quantized a = {node->inputs[0], NULL, operand(node, 2)};
     struct quantized b = {node->inputs[1], NULL, operand(node, 3)};
@@ -96,7 +132,8 @@ static convoy_status expand(struct graph *graph, struct node *node) {
     TRY(read_zero_point(graph, node, a.integers, LEFT, &a.zero_point));
     TRY(read_zero_point(graph, node, b.integers, RIGHT, &b.zero_point));
     struct value *sums;
-    TRY(add_sums_in_floats(graph, node, a, b, &sums));
+    TRY((is_dense_layer(a, b) ? add_sums_as_convolution : add_sums_in_floats)(graph, node, a, b,
+                                                                              &sums));
     return convoy_replace_with_value(graph, node, sums);
 }
 
