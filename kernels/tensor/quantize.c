@@ -1,6 +1,6 @@
-/* Between floats and integers, in plain loops that compilers vectorise. An int8 with its top bit
- * flipped is a uint8 that is larger by 128, so one loop serves both. */
-#include "kernels/simd/simd.h"
+/* Between floats and integers, mostly in plain loops that compilers vectorise. An int8 with its top
+ * bit flipped is a uint8 that is larger by 128, so one loop serves both. */
+#include "kernels/simd/integers.h"
 #include "kernels/tensor/along.h"
 #include "kernels/tensor/quantized.h"
 
@@ -36,6 +36,24 @@ static int32_t zero_point_at(const uint8_t *zero_points, size_t position, uint8_
     return (zero_points ? zero_points[position] : 0) ^ flip;
 }
 
+/* Returns how many it has done. Compilers narrow to bytes far more slowly than this. */
+static size_t quantize_whole_vectors(const float *from, uint8_t *to, size_t count, float scale,
+                                     uint8_t zero_point, uint8_t flip) {
+    const struct byte_limits limits = byte_limits_of((struct byte_range){zero_point, 0, UINT8_MAX});
+    const vec low = vec_broadcast(limits.low);
+    size_t done = 0;
+    for (; LANES > 1 && count - done >= sizeof(ivec); done += sizeof(ivec)) {
+        vec steps[4];
+        UNROLLED
+        for (size_t i = 0; i < 4; i++) {
+            steps[i] = vec_load(from + done + i * LANES) / scale;
+            steps[i] = vec_choose(steps[i] > low, steps[i], low); /* false for NaN */
+        }
+        ivec_store(to + done, round_to_bytes(steps, &limits) ^ flip * UINT32_C(0x01010101));
+    }
+    return done;
+}
+
 void SIMD_NAME(convoy_quantize)(const void *params, const struct operands *operands, size_t first,
                                 size_t end) {
     const struct quantize_params p = *(const struct quantize_params *)params;
@@ -46,12 +64,12 @@ void SIMD_NAME(convoy_quantize)(const void *params, const struct operands *opera
         const struct run run = run_at(p.axis, at, end);
         const float *restrict from = (const float *)operands->inputs[0] + at;
         uint8_t *restrict to = (uint8_t *)operands->output + at;
-        const float scale = scales[run.position];
         const int32_t zero_point = zero_point_at(zero_points, run.position, flip);
-        for (size_t i = 0; run.one_scale && i < run.count; i++) {
-            to[i] = nearest_code(from[i] / scale, zero_point) ^ flip;
-        }
-        for (size_t i = 0, own = run.position; !run.one_scale && i < run.count; i++, own++) {
+        size_t i = run.one_scale ? quantize_whole_vectors(from, to, run.count, scales[run.position],
+                                                          (uint8_t)zero_point, flip)
+                                 : 0;
+        for (; i < run.count; i++) {
+            const size_t own = run.position + (run.one_scale ? 0 : i);
             to[i] =
                 nearest_code(from[i] / scales[own], zero_point_at(zero_points, own, flip)) ^ flip;
         }
@@ -59,15 +77,27 @@ void SIMD_NAME(convoy_quantize)(const void *params, const struct operands *opera
     }
 }
 
-static void dequantize_sums(struct along axis, const struct operands *operands, size_t first,
+/* Their zero point is meant to be 0. The difference from any other wraps around. */
+static void dequantize_sums(struct along axis, const struct operands *operands, size_t at,
                             size_t end) {
-    const int32_t *from = operands->inputs[0], *zero_points = operands->inputs[2];
-    const float *scales = operands->inputs[1];
-    float *to = operands->output;
-    for (size_t i = first; i < end; i++) {
-        const size_t position = i / axis.inner % axis.size;
-        const int64_t steps = (int64_t)from[i] - (zero_points ? zero_points[position] : 0);
-        to[i] = (float)steps * scales[position];
+    const uint32_t *zero_points = operands->inputs[2];
+    while (at < end) {
+        const struct run run = run_at(axis, at, end);
+        const int32_t *restrict from = (const int32_t *)operands->inputs[0] + at;
+        const float *scales = (const float *)operands->inputs[1] + run.position;
+        float *restrict to = (float *)operands->output + at;
+        if (run.one_scale || zero_points) {
+            for (size_t i = 0; i < run.count; i++) {
+                const size_t own = run.one_scale ? 0 : i;
+                const uint32_t zero_point = zero_points ? zero_points[run.position + own] : 0;
+                to[i] = (float)(int32_t)((uint32_t)from[i] - zero_point) * scales[own];
+            }
+        } else { /* as after an 8-bit layer */
+            for (size_t i = 0; i < run.count; i++) {
+                to[i] = (float)from[i] * scales[i];
+            }
+        }
+        at += run.count;
     }
 }
 

@@ -21,14 +21,16 @@ DECLARE_TENSOR_KERNEL(dequantize)
 
 /* The rest read unsigned bytes. */
 
-/* Replaces each byte with its entry in the third input, a table of TABLE_BYTES bytes. The output
- * may overwrite an input that is laid out like it. */
-struct table_params {
-    struct walk walk;
+/* Dequantises an NHWC image, and gives it in NCHW. */
+struct planes_params {
+    size_t batch, channels, pixels;
+    size_t stride; /* between the input's pixels */
+    float scale;
+    uint32_t zero_point;
 };
-DECLARE_TENSOR_KERNEL(table_int8)
+DECLARE_TENSOR_KERNEL(dequantize_planes)
 
-/* The same for a dense tensor and a table of floats. */
+/* Replaces each byte of a dense tensor with its entry in the third input, a table of floats. */
 struct float_table_params {
     size_t count;
 };
@@ -42,6 +44,14 @@ struct rescaling {
     struct byte_range range;
     char unused[3];
 };
+
+/* Replaces each byte with its entry in the third input, a table of TABLE_BYTES bytes. Without one
+ * it rescales the byte. The output may overwrite an input that is laid out like it. */
+struct table_params {
+    struct walk walk;
+    struct rescaling numbers;
+};
+DECLARE_TENSOR_KERNEL(table_int8)
 
 /* A sum rounds as a convolution's residual does. The third input is null, or a table for the
  * results. They may overwrite an input that is laid out like them. */

@@ -144,6 +144,24 @@ static convoy_status keep_encoded(struct graph *graph, struct node *node) {
     return CONVOY_OK;
 }
 
+convoy_status convoy_transpose_encoded(struct graph *graph, struct node *node, size_t new_axis) {
+    const struct value *input = node->inputs[0];
+    struct encoding *encoding = convoy_heap_copy(&graph->heap, input->encoding, sizeof *encoding);
+    struct value *integers, *output = node->outputs[0];
+    if (!encoding) {
+        return CONVOY_OUT_OF_MEMORY;
+    }
+    TRY(convoy_add_value(graph, input, encoding->integers.type, &integers));
+    integers->data = encoding->integers.data;
+    TRY(convoy_add_node(graph, node, NODE_LIKE(node, {integers}), &integers));
+    encoding->integers = *integers;
+    encoding->axis = new_axis;
+    output->encoding = encoding;
+    output->data = ENCODED_DATA;
+    output->home = HOME_GRAPH;
+    return CONVOY_OK;
+}
+
 static convoy_status infer_dequantize(struct graph *graph, struct node *node) {
     const struct value *input = node->inputs[0];
     struct value *output = node->outputs[0];

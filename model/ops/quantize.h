@@ -21,4 +21,8 @@ convoy_status convoy_check_zero_point(const struct value *zero_point, const stru
  * while loading. */
 bool convoy_as_quantization(const struct node *node, struct quantization *quantization);
 
+/* Folds a Transpose of a constant that has only its encoding, and keeps that form. The
+ * axis of the scales becomes `new_axis`. */
+convoy_status convoy_transpose_encoded(struct graph *graph, struct node *node, size_t new_axis);
+
 #endif

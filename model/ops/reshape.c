@@ -1,5 +1,5 @@
 /* Operators that only give elements new positions. They change a view, and take no step. */
-#include "model/ops/op.h"
+#include "model/ops/quantize.h"
 
 /* The elements keep their sequence, so a constant keeps its data. */
 static convoy_status keep_elements(struct node *node, const struct shape *shape) {
@@ -144,11 +144,17 @@ static convoy_status read_permutation(const struct node *node, struct order *ord
 }
 
 static convoy_status infer_transpose(struct graph *graph, struct node *node) {
-    (void)graph;
     struct order order;
     TRY(read_permutation(node, &order));
-    const struct view input = {.shape = node->inputs[0]->shape};
+    const struct value *value = node->inputs[0];
+    const struct view input = {.shape = value->shape};
     node->outputs[0]->shape = convoy_view_transpose(&input, order).shape;
+    /* PyTorch transposes the weights of a linear layer after it dequantises them. */
+    for (size_t axis = 0; value->data == ENCODED_DATA && axis < value->shape.rank; axis++) {
+        if (order.axes[axis] == value->encoding->axis) {
+            return convoy_transpose_encoded(graph, node, axis);
+        }
+    }
     return CONVOY_OK;
 }
 

@@ -130,12 +130,19 @@ static convoy_status narrow_constants(struct graph *graph, struct node *node) {
     return CONVOY_OK;
 }
 
+/* Whether the operand's elements may stay as they are in the file, even as integers. */
+static bool waits_for_data(const struct node *node, size_t index) {
+    const struct value *input = node->inputs[index];
+    return (index == 1 && node->op->traits & PACKS_WEIGHTS) ||
+           (input && input->data == ENCODED_DATA && input->shape.rank && is_op(node, "Transpose"));
+}
+
 static convoy_status infer_outputs(struct graph *graph, struct node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (node->inputs[i]) {
             TRY(check_operand(node, i));
         }
-        if (i != 1 || !(node->op->traits & PACKS_WEIGHTS)) {
+        if (!waits_for_data(node, i)) {
             TRY(convoy_align_data(graph, node->inputs[i]));
         }
     }

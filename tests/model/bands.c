@@ -233,8 +233,31 @@ static void threads_do_not_change_an_inexact_chain(void **state) {
     assert_true(banded > 0);
 }
 
+#define ROUNDED(in, out)                                                                           \
+    "QuantizeLinear " in " :.02 u8/:99 -> " out "q; DequantizeLinear " out "q :.02 u8/:99 -> " out \
+    ";"
+#define LAYER(in, dims, attributes, out)                                                           \
+    "DequantizeLinear i8/" dims ":~ :.002 -> " out "w; Conv " in " " out "w -> " out               \
+    "f " attributes ";" ROUNDED(out "f", out)
+
+/* An image of a quarter the bytes fits the cache, and needs no bands. */
+static void eight_bit_chains_count_bytes(void **state) {
+    (void)state;
+    for (size_t height = 16; height <= 256; height *= 4) {
+        // clang-format off
+        const struct text_model text = text_model(
+            "input i 1x%zux32x16:~; Transpose i -> t perm=[0,3,1,2];" ROUNDED("t", "x")
+            LAYER("x", "96x16x1x1", "", "a") LAYER("a", "96x1x3x3", "group=96 pads=[1,1,1,1]", "b")
+            LAYER("b", "16x96x1x1", "", "c") "Add c x -> d;" ROUNDED("d", "y") "output y", height);
+        // clang-format on
+        const bool has_bands = compare_with_whole_layers(text, 1 + (height == 64));
+        assert_true(height == 64 || has_bands == (height == 256));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(eight_bit_chains_count_bytes),
         cmocka_unit_test(any_filter_stride_padding_and_batch),
         cmocka_unit_test(an_output_may_replace_what_the_chain_reads),
         cmocka_unit_test(chains_may_read_a_slice_take_a_gate_and_write_into_a_concat),

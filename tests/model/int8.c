@@ -1,6 +1,7 @@
 /* Quantised graphs become the expected 8-bit steps, and keep their meaning. */
 #include "tests/model/quantized_graph.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #define Q(in, numbers, out) "QuantizeLinear " in " " numbers " -> " out "; "
@@ -26,30 +27,33 @@
 
 /* Most graphs start with a QuantizeLinear step, and end with a DequantizeLinear one. */
 #define BETWEEN(layers) "QuantizeLinear " layers " DequantizeLinear"
-#define IMAGE_FROM(layers) BETWEEN(layers) " Output"
 
 // clang-format off
 static const struct {
     const char *layers, *graph;
 } cases[] = {
     /* Layers. */
-    {IMAGE_FROM("Conv"), X CONV("x", COARSE, "y")},
-    {IMAGE_FROM("Conv Conv"), X CONV("x", SIGNED, "a") CONV("a", SIGNED, "y")},
-    {IMAGE_FROM("Conv"), X DQ("u8/2x4x1x1:~", "2:.001953125,.00390625 u8/2:0,255", "w axis=0")
+    {BETWEEN("Conv"), X CONV("x", COARSE, "y")},
+    {BETWEEN("Conv Conv"), X CONV("x", SIGNED, "a") CONV("a", SIGNED, "y")},
+    {BETWEEN("Conv") " Output", X DQ("u8/2x4x1x1:~", "2:.001953125,.00390625 u8/2:0,255", "w axis=0")
      OP_WITH("Conv x w 2:.5,-.25", "group=2", COARSE, "y")},
-    {IMAGE_FROM("Conv"), X Q("8x8x1x1:~", ":.0078125 i8/:0", "v") DQ("v", ":.0078125 i8/:0", "w")
+    {BETWEEN("Conv"), X Q("8x8x1x1:~", ":.0078125 i8/:0", "v") DQ("v", ":.0078125 i8/:0", "w")
      OP("Conv x w", COARSE, "y")},
-    {IMAGE_FROM("Conv+Clip"), X CONV_FLOATS("x", "a") OP("Clip a :-.25 :.5", COARSE, "y")},
-    {IMAGE_FROM("Conv+Relu+MaxPool"), X CONV_FLOATS("x", "a") "Relu a -> b;"
+    {BETWEEN("Conv+Clip"), X CONV_FLOATS("x", "a") OP("Clip a :-.25 :.5", COARSE, "y")},
+    {BETWEEN("Conv+Relu+MaxPool"), X CONV_FLOATS("x", "a") "Relu a -> b;"
      OP_WITH("MaxPool b", HALVES, COARSE, "y")},
-    {IMAGE_FROM("Conv+Mul+Add"), X CONV_FLOATS("x", "a") "Mul :-2 a -> b;"
+    {BETWEEN("Conv+Mul+Add"), X CONV_FLOATS("x", "a") "Mul :-2 a -> b;"
      OP("Add b 8x1x1:#", "s8 u8/:9", "y")},
-    {IMAGE_FROM("Pad+Conv"), X OP("Pad x i64/8:0,0,1,0,0,0,2,1", FINE, "a") CONV("a", COARSE, "y")},
+    {BETWEEN("Pad+Conv"), X OP("Pad x i64/8:0,0,1,0,0,0,2,1", FINE, "a") CONV("a", COARSE, "y")},
     {BETWEEN("Gemm+Relu"), X "Flatten x -> a;" WEIGHTS("5x288", "w") BIAS("5", "b")
      "Gemm a w b -> c transB=1;" OP("Relu c", COARSE, "y")},
     {BETWEEN("Conv MatMul+Add"), X CONV("x", COARSE, "a") "Flatten a -> b;"
      DQ("i8/288x2:~", "2:.001953125,.00390625", "w") OP("MatMul b w", COARSE, "c")
      DQ("i8/1x2:~", "s128", "d") OP("Add c d", "s16 u8/:128", "y")},
+    {BETWEEN("MatMul"), X DQ("i8/3x6:~", "3:.001953125,.00390625,.0078125", "v axis=0")
+     "Transpose v -> w;" OP("MatMul x w", COARSE, "y")},
+    {BETWEEN("Conv+MaxPool+Requantize MatMul"), X CONV("x", COARSE, "a") "MaxPool a -> b " HALVES ";"
+     OP("Flatten b", FINE, "c") WEIGHTS("72x2", "w") OP("MatMul c w", COARSE, "y")},
     {BETWEEN("MatMul+Add"), X WEIGHTS("6x6", "w") OP("MatMul x w", FINE, "a")
      OP("Add x a", COARSE, "y")},
 
@@ -60,28 +64,28 @@ static const struct {
     {BETWEEN("DequantizeLinear Conv QuantizeLinear") " Output", X OP("Conv x 2x8x1x1:#", "s4", "y")},
 
     /* Sums and products. */
-    {IMAGE_FROM("Conv Conv+Add+Relu"), X CONV("x", SIGNED, "a") CONV("a", COARSE, "b")
+    {BETWEEN("Conv Conv+Add+Relu"), X CONV("x", SIGNED, "a") CONV("a", COARSE, "b")
      "Add a b -> c;" OP("Relu c", "s16 u8/:7", "y")},
-    {IMAGE_FROM("Conv Conv+Sub"), X CONV("x", SIGNED, "a") CONV("x", COARSE, "b")
+    {BETWEEN("Conv Conv+Sub"), X CONV("x", SIGNED, "a") CONV("x", COARSE, "b")
      OP("Sub a b", COARSE, "y")},
-    {IMAGE_FROM("Conv+Add+Relu+MaxPool"), X CONV("x", COARSE, "a") DQ("u8/8x1x1:~", FINE, "c")
+    {BETWEEN("Conv+Add+Relu+MaxPool"), X CONV("x", COARSE, "a") DQ("u8/8x1x1:~", FINE, "c")
      OP("Add a c", SIGNED, "d") OP("Relu d", SIGNED, "e") OP_WITH("MaxPool e", HALVES, SIGNED, "y")},
-    {IMAGE_FROM("Conv Conv+Sigmoid+Mul Add+Tanh"), X CONV("x", COARSE, "a") CONV("a", COARSE, "b")
+    {BETWEEN("Conv Conv+Sigmoid+Mul Add+Tanh"), X CONV("x", COARSE, "a") CONV("a", COARSE, "b")
      SILU("b", "c") OP("Add a c", COARSE, "d") OP("Tanh d", FINE, "y")},
-    {IMAGE_FROM("Conv GlobalAveragePool Conv+HardSigmoid Mul"), X CONV("x", COARSE, "a")
+    {BETWEEN("Conv GlobalAveragePool Conv+HardSigmoid Mul"), X CONV("x", COARSE, "a")
      OP("GlobalAveragePool a", FINE, "b") CONV("b", FINE, "c") OP("HardSigmoid c", "s128", "d")
      OP("Mul a d", SIGNED, "y")},
 
     /* Tables. */
-    {IMAGE_FROM("Conv+Sigmoid+Mul"), X CONV("x", COARSE, "a") SILU("a", "y")},
+    {BETWEEN("Conv+Sigmoid+Mul"), X CONV("x", COARSE, "a") SILU("a", "y")},
     {BETWEEN("Add+Clip+Mul+Div"), X OP("Add x :3", "s32", "a") OP("Clip a :0 :6", "s32", "b")
      OP("Mul x b", COARSE, "c") OP("Div c :6", FINE, "y")},
     {BETWEEN("Requantize"), X QDQ("x", COARSE, "y")},
     {"QuantizeLinear DequantizeLinear", X OP("Identity x", FINE, "y")},
     {"QuantizeLinear LeakyRelu+Exp", X "LeakyRelu x -> a; Exp a -> y"},
-    {IMAGE_FROM("Conv+MaxPool Neg"), X CONV("x", COARSE, "a") OP_WITH("MaxPool a", HALVES, COARSE, "b")
+    {BETWEEN("Conv+MaxPool Neg"), X CONV("x", COARSE, "a") OP_WITH("MaxPool a", HALVES, COARSE, "b")
      OP("Neg b", COARSE, "y")},
-    {IMAGE_FROM("Conv+Neg+MaxPool"), X CONV("x", COARSE, "a") OP("Neg a", COARSE, "b")
+    {BETWEEN("Conv+Neg+MaxPool"), X CONV("x", COARSE, "a") OP("Neg a", COARSE, "b")
      OP_WITH("MaxPool b", HALVES, COARSE, "y")},
 
     /* Signed inputs and outputs. */
@@ -89,29 +93,29 @@ static const struct {
      CONV_FLOATS("x", "a") Q("a", SIGNED, "y")},
     {"QuantizeLinear", "input i 9:~;" Q("i", SIGNED, "y")},
     {"Requantize MaxPool Requantize", "input i i8/1x1x4x4:~; MaxPool i -> y " HALVES},
-    {IMAGE_FROM("Conv+MaxPool"), X CONV_FLOATS("x", "a") Q("a", SIGNED, "b")
+    {BETWEEN("Conv+MaxPool"), X CONV_FLOATS("x", "a") Q("a", SIGNED, "b")
      "MaxPool b -> c " HALVES ";" DQ("c", SIGNED, "y")},
 
     /* Pools and the softmax. */
-    {IMAGE_FROM("Conv MaxPool AveragePool"), X CONV("x", COARSE, "a")
+    {BETWEEN("Conv MaxPool AveragePool"), X CONV("x", COARSE, "a")
      OP_WITH("MaxPool a", "kernel_shape=[3,3] pads=[1,1,1,1]", COARSE, "b")
      OP_WITH("AveragePool b", "kernel_shape=[2,2] pads=[1,1,0,0]", COARSE, "y")},
     {"QuantizeLinear Conv ReduceMean", X CONV("x", COARSE, "a")
      "Slice a i64/1:0 i64/1:6 i64/1:1 -> b; ReduceMean b i64/2:2,3 -> y keepdims=0"},
-    {BETWEEN("Conv Softmax") " Output", X CONV("x", COARSE, "a")
+    {BETWEEN("Conv Softmax"), X CONV("x", COARSE, "a")
      OP_WITH("Softmax a", "axis=1", "s128", "y")},
 
     /* Moves. A Concat's parts are rounded again where they are computed. */
-    {IMAGE_FROM("Conv Conv+Requantize"), X CONV("x", COARSE, "a") CONV("x", FINE, "b")
+    {BETWEEN("Conv Conv+Requantize"), X CONV("x", COARSE, "a") CONV("x", FINE, "b")
      OP_WITH("Concat a b", "axis=1", COARSE, "y")},
-    {IMAGE_FROM("Conv Conv Requantize"), X CONV("x", FINE, "a") CONV("a", COARSE, "b")
+    {BETWEEN("Conv Conv Requantize"), X CONV("x", FINE, "a") CONV("a", COARSE, "b")
      OP_WITH("Concat a b", "axis=1", COARSE, "y")},
-    {IMAGE_FROM("Conv Conv"), X CONV("x", FINE, "a") "Split a -> b c axis=1;" QDQ("c", FINE, "d")
+    {BETWEEN("Conv Conv"), X CONV("x", FINE, "a") "Split a -> b c axis=1;" QDQ("c", FINE, "d")
      WEIGHTS("3x4x1x1", "w") OP("Conv d w", FINE, "e") "Concat b d e -> y axis=1"},
-    {IMAGE_FROM("Conv+Requantize Conv Concat"), X CONV("x", FINE, "a")
+    {BETWEEN("Conv+Requantize Conv Concat"), X CONV("x", FINE, "a")
      OP("Resize a - 4:1,1,2,2", FINE, "b") WEIGHTS("8x8x1x1", "w")
      OP_WITH("Conv x w", "pads=[3,3,3,3]", COARSE, "c") OP_WITH("Concat b c", "axis=1", COARSE, "y")},
-    {IMAGE_FROM("Conv+Sigmoid Conv+Sigmoid"), X CONV("x", FINE, "a") CONV("x", COARSE, "b")
+    {BETWEEN("Conv+Sigmoid Conv+Sigmoid"), X CONV("x", FINE, "a") CONV("x", COARSE, "b")
      OP("Reshape a i64/3:1,8,36", FINE, "c") OP("Reshape b i64/3:1,8,36", COARSE, "d")
      OP_WITH("Concat c d", "axis=2", COARSE, "e") OP("Sigmoid e", "s128", "f")
      "Reshape f i64/4:1,8,12,6 -> y"},
@@ -154,6 +158,9 @@ static void results_follow_the_specification(void **state) {
     /* Rounding 1.4 and then 1 + 1.4 gives 2, where one rounding would give 3. */
     check_text("input i u8/1x1x1:14;" DQ("i", ":.1", "x") DQ("i8/1x1x1:1", ":1", "w")
                OP("Conv x w", ":1", "a") "Add a x -> b;" Q("b", ":1", "y") "output y u8/1x1x1:2");
+    /* The quotient is 6.5 and rounds down, but a product with the inverse would be larger. */
+    check_text("input x 2:.195,nan; Expand x i64/2:35,2 -> a;" Q("a", ":.03", "b")
+               "ReduceMax b i64/1:0 -> y; output y u8/1x2:6,0");
     /* A mean that lies halfway goes to the even number. */
     check_text("input i u8/1x1x6:0,1,1,2,254,255;" DQ("i", ":.3", "x")
                "AveragePool x -> a kernel_shape=[2] strides=[2];" Q("a", ":.3", "y")
@@ -166,6 +173,39 @@ static void results_follow_the_specification(void **state) {
                DQ("i32/1:2147483000", ":1", "b") "Gemm x w b -> a;" Q("a", ":1e7", "y")
                "output y u8/1x1:215");
     // clang-format on
+}
+
+/* Against the definition, to within the half step of its rounding. */
+static void a_softmax_of_any_length_rounds_to_the_nearest(void **state) {
+    (void)state;
+    static const size_t sizes[] = {1, 3, 16, 17, 130, 1000};
+    for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
+        const size_t size = sizes[i / 2], rows = 3000 / size;
+        const double scale = i % 2 ? 0.5 : 0.03125;
+        struct text_model text =
+            text_model("input i u8/%zux%zu:~;" DQ("i", ":%f", "x") "Softmax x -> a;" Q(
+                           "a", ":.004 u8/:3", "y") "output y",
+                       rows, size, scale);
+        convoy_model *model;
+        assert_ok(load_text_model(&text, NULL, &model));
+        assert_string_equal(layers_of(model), "Softmax");
+        struct tensors got = run_model(model, &text.inputs);
+        for (size_t first = 0; first < rows * size; first += size) {
+            double sum = 0;
+            for (size_t at = first; at < first + size; at++) {
+                sum += exp(scale * element_at(&text.inputs.at[0], at));
+            }
+            for (size_t at = first; at < first + size; at++) {
+                const double share = exp(scale * element_at(&text.inputs.at[0], at)) / sum;
+                assert_true(fabs(element_at(&got.at[0], at) - 3 - share / .004) < 0.501);
+            }
+        }
+        text.outputs.at[0] = got.at[0];
+        check_text_model_exactly(&text, "a softmax");
+        release_outputs(&got);
+        convoy_model_destroy(model);
+        release_text_model(&text);
+    }
 }
 
 static void each_layer_states_its_type(void **state) {
@@ -238,6 +278,7 @@ int main(void) {
         cmocka_unit_test(each_graph_becomes_its_layers),
         cmocka_unit_test(each_graph_gives_what_floats_give),
         cmocka_unit_test(results_follow_the_specification),
+        cmocka_unit_test(a_softmax_of_any_length_rounds_to_the_nearest),
         cmocka_unit_test(each_layer_states_its_type),
         cmocka_unit_test(a_reshaped_model_equals_a_load),
     };

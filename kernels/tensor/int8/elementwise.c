@@ -7,9 +7,38 @@ static void look_up(const uint8_t *from, const uint8_t *table, uint8_t *to, size
     }
 }
 
+enum formula {
+    RESCALE,
+    ADD,
+    MULTIPLY
+};
+
+ALWAYS_INLINE void combine(struct rescaling numbers, struct byte_run run, enum formula formula) {
+    const struct byte_limits limits = byte_limits_of(numbers.range);
+    const ivec a_zero = ivec_broadcast(numbers.a_zero_point);
+    const ivec b_zero = ivec_broadcast(numbers.b_zero_point);
+    const vec a_scale = vec_broadcast(numbers.a_scale), b_scale = vec_broadcast(numbers.b_scale);
+    for (size_t at = 0; at < run.count; at += sizeof(ivec)) {
+        vec values[4];
+        UNROLLED
+        for (size_t i = 0; i < 4; i++) {
+            const vec a = vec_of_ivec(ivec_load_bytes(run.a + at + i * LANES) - a_zero);
+            values[i] = a * a_scale;
+            if (formula != RESCALE) {
+                const vec b = vec_of_ivec(ivec_load_bytes(run.b + at + i * LANES) - b_zero);
+                values[i] = formula == ADD ? values[i] + b * b_scale : a * b * a_scale;
+            }
+        }
+        ivec_store(run.out + at, round_to_bytes(values, &limits));
+    }
+}
+
 static void look_up_run(const void *params, const struct byte_run *run) {
-    (void)params;
-    look_up(run->a, run->table, run->out, run->count);
+    if (run->table) {
+        look_up(run->a, run->table, run->out, run->count);
+    } else {
+        combine(((const struct table_params *)params)->numbers, *run, RESCALE);
+    }
 }
 
 void SIMD_NAME(convoy_table_int8)(const void *params, const struct operands *operands, size_t first,
@@ -23,29 +52,12 @@ struct tensor_needs SIMD_NAME(convoy_table_int8_needs)(const void *params) {
                                  .cycles = walk_count(walk) * 3 / LANES};
 }
 
-ALWAYS_INLINE void combine(struct rescaling numbers, struct byte_run run, bool multiplies) {
-    const struct byte_limits limits = byte_limits_of(numbers.range);
-    const ivec a_zero = ivec_broadcast(numbers.a_zero_point);
-    const ivec b_zero = ivec_broadcast(numbers.b_zero_point);
-    const vec a_scale = vec_broadcast(numbers.a_scale), b_scale = vec_broadcast(numbers.b_scale);
-    for (size_t at = 0; at < run.count; at += sizeof(ivec)) {
-        vec values[4];
-        UNROLLED
-        for (size_t i = 0; i < 4; i++) {
-            const vec a = vec_of_ivec(ivec_load_bytes(run.a + at + i * LANES) - a_zero);
-            const vec b = vec_of_ivec(ivec_load_bytes(run.b + at + i * LANES) - b_zero);
-            values[i] = multiplies ? a * b * a_scale : a * a_scale + b * b_scale;
-        }
-        ivec_store(run.out + at, round_to_bytes(values, &limits));
-    }
-}
-
 static void combine_run(const void *params, const struct byte_run *run) {
     const struct binary_int8_params *p = params;
     if (p->multiplies) {
-        combine(p->numbers, *run, true);
+        combine(p->numbers, *run, MULTIPLY);
     } else {
-        combine(p->numbers, *run, false);
+        combine(p->numbers, *run, ADD);
     }
     if (run->table) {
         look_up(run->out, run->table, run->out, run->count);

@@ -11,7 +11,10 @@
 struct table {
     float entries[TABLE_BYTES];
     struct quantization plain; /* if it only dequantises; otherwise the scale is 0 */
-    float slope;               /* for one that only changes the scale; otherwise of no use */
+    /* If it only changes the quantisation: its steps in one of the input's, and the input's zero
+     * point. Otherwise they are of no use. */
+    float slope;
+    uint8_t input_zero_point;
 };
 
 /* A convolution, or a product with constant weights. */
@@ -36,6 +39,11 @@ extern const struct op convoy_table_op, convoy_int8_add_op, convoy_int8_mul_op,
     convoy_int8_max_pool_op, convoy_int8_average_op, convoy_int8_softmax_op, convoy_int8_conv_op,
     convoy_int8_dense_op;
 
+/* Whether sums and products of a ratio of scales stay finite. */
+static inline bool is_moderate(double ratio) {
+    return fabs(ratio) < 1e20;
+}
+
 /* The entry as it is stored, of a table that gives integers. */
 static inline uint8_t byte_at(const struct table *table, size_t index) {
     return (uint8_t)(int)table->entries[index];
@@ -48,5 +56,9 @@ static inline bool changes_no_byte(const struct table *table) {
     }
     return same == TABLE_BYTES;
 }
+
+/* Whether a multiplication and a rounding give what the table does, for the bytes in `from`. That
+ * is quicker, but a product is not always a quotient's equal. */
+bool convoy_as_rescaling(const struct table *table, struct byte_range from, struct byte_range *to);
 
 #endif

@@ -34,23 +34,6 @@ static bool as_range(const struct table *table, struct byte_range *range) {
     return fits;
 }
 
-/* A second rounding is quicker than a table, but a product is not always a quotient's equal. */
-static bool as_rescaling(const struct table *table, struct requantization *numbers) {
-    const struct byte_range first = numbers->first;
-    const struct byte_range second = {byte_at(table, first.zero_point), byte_at(table, first.min),
-                                      byte_at(table, first.max)};
-    bool same = table->slope > 0 && is_moderate(table->slope) && second.min <= second.max;
-    for (int i = first.min; same && i <= first.max; i++) {
-        const float steps = (float)(i - first.zero_point) * table->slope;
-        same = round_into(second, steps) + second.zero_point == byte_at(table, (size_t)i);
-    }
-    if (same) {
-        numbers->second = second;
-        numbers->rescale = table->slope;
-    }
-    return same;
-}
-
 static bool keeps_order(const struct table *table) {
     return convoy_never_falls(table) && table->entries[0] >= 0;
 }
@@ -69,7 +52,8 @@ static convoy_status absorb_table(struct graph *graph, struct node *node, const 
     }
     later.operators = later.operators ? later.operators : next->op->name;
     if (!step->table && is_int8_layer(node) && !layer->form.rounds_twice &&
-        as_rescaling(later.table, &layer->numbers)) {
+        convoy_as_rescaling(later.table, layer->numbers.first, &layer->numbers.second)) {
+        layer->numbers.rescale = later.table->slope;
         layer->form.rounds_twice = true;
         return convoy_name_operators(graph, step, later.operators);
     }

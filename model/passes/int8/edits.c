@@ -60,6 +60,7 @@ convoy_status convoy_append_table(struct graph *graph, struct int8_step *step,
             both->entries[i] = later->table->entries[byte_at(first, i)];
         }
         both->slope = first->slope * later->table->slope;
+        both->input_zero_point = first->input_zero_point;
         step->table = both;
     }
     return convoy_name_operators(graph, step, later->operators);

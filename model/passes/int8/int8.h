@@ -43,11 +43,6 @@ static inline bool is_int8_binary(const struct node *node) {
     return node->op == &convoy_int8_add_op || node->op == &convoy_int8_mul_op;
 }
 
-/* Whether sums and products of a ratio of scales stay finite. */
-static inline bool is_moderate(double ratio) {
-    return fabs(ratio) < 1e20;
-}
-
 static inline struct byte_range whole_range(struct quantization quantization) {
     return (struct byte_range){(uint8_t)quantization.zero_point, 0, UINT8_MAX};
 }

@@ -17,6 +17,10 @@ static bool welcomes_table(const struct value *value, size_t reach) {
         return shape_count(&value->shape) > shape_count(&node->inputs[0]->shape) ||
                welcomes_table(node->inputs[0], reach - 1);
     }
+    if (node->op == &convoy_int8_max_pool_op) { /* which a layer may absorb first */
+        const struct node *before = node->inputs[0]->producer;
+        return before && before->int8 && welcomes_table(node->inputs[0], reach - 1);
+    }
     bool all_parts = is_op(node, "Concat");
     for (size_t i = 0; all_parts && i < node->input_count; i++) {
         all_parts = welcomes_table(node->inputs[i], reach - 1);
@@ -27,7 +31,7 @@ static bool welcomes_table(const struct value *value, size_t reach) {
 static convoy_status raise_table(struct graph *graph, struct node *table, size_t reach) {
     struct value *input = table->inputs[0], *output = table->outputs[0];
     struct node *before = input->producer;
-    if (!welcomes_table(input, reach) || is_int8_layer(before) || is_int8_binary(before)) {
+    if (!welcomes_table(input, reach) || (before->int8 && before->op != &convoy_table_op)) {
         return CONVOY_OK;
     }
     convoy_remove_node(graph, table);

@@ -124,7 +124,8 @@ static convoy_status round_table(const struct rounding *r, struct node *user,
                                  struct value **value) {
     const struct node *floats = (*value)->producer;
     struct int8_step step = *floats->int8;
-    struct table table = {.slope = step.table->slope / r->to.scale};
+    struct table table = {.slope = step.table->slope / r->to.scale,
+                          .input_zero_point = step.table->input_zero_point};
     for (size_t i = 0; i < TABLE_BYTES; i++) {
         table.entries[i] = rounded(r->to, step.table->entries[i]);
     }

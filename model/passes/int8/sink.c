@@ -41,7 +41,8 @@ static convoy_status rewrite_dequantize(struct graph *graph, struct node *node,
     struct value *bytes = node->inputs[0];
     from.zero_point += bytes->type == CONVOY_INT8 ? 128 : 0;
     TRY(unsigned_form(graph, node, &bytes));
-    struct table table = {.plain = from, .slope = from.scale};
+    struct table table = {
+        .plain = from, .slope = from.scale, .input_zero_point = (uint8_t)from.zero_point};
     for (int i = 0; i < TABLE_BYTES; i++) {
         table.entries[i] = (float)(i - from.zero_point) * from.scale;
     }
@@ -159,6 +160,7 @@ static convoy_status apply_function(struct graph *graph, struct node *node, stru
             values[i].data = before.table->entries;
             step.varies |= before.varies;
             table->slope = before.table->slope;
+            table->input_zero_point = before.table->input_zero_point;
             if (before.operators && before.operators != step.operators) {
                 origin = step.operators ? origin : first;
                 TRY(convoy_name_operators(graph, &step, before.operators));
