@@ -70,7 +70,8 @@ static struct token *declared_name(const struct reader *reader, struct token_ran
     for (struct token *token = declarator.first; token < declarator.end && !is(token, "=");
          token++) {
         if (is(token, "(") && is(token + 1, "*")) {
-            return closing(token, declarator.end) - 1;
+            return declared_name(reader,
+                                 (struct token_range){token + 1, closing(token, declarator.end)});
         }
         if (nesting_of(token) > 0) {
             token = closing(token, declarator.end);

@@ -4,10 +4,8 @@
 
 #include <ctype.h>
 
-/* Static functions and variables have no use for ELF's visibility, and C99 has no _Alignas. */
-#define COMMON_DEFINITIONS                                                                         \
-    "#define CONVOY_STANDALONE 1\n#undef __cplusplus\n#undef __ELF__\n"                            \
-    "#define _Alignas CONVOY_ALIGNED\n"
+/* Static functions and variables have no use for ELF's visibility. */
+#define COMMON_DEFINITIONS "#define CONVOY_STANDALONE 1\n#undef __cplusplus\n#undef __ELF__\n"
 
 static void add_build(struct linker *linker, const char *path, const char *definitions,
                       isa_set needs) {

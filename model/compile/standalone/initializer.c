@@ -23,14 +23,25 @@ static struct field part_of(const struct layout *layout, size_t index) {
                            : layout->fields.items[index];
 }
 
-/* Whatever the padding holds. */
-static bool is_zero(const struct layout *layout, const char *data) {
-    bool zero = true;
+/* Null if the field is no named pointer. */
+static const char *pointer_named(const struct initializer *self, struct field field) {
+    for (const struct named_pointer *row = self->pointers; row && row->field; row++) {
+        if (field.layout->kind == LAYOUT_POINTER && field.name &&
+            same_text(row->field, field.name)) {
+            return row->expression;
+        }
+    }
+    return NULL;
+}
+
+/* Whatever the padding holds. `whole` is the struct or array that has the field. */
+static bool is_zero(const struct initializer *self, struct field field, const char *whole) {
+    const struct layout *layout = field.layout;
+    const char *data = whole + field.offset;
+    bool zero = !pointer_named(self, field);
     for (size_t i = 0; zero && i < (is_compound(layout) ? part_count(layout) : layout->bytes);
          i++) {
-        zero = is_compound(layout)
-                   ? is_zero(part_of(layout, i).layout, data + part_of(layout, i).offset)
-                   : data[i] == 0;
+        zero = is_compound(layout) ? is_zero(self, part_of(layout, i), data) : data[i] == 0;
     }
     return zero;
 }
@@ -43,15 +54,6 @@ static const char *size_text(struct initializer *self, size_t size) {
     }
     self->needs_64_bits |= (uint64_t)size >> 32 != 0;
     return PRINTED(self->space, "%zu%s", size, size > INT32_MAX ? "U" : "");
-}
-
-static const char *pointer_text(const struct initializer *self, const char *field) {
-    for (const struct named_pointer *row = self->pointers; field && row && row->field; row++) {
-        if (same_text(row->field, field)) {
-            return row->expression;
-        }
-    }
-    give_up(self->space, "a plan holds a pointer, %s", field ? field : "in an array");
 }
 
 static const char *enumerator_text(const struct initializer *self, const struct layout *layout,
@@ -78,7 +80,11 @@ static const char *value_text(struct initializer *self, struct field field, cons
     case LAYOUT_ENUM:
         return enumerator_text(self, layout, value);
     case LAYOUT_POINTER:
-        return pointer_text(self, field.name);
+        if (!pointer_named(self, field)) {
+            give_up(self->space, "a plan holds a pointer, %s",
+                    field.name ? field.name : "in an array");
+        }
+        return pointer_named(self, field);
     default:
         self->needs_64_bits |=
             layout->kind == LAYOUT_DIFFERENCE && (value < INT32_MIN || value > INT32_MAX);
@@ -108,8 +114,7 @@ void write_initializer(struct initializer *self, const struct layout *layout, co
                        size_t depth) {
     const char *bytes = data;
     size_t count = part_count(layout);
-    while (count > 0 &&
-           is_zero(part_of(layout, count - 1).layout, bytes + part_of(layout, count - 1).offset)) {
+    while (count > 0 && is_zero(self, part_of(layout, count - 1), bytes)) {
         count--;
     }
     fputs(count ? "{" : "{0", self->stream);
@@ -119,7 +124,7 @@ void write_initializer(struct initializer *self, const struct layout *layout, co
         const char *label = part.name                  ? PRINTED(self->space, ".%s = ", part.name)
                             : is_compound(part.layout) ? PRINTED(self->space, "[%zu] = ", i)
                                                        : "";
-        if (label[0] && is_zero(part.layout, bytes + part.offset)) {
+        if (label[0] && is_zero(self, part, bytes)) {
             continue;
         }
         if (is_compound(part.layout)) {

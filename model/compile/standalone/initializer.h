@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* What the generated code calls a pointer. A list of these ends with an empty row. */
+/* What the generated code calls a pointer, which may be null here if its target is another CPU's
+ * code. A list of these ends with an empty row. */
 struct named_pointer {
     const char *field, *expression;
 };

@@ -36,6 +36,11 @@
 #pragma GCC diagnostic ignored "-Wunused-function"
 #endif
 
+/* A few kernels use C11's _Alignas, which these compilers also take as C99. */
+#if defined(__GNUC__) && __STDC_VERSION__ < 201112L
+#pragma GCC diagnostic ignored "-Wpedantic"
+#endif
+
 #if defined(__GNUC__)
 #define CONVOY_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #else
