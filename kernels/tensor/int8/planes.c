@@ -4,7 +4,8 @@
 #include "kernels/tensor/quantized.h"
 
 enum {
-    TASK_PIXELS = 16 * LANES
+    TASK_PIXELS = 16 * LANES,
+    PLANES_AHEAD = 3
 };
 
 /* Bytes past the pixel's channels are read, and not used, unless they lie past `end`. */
@@ -56,7 +57,10 @@ void SIMD_NAME(convoy_dequantize_planes)(const void *params, const struct operan
             }
             float *to =
                 (float *)operands->output + (image * p.channels + channel) * p.pixels + pixel;
+            /* The planes are too many for the hardware's prefetchers to follow. */
+            const float *ahead = to + size_min(PLANES_AHEAD, p.channels - 1 - channel) * p.pixels;
             for (size_t i = 0; i < pixels; i += LANES) {
+                PREFETCH(ahead + i, 1, 3);
                 const ivec bytes = ivec_load(quads[within / 4] + i) >> within % 4 * 8 & UINT8_MAX;
                 vec_store_up_to(to + i, vec_of_ivec(bytes - zero_point) * p.scale, pixels - i);
             }
