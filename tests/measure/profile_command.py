@@ -56,6 +56,12 @@ class Profile(unittest.TestCase):
         edges = [round(1000 * run["ts"]), *edges, round(1000 * (run["ts"] + run["dur"]))]
         self.assertEqual(edges, sorted(edges))
 
+    def test_each_step_has_its_type(self):
+        model = Path(__file__).parents[1] / "support/mnist8-int8.onnx"
+        types = [layer["type"] for layer in json.loads(profile(model, "--json").stdout)["layers"]]
+        self.assertEqual(types, ["float32", "int8", "int8", "int8", "float32"])
+        self.assertRegex(profile(model).stdout, r"(?s) type .*quantize_\w+ +float32 .* int8 ")
+
     def test_the_table_says_what_ran_and_how_it_was_timed(self):
         self.assertRegex(
             profile().stdout, r"(?s)built-in.* 1254400 .* 1x8x14x14,k=16.*(device|system) clock"

@@ -44,6 +44,10 @@ static const struct {
      OP_WITH("MaxPool b", HALVES, COARSE, "y")},
     {BETWEEN("Conv+Mul+Add"), X CONV_FLOATS("x", "a") "Mul :-2 a -> b;"
      OP("Add b 8x1x1:#", "s8 u8/:9", "y")},
+    {BETWEEN("Conv+Sub MaxPool"), X CONV("x", COARSE, "a") DQ("u8/8x1x1:~", FINE, "c")
+     OP("Sub c a", COARSE, "d") OP_WITH("MaxPool d", HALVES, COARSE, "y")},
+    {BETWEEN("Conv+Mul MaxPool"), X CONV_FLOATS("x", "a") "Mul a 8x1x1:1,-1,2,-2,1,1,-1,-1 -> b;"
+     OP_WITH("MaxPool b", HALVES, COARSE, "y")},
     {BETWEEN("Pad+Conv"), X OP("Pad x i64/8:0,0,1,0,0,0,2,1", FINE, "a") CONV("a", COARSE, "y")},
     {BETWEEN("Gemm+Relu"), X "Flatten x -> a;" WEIGHTS("5x288", "w") BIAS("5", "b")
      "Gemm a w b -> c transB=1;" OP("Relu c", COARSE, "y")},

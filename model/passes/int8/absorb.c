@@ -114,12 +114,22 @@ static convoy_status absorb_sum(struct graph *graph, struct node *node, const st
     return convoy_name_operators(graph, node->int8, next->int8->operators);
 }
 
+/* Kernels pool the sums, so a larger one must never be rounded to a smaller byte. */
+static bool has_rising_roundings(const struct int8_layer *layer) {
+    const struct conv_quantization *quantization = &layer->quantization;
+    bool rising = quantization->numbers.rescale >= 0;
+    for (size_t i = 0; i < layer->shape.out_channels; i++) {
+        rising &= quantization->scales[i] >= 0;
+    }
+    return rising;
+}
+
 static convoy_status absorb_pool(struct graph *graph, struct node *node, const struct node *next,
                                  bool *absorbed) {
     struct int8_layer *layer = &node->int8->layer;
     const struct pool_params *pool = &next->int8->pool;
     if (layer->residual || layer->pool_height || strcmp(next->original_op->name, "MaxPool") != 0 ||
-        !window_tiles(&pool->y) || !window_tiles(&pool->x)) {
+        !window_tiles(&pool->y) || !window_tiles(&pool->x) || !has_rising_roundings(layer)) {
         return CONVOY_OK;
     }
     layer->pool_height = pool->y.taps;
