@@ -1,4 +1,5 @@
 /* Arithmetic on integers and bools. It is done in 64 bits, and narrower results then wrap. */
+#include "kernels/simd/integers.h"
 #include "kernels/tensor/indexing.h"
 #include "kernels/tensor/pieces.h"
 
@@ -134,10 +135,29 @@ static void combine_piece(const void *params, const struct operands *operands,
     SIMD_NAME(convoy_convert)(CONVOY_INT64, a.wide, type, out, piece->count);
 }
 
+/* Dynamic quantisation corrects whole images of sums with this, so it skips the widening. */
+static void subtract_int32s(const void *params, const struct operands *operands,
+                            const struct piece *piece) {
+    (void)params;
+    union piece_room a_room, b_room;
+    const uint32_t *a = dense_piece(operands, piece, A, sizeof *a, &a_room);
+    const uint32_t *b = dense_piece(operands, piece, B, sizeof *b, &b_room);
+    uint32_t *out = output_piece(operands, piece, sizeof *out);
+    size_t i = 0;
+    for (; i + LANES <= piece->count; i += LANES) {
+        ivec_store(out + i, ivec_load(a + i) - ivec_load(b + i));
+    }
+    for (; i < piece->count; i++) {
+        out[i] = a[i] - b[i];
+    }
+}
+
 void SIMD_NAME(convoy_integer_binary)(const void *params, const struct operands *operands,
                                       size_t first, size_t end) {
     const struct binary_params *p = params;
-    for_each_piece(p->walk, first, end, combine_piece, params, operands);
+    const bool is_narrow = p->op == BINARY_SUB && p->type == CONVOY_INT32;
+    for_each_piece(p->walk, first, end, is_narrow ? subtract_int32s : combine_piece, params,
+                   operands);
 }
 
 struct tensor_needs SIMD_NAME(convoy_integer_binary_needs)(const void *params) {
