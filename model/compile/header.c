@@ -99,6 +99,22 @@ static void write_sizes(FILE *stream, const struct program *program) {
     fprintf(stream, " %zu\n\n", program_scratch_bytes(program));
 }
 
+static void write_scales(FILE *stream, const struct program *program) {
+    for (size_t i = 0; i < parameter_count(program); i++) {
+        const struct parameter parameter = parameter_at(program, i);
+        const convoy_tensor_quantization *numbers = &program->model->quantizations[i];
+        if (numbers->scale > 0 && numbers->type == parameter.tensor->type) {
+            fprintf(stream,
+                    "/* An element of %s stands for (element - zero point) * scale. */\n#define ",
+                    parameter.name);
+            write_macro(stream, program, parameter.name, "SCALE");
+            fprintf(stream, " %.8eF\n#define ", (double)numbers->scale);
+            write_macro(stream, program, parameter.name, "ZERO_POINT");
+            fprintf(stream, " (%d)\n\n", (int)numbers->zero_point);
+        }
+    }
+}
+
 /* They have the values of the linked form's statuses. */
 static void write_results(FILE *stream, const struct program *program) {
     fputs("/* What a run returns in place of 0, when it has done nothing. */\n#define ", stream);
@@ -133,6 +149,7 @@ void write_header(FILE *stream, const struct program *program) {
             program->name, program->name,
             program->standalone ? "" : "#include <convoy/status.h>\n\n");
     write_sizes(stream, program);
+    write_scales(stream, program);
     if (program->standalone) {
         write_results(stream, program);
     }

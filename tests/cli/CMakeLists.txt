@@ -16,9 +16,10 @@ foreach(name check_model demo eval get_mnist8 idx mnist node_tests npy out_of_me
     picture_files predict preparation run time usage verify zoo)
   convoy_test(${name} convoy_cli_test_support)
 endforeach()
-foreach(name info_model int8 run_pictures top)
+foreach(name info_model run_pictures top)
   convoy_test(${name} convoy_cli_test_support)
 endforeach()
+convoy_test(int8 convoy_cli_test_support convoy_model_trials)
 
 # The same programs, over all of their data instead of a sample.
 foreach(name mnist node_tests zoo)

@@ -4,9 +4,13 @@
 #include "core/memory.h"
 #include "tests/cli/support/shell.h"
 #include "tests/cli/support/writers.h"
+#include "tests/model/save.h"
 
 #include <math.h>
 #include <png.h>
+
+#define ON_BYTES                                                                                   \
+    "input x i8/1x3x6x6:~; QLinearConv x :.1 i8/:-7 i8/4x3x3x3:~ :.01 i8/:0 :2 u8/:90 -> y;"
 
 static const json_t *quantization_of(const char *ports) {
     return json_object_get(json_array_get(json_object_get(printed_json(), ports), 0),
@@ -58,6 +62,28 @@ static void predict_and_eval_read_digits(void **state) {
     assert_true(number_in(printed_json(), "correct") >= 98);
 }
 
+static void profile_names_the_users_nodes(void **state) {
+    (void)state;
+    assert_true(save_text_model("m.onnx", ON_BYTES
+                                "DequantizeLinear y :2 u8/:90 -> f; Softplus f -> g; output g"));
+    expect_exit(0, "CONVOY_TUNING=off convoy profile m.onnx --json");
+    const json_t *first = json_array_get(json_object_get(printed_json(), "layers"), 0);
+    assert_string_equal(text_in(first, "name"), "y");
+    assert_contains(text_in(first, "kernel"), "int8");
+}
+
+static void compile_states_the_scales_of_integers(void **state) {
+    (void)state;
+    assert_true(save_text_model("m.onnx",
+                                ON_BYTES "DequantizeLinear y :2 u8/:90 -> f; output y; output f"));
+    expect_exit(0, "CONVOY_TUNING=off convoy compile m.onnx --name net --output-dir c >&2 &&"
+                   " grep -E '_SCALE|_ZERO_POINT' c/net.h");
+    assert_string_equal(printed(), "#define NET_INPUT_SCALE 1.00000001e-01F\n"
+                                   "#define NET_INPUT_ZERO_POINT (-7)\n"
+                                   "#define NET_OUTPUT_0_SCALE 2.00000000e+00F\n"
+                                   "#define NET_OUTPUT_0_ZERO_POINT (90)\n");
+}
+
 static void verify_passes_onnxs_own_tests(void **state) {
     (void)state;
     skip_without("node-tests");
@@ -74,6 +100,8 @@ int main(void) {
         cmocka_unit_test(info_shows_the_scales),
         cmocka_unit_test(run_gives_whole_steps_of_the_outputs_scale),
         cmocka_unit_test(predict_and_eval_read_digits),
+        cmocka_unit_test(profile_names_the_users_nodes),
+        cmocka_unit_test(compile_states_the_scales_of_integers),
         cmocka_unit_test(verify_passes_onnxs_own_tests),
     };
     return run_in_scratch_folder(tests);

@@ -73,6 +73,11 @@ static void every_family_matches(void **state) {
     }
 }
 
+static void a_quantised_model_matches(void **state) {
+    (void)state;
+    expect_match(INT8_MODEL, NULL, "");
+}
+
 static void other_peoples_models_match(void **state) {
     (void)state;
     skip_without(ZOO_MODEL);
@@ -120,9 +125,8 @@ int main(int argc, char **argv) {
     (void)argv;
     in_full = argc > 1;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_family_matches),
-        cmocka_unit_test(other_peoples_models_match),
-        cmocka_unit_test(other_kinds_of_step_match),
+        cmocka_unit_test(every_family_matches),       cmocka_unit_test(a_quantised_model_matches),
+        cmocka_unit_test(other_peoples_models_match), cmocka_unit_test(other_kinds_of_step_match),
         cmocka_unit_test(every_type_matches),
     };
     return run_in_scratch_folder(tests);

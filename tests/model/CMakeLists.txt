@@ -1,4 +1,4 @@
-add_library(convoy_model_trials STATIC quantized_graph.c text_model.c trial.c)
+add_library(convoy_model_trials STATIC quantized_graph.c save.c text_model.c trial.c)
 target_link_libraries(convoy_model_trials PUBLIC convoy::model convoy_targets PkgConfig::CMOCKA)
 target_compile_definitions(convoy_model_trials PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -1,5 +1,6 @@
 /* Every operator on small tensors, with results worked out from ONNX's specification. */
 #include "model/ops/op.h"
+#include "tests/model/save.h"
 #include "tests/model/trial.h"
 
 #include <limits.h>
@@ -602,14 +603,7 @@ static bool save_cases(const char *folder) {
     for (size_t i = 0; saved && i < COUNT_OF(cases); i++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/case_%zu.onnx", folder, i);
-        struct text_model text = text_model("%s", cases[i]);
-        FILE *file = fopen(path, "wb");
-        saved = file && fwrite(text.file.data, text.file.size, 1, file) == 1;
-        if (!file || fclose(file) != 0 || !saved) {
-            perror(path);
-            saved = false;
-        }
-        release_text_model(&text);
+        saved = save_text_model(path, cases[i]);
     }
     return saved;
 }
