@@ -37,7 +37,7 @@ set(CONVOY_KERNEL_PARTS activate fft_forward fft_inverse gemm gemm_cycles load_c
   transform_inputs transform_outputs
   multiply_integer_tiles multiply_integer_tiles_vnni transform_bytes transform_integer_filter
   transform_products next_band band_input panel_products sum_products sum_products_vnni
-  store_products store_products_vnni)
+  store_products store_products_vnni remove_excess sum_short_products)
 
 function(convoy_limit_exports name)
   set(public "CONVOY_${PROJECT_VERSION_MAJOR}")

@@ -45,6 +45,7 @@
 #define INT8_WINOGRAD(set, ROW) ROW(winograd_int8_2x2_3x3_##set) ROW(winograd_int8_4x4_3x3_##set)
 #define INT8_generic(ROW) ROW(direct_int8_6x8_generic) ROW(direct_int8_depthwise_generic)
 #define INT8_avx2(ROW) ROW(direct_int8_6x16_avx2) ROW(direct_int8_6x16_vnni_avx2) \
+    ROW(direct_int8_short_4x16_avx2) \
     ROW(direct_int8_depthwise_avx2) \
     ROW(direct_int8_depthwise_vnni_avx2) INT8_WINOGRAD(vnni_avx2, ROW)
 #define INT8_avx512(ROW) ROW(direct_int8_6x64_avx512) ROW(direct_int8_6x64_vnni_avx512) \

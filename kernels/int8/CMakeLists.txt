@@ -6,6 +6,7 @@ convoy_sources(dispatch direct/layout.c)
 convoy_simd_sources(int8_band direct/band.c SCALAR)
 set(direct direct/direct.c direct/tile.c)
 convoy_simd_sources(int8_direct ${direct} SCALAR)
+convoy_simd_sources(int8_short direct/excess.c direct/short.c direct/short_tile.c SETS avx2)
 
 convoy_simd_sources(int8_transforms winograd/transforms.c)
 set(winograd winograd/products.c winograd/winograd.c)

@@ -80,13 +80,13 @@ static NEVER_INLINE void copy_pixels(uint8_t *to, struct pixel_run run, enum cop
     if (LANES > 1 && kind == COPY_WIDENED) {
         copy_as(to, run, true, 0);
     } else {
-        copy_as(to, run, false, kind == COPY_CENTERED ? 0x80 : 0);
+        copy_as(to, run, false, kind == COPY_CENTRED ? 0x80 : 0);
     }
 }
 
 static void fill_padding(uint8_t *to, size_t bytes, uint8_t zero_point, enum copy_kind kind) {
     if (LANES == 1 || kind != COPY_WIDENED || zero_point == 0) {
-        memset(to, kind == COPY_CENTERED ? zero_point ^ 0x80 : zero_point, bytes);
+        memset(to, kind == COPY_CENTRED ? zero_point ^ 0x80 : zero_point, bytes);
         return;
     }
     const ivec pairs = ivec_broadcast(zero_point * UINT32_C(0x00010001));

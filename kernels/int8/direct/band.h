@@ -8,8 +8,8 @@
 /* What the copy of a band holds for each input. */
 enum copy_kind {
     COPY_BYTES,
-    COPY_CENTERED, /* less 128, as a signed byte */
-    COPY_WIDENED   /* in 16 bits */
+    COPY_CENTRED, /* less 128, as a signed byte */
+    COPY_WIDENED  /* in 16 bits */
 };
 
 /* One band of one image, and those of its panels that this thread is to do. */

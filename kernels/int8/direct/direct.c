@@ -5,7 +5,7 @@
 #include "kernels/int8/direct/tile.h"
 
 #if HAS_DOT_PRODUCTS
-#define COPY_KIND (QUAD_CENTER ? COPY_CENTERED : COPY_BYTES)
+#define COPY_KIND (QUAD_CENTER ? COPY_CENTRED : COPY_BYTES)
 #else
 #define COPY_KIND (LANES == 1 ? COPY_BYTES : COPY_WIDENED)
 #endif
@@ -72,7 +72,7 @@ static size_t packed_bytes(const struct conv_kernel *self, const struct conv_fil
 
 static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
                  const void *weights, const void *bias, void *packed) {
-    const struct operand_offsets offsets = {.center = COPY_KIND == COPY_CENTERED ? 128 : 0};
+    const struct operand_offsets offsets = {.center = COPY_KIND == COPY_CENTRED ? 128 : 0};
     convoy_pack_byte_panels(self->variant, filter, weights, bias, offsets, packed);
 }
 
