@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "core/size.h"
+#include "dispatch/typical_bytes.h"
 
 #include <math.h>
 
@@ -48,6 +49,10 @@ static bool is_plain(const struct draw *draw) {
     return draw->kind == BYTES_RANDOM && draw->seed == 0;
 }
 
+static bool has_typical_inputs(const struct draw *draw) {
+    return draw->kind == BYTES_RANDOM && draw->seed % 3 == 0;
+}
+
 static int draw_zero_point(struct draw *draw) {
     static const uint8_t special[] = {0, 255, 127, 128};
     return is_plain(draw)    ? 0
@@ -68,6 +73,9 @@ static int draw_input(struct draw *draw, size_t index) {
     if (draw->kind == BYTES_TIES) {
         const int value = draw->input_zero_point + between(draw, -5, 5);
         return value < 0 ? 0 : value > 255 ? 255 : value;
+    }
+    if (has_typical_inputs(draw)) {
+        return typical_byte(&draw->state, (uint8_t)draw->input_zero_point);
     }
     return draw->kind == BYTES_FLAT ? 255 - draw->input_zero_point
                                     : (int)(random_bits(&draw->state) % 256);
@@ -110,7 +118,9 @@ static float usual_sum(const struct draw *draw) {
     if (is_extreme(draw)) {
         return fminf(depth * 128 * (float)draw->most_weight, 0x1p30F);
     }
-    const float input = hypotf(74, 127.5F - (float)draw->input_zero_point);
+    const float input = has_typical_inputs(draw) && !is_centred((uint8_t)draw->input_zero_point)
+                            ? 42
+                            : hypotf(74, 127.5F - (float)draw->input_zero_point);
     return draw->kind == BYTES_TIES ? 20 : sqrtf(depth) * input * 0.58F * (float)draw->most_weight;
 }
 

@@ -5,7 +5,8 @@
 #include "dispatch/check/reference.h"
 
 enum byte_data {
-    /* Any values. With seed 0, the zero points are 0 and no scale is extreme, as after a Relu. */
+    /* Any values. With every third seed, the inputs are as in a network. With seed 0, the zero
+     * points are 0 too, and no scale is extreme, as after a Relu. */
     BYTES_RANDOM,
     /* Every input is 255 steps from its zero point. Weights are the largest or the smallest, with a
      * pattern of signs for each output channel, and some biases make the sums wrap around. */

@@ -7,12 +7,17 @@
 
 #include <string.h>
 
-static convoy_status reserve_tensors(const struct conv_plan *plan, struct race_buffers *buffers) {
+static convoy_status reserve_tensors(const struct layer *layer, const struct conv_plan *plan,
+                                     struct race_buffers *buffers) {
+    const struct conv_quantization *quantization = layer->parameters.quantization;
     const struct conv_problem *problem = &plan->whole;
     const size_t batch = problem->shape.batch;
     const size_t input_bytes = batch * input_image_step(problem) * element_bytes(problem->type);
     const size_t output_bytes = batch * output_image_step(problem) * output_element_bytes(problem);
-    TRY(convoy_stand_in_reserve(&buffers->input, input_bytes));
+    TRY(quantization
+            ? convoy_stand_in_bytes(buffers, input_bytes, quantization->numbers.input_zero_point,
+                                    problem->quantized.signed_input)
+            : convoy_stand_in_reserve(&buffers->input, input_bytes));
     TRY(convoy_stand_in_reserve(&buffers->residual, problem->epilogue.residual ? output_bytes : 0));
     TRY(convoy_stand_in_reserve(&buffers->scales, scale_floats(problem) * sizeof(float)));
     TRY(convoy_stand_in_reserve(&buffers->output, output_bytes));
@@ -51,7 +56,7 @@ convoy_status convoy_ready_kernel(const struct layer *layer, const struct conv_r
     if (refusal) {
         return FAIL(CONVOY_UNSUPPORTED, "%s refuses to race: %s", kernel->name, refusal);
     }
-    TRY(reserve_tensors(&ready->plan, buffers));
+    TRY(reserve_tensors(layer, &ready->plan, buffers));
     TRY(convoy_stand_in_reserve(&buffers->weights, size_max(ready->plan.packed_bytes, cold_bytes)));
     return kernel->family == FAMILY_PLUGIN ? write_plugin_plan(layer, cold_bytes, ready)
                                            : write_kernel_plan(ready, buffers->weights.data, 0);
@@ -62,11 +67,17 @@ convoy_status convoy_run_ready_kernel(void *context) {
     struct conv_plan *plan = &ready->plan;
     struct race_buffers *buffers = ready->buffers;
     plan->stages.kernel.plan = convoy_stand_in_next(&ready->kernel_plan, plan->kernel_plan_bytes);
+    char *packed = ready->cold_weights ? convoy_stand_in_next(&buffers->weights, plan->packed_bytes)
+                                       : buffers->weights.data;
+    const bool takes_bytes = plan->whole.type == ELEMENT_INT8;
+    if (takes_bytes) { /* the one packed number that speed depends on */
+        struct requantization *numbers =
+            (void *)(packed + plan->stages.kernel_part.epilogue.numbers_offset);
+        numbers->input_zero_point = buffers->zero_point;
+    }
     const struct operands operands = {
-        .inputs = {[CONV_INPUT] = buffers->input.data,
-                   [CONV_PACKED] = ready->cold_weights
-                                       ? convoy_stand_in_next(&buffers->weights, plan->packed_bytes)
-                                       : buffers->weights.data,
+        .inputs = {[CONV_INPUT] = takes_bytes ? buffers->bytes.data : buffers->input.data,
+                   [CONV_PACKED] = packed,
                    [CONV_RESIDUAL] = plan->whole.epilogue.residual ? buffers->residual.data : NULL,
                    [CONV_SCALES] = buffers->scales.data},
         .output = buffers->output.data,

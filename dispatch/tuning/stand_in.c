@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "core/random.h"
 #include "core/size.h"
+#include "dispatch/typical_bytes.h"
 
 #include <string.h>
 
@@ -28,6 +29,25 @@ convoy_status convoy_stand_in_reserve(struct stand_in *buffer, size_t bytes) {
     return CONVOY_OK;
 }
 
+convoy_status convoy_stand_in_bytes(struct race_buffers *buffers, size_t count, uint8_t zero_point,
+                                    bool is_signed) {
+    struct stand_in *buffer = &buffers->bytes;
+    if (count <= buffer->bytes && zero_point == buffers->zero_point &&
+        is_signed == buffers->is_signed) {
+        return CONVOY_OK;
+    }
+    TRY(convoy_stand_in_reserve(buffer, count));
+    buffers->zero_point = zero_point;
+    buffers->is_signed = is_signed;
+    const size_t pattern_bytes = size_min(buffer->bytes, PATTERN_BYTES);
+    uint64_t state = 0;
+    for (size_t i = 0; i < pattern_bytes; i++) {
+        ((uint8_t *)buffer->data)[i] = typical_byte(&state, zero_point) ^ (is_signed ? 0x80 : 0);
+    }
+    convoy_stand_in_repeat(buffer, pattern_bytes);
+    return CONVOY_OK;
+}
+
 void convoy_stand_in_repeat(const struct stand_in *buffer, size_t bytes) {
     const size_t step = round_up(size_max(bytes, 1), CACHE_LINE);
     for (size_t start = step; start < buffer->bytes; start += step) {
@@ -35,7 +55,7 @@ void convoy_stand_in_repeat(const struct stand_in *buffer, size_t bytes) {
     }
 }
 
-const void *convoy_stand_in_next(struct stand_in *buffer, size_t bytes) {
+void *convoy_stand_in_next(struct stand_in *buffer, size_t bytes) {
     const size_t start = buffer->next + bytes <= buffer->bytes ? buffer->next : 0;
     buffer->next = start + round_up(bytes, CACHE_LINE);
     return buffer->data + start;
@@ -44,6 +64,7 @@ const void *convoy_stand_in_next(struct stand_in *buffer, size_t bytes) {
 void convoy_race_buffers_release(struct race_buffers *buffers) {
     convoy_release(buffers->weights.data);
     convoy_release(buffers->input.data);
+    convoy_release(buffers->bytes.data);
     convoy_release(buffers->residual.data);
     convoy_release(buffers->scales.data);
     convoy_release(buffers->output.data);

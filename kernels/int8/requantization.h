@@ -33,7 +33,14 @@ struct requantization {
     uint8_t input_zero_point, residual_zero_point;
     struct byte_range first, second;
     float rescale, residual_scale;
+    uint8_t is_bounded; /* set by packing, if whatever the last rounding is given fits an int32_t */
 };
+
+/* Relu and its relatives give low zero points, and most bytes lie a little above those. Otherwise
+ * most lie around 128, the middle of the range that calibration found. */
+static inline bool is_centred(uint8_t zero_point) {
+    return zero_point >= 64;
+}
 
 /* A float that has this added keeps no fraction, and has the whole number in its low bits. */
 #define ROUNDING_BIAS 12582912.0F

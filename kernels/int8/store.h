@@ -1,7 +1,7 @@
 /* How every 8-bit kernel turns its sums into its output, as requantization.h defines:
  *
  *     convoy_requantize  takes any block of sums from memory
- *     store_quantized    takes a tile in registers, and is quicker for a layer that rounds once
+ *     store_quantized    takes a tile in registers, and is quicker for a layer that only rounds
  *
  * Pixels are numbered through the whole batch, after any pool. */
 #ifndef CONVOY_KERNELS_INT8_STORE_H
@@ -20,7 +20,7 @@ struct byte_store {
     const struct requantization *numbers;
     struct byte_limits first, last; /* the same, if it rounds once */
     bool rounds_twice, gives_sums;
-    bool only_rounds; /* once, and has no table */
+    bool only_rounds; /* once, is bounded, and has no table */
 };
 
 static inline const struct requantization *numbers_of(const struct conv_problem *problem,
@@ -47,7 +47,8 @@ static inline struct byte_store byte_store_of(const struct conv_problem *problem
         .last = byte_limits_of(form->rounds_twice ? numbers->second : numbers->first),
         .rounds_twice = form->rounds_twice,
         .gives_sums = form->gives_sums,
-        .only_rounds = !form->rounds_twice && !form->has_table && !form->gives_sums,
+        .only_rounds =
+            !form->rounds_twice && !form->has_table && !form->gives_sums && numbers->is_bounded,
     };
 }
 
@@ -80,7 +81,7 @@ ALWAYS_INLINE void store_rounded(const struct byte_store *store, size_t pixel, s
             values[i] = vec_of_ivec(sums[first * vectors + used]) *
                         vec_load(scales + used % vectors * LANES);
         }
-        const ivec bytes = round_to_bytes(values, &limits);
+        const ivec bytes = round_bounded_to_bytes(values, &limits);
         UNROLLED
         for (size_t i = 0; i < count; i++) {
             store_quarters(output + (first + i) * stride, bytes, i * vectors, vectors);

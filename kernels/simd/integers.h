@@ -15,10 +15,11 @@
  *                                      Only where HAS_DOT_PRODUCTS
  *   vec_of_ivec                        signed integers as floats
  *   vec_round                          to the nearest whole number, for magnitudes below 2^22
- *   round_to_bytes(values, limits)     four vectors, rounded as in `round_into`, plus the zero
- * point look_up_bytes(bytes, table)        each byte's entry in a table of 256 store_quarters(to,
- * bytes, i, n)    n quarters from the i-th on; both must be constants store_first_bytes(to, bytes,
- * i, n) only the first 0 to LANES bytes of the i-th quarter
+ *   round_to_bytes(values, limits)     four vectors' bytes, rounded as in `round_into`
+ *   round_bounded_to_bytes             the same, and quicker, for values that fit an int32_t
+ *   look_up_bytes(bytes, table)        each byte's entry in a table of 256
+ *   store_quarters(to, bytes, i, n)    n quarters from the i-th on; both must be constants
+ *   store_first_bytes(to, bytes, i, n) only the first 0 to LANES bytes of the i-th quarter
  *
  * A source that is also built with VNNI or NEON's dot product gets SIMD_DOT_PRODUCTS defined there,
  * and INT8_NAME(f) is then f_vnni_avx2 or f_sdot_neon in place of f_avx2 or f_neon. */
@@ -58,14 +59,15 @@ typedef uint16_t wvec __attribute__((vector_size(4 * LANES)));
 struct byte_limits {
     float low, high;      /* less the zero point */
     uint32_t zero_points; /* twice, in 16 bits */
-    uint32_t mins;        /* four times */
+    uint32_t mins, maxes; /* four times */
 };
 
 static inline struct byte_limits byte_limits_of(struct byte_range range) {
     return (struct byte_limits){.low = (float)(range.min - range.zero_point),
                                 .high = (float)(range.max - range.zero_point),
                                 .zero_points = range.zero_point * UINT32_C(0x00010001),
-                                .mins = range.min * UINT32_C(0x01010101)};
+                                .mins = range.min * UINT32_C(0x01010101),
+                                .maxes = range.max * UINT32_C(0x01010101)};
 }
 
 ALWAYS_INLINE ivec ivec_load(const void *from) {

@@ -72,19 +72,29 @@ ALWAYS_INLINE vec vec_round(vec value) {
 
 /* Whatever is too low for a conversion or a pack comes out lowest, so that limit can wait until one
  * instruction applies it to all. */
-ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits *limits) {
-    __m256i whole[4];
-    UNROLLED
-    for (size_t i = 0; i < 4; i++) {
-        whole[i] = _mm256_cvtps_epi32(vec_min(values[i], vec_broadcast(limits->high)));
+ALWAYS_INLINE __m256i pack_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    __m256i halves[2];
+    FOR_EACH_UNROLLED (i, 2) {
+        halves[i] = _mm256_adds_epi16(_mm256_packs_epi32(_mm256_cvtps_epi32(values[2 * i]),
+                                                         _mm256_cvtps_epi32(values[2 * i + 1])),
+                                      (__m256i)ivec_broadcast(limits->zero_points));
     }
-    const __m256i zero_points = (__m256i)ivec_broadcast(limits->zero_points);
-    const __m256i bytes =
-        _mm256_packus_epi16(_mm256_adds_epi16(_mm256_packs_epi32(whole[0], whole[1]), zero_points),
-                            _mm256_adds_epi16(_mm256_packs_epi32(whole[2], whole[3]), zero_points));
-    return (ivec)_mm256_permutevar8x32_epi32(
-        _mm256_max_epu8(bytes, (__m256i)ivec_broadcast(limits->mins)),
-        _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    const __m256i bytes = _mm256_max_epu8(_mm256_packus_epi16(halves[0], halves[1]),
+                                          (__m256i)ivec_broadcast(limits->mins));
+    return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    vec limited[4];
+    FOR_EACH_UNROLLED (i, 4) {
+        limited[i] = vec_min(values[i], vec_broadcast(limits->high));
+    }
+    return (ivec)pack_to_bytes(limited, limits);
+}
+
+ALWAYS_INLINE ivec round_bounded_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    return (ivec)_mm256_min_epu8(pack_to_bytes(values, limits),
+                                 (__m256i)ivec_broadcast(limits->maxes));
 }
 
 /* A shuffle picks from 16 entries, and gives zero where the top bit is set. That bit so chooses
@@ -99,12 +109,16 @@ ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
             _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(rows + i)), low) |
             _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128(rows + i + 8)), high);
     }
-    UNROLLED
-    for (size_t bit = 0; bit < 3; bit++) {
-        UNROLLED
-        for (size_t i = 0; i < (size_t)4 >> bit; i++) {
-            found[i] =
-                _mm256_blendv_epi8(found[2 * i], found[2 * i + 1], (__m256i)(bytes << (3 - bit)));
+    wvec shifted[4] = {(wvec)bytes};
+    FOR_EACH_UNROLLED (i, 3) {
+        shifted[i + 1] = shifted[i] + shifted[i];
+    }
+    FOR_EACH_UNROLLED (bit, 3) {
+        FOR_EACH_UNROLLED (i, (size_t)4 >> bit) {
+            /* For the intrinsic, GCC first widens each top bit into a mask. */
+            __asm__("vpblendvb %3, %2, %1, %0"
+                    : "=x"(found[i])
+                    : "x"(found[2 * i]), "x"(found[2 * i + 1]), "x"(shifted[3 - bit]));
         }
     }
     return (ivec)found[0];

@@ -64,38 +64,51 @@ ALWAYS_INLINE vec vec_round(vec value) {
 }
 
 /* As in integers_avx2.h. */
-ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits *limits) {
-    __m512i whole[4];
-    UNROLLED
-    for (size_t i = 0; i < 4; i++) {
-        whole[i] = _mm512_cvtps_epi32(vec_min(values[i], vec_broadcast(limits->high)));
+ALWAYS_INLINE __m512i pack_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    __m512i halves[2];
+    FOR_EACH_UNROLLED (i, 2) {
+        halves[i] = _mm512_adds_epi16(_mm512_packs_epi32(_mm512_cvtps_epi32(values[2 * i]),
+                                                         _mm512_cvtps_epi32(values[2 * i + 1])),
+                                      (__m512i)ivec_broadcast(limits->zero_points));
     }
-    const __m512i zero_points = (__m512i)ivec_broadcast(limits->zero_points);
-    const __m512i bytes =
-        _mm512_packus_epi16(_mm512_adds_epi16(_mm512_packs_epi32(whole[0], whole[1]), zero_points),
-                            _mm512_adds_epi16(_mm512_packs_epi32(whole[2], whole[3]), zero_points));
-    return (ivec)_mm512_permutexvar_epi32(
-        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
-        _mm512_max_epu8(bytes, (__m512i)ivec_broadcast(limits->mins)));
+    const __m512i bytes = _mm512_max_epu8(_mm512_packus_epi16(halves[0], halves[1]),
+                                          (__m512i)ivec_broadcast(limits->mins));
+    return _mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
+}
+
+ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    vec limited[4];
+    FOR_EACH_UNROLLED (i, 4) {
+        limited[i] = vec_min(values[i], vec_broadcast(limits->high));
+    }
+    return (ivec)pack_to_bytes(limited, limits);
+}
+
+ALWAYS_INLINE ivec round_bounded_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    return (ivec)_mm512_min_epu8(pack_to_bytes(values, limits),
+                                 (__m512i)ivec_broadcast(limits->maxes));
 }
 
 /* Each lane's entry and its neighbour, for the byte that starts at `bit`. */
-ALWAYS_INLINE wvec look_up_pairs(wvec bytes, unsigned bit, const uint8_t table[TABLE_BYTES]) {
+ALWAYS_INLINE __m512i look_up_pairs(wvec bytes, unsigned bit, const uint8_t table[TABLE_BYTES]) {
     const __m512i pair = (__m512i)(bytes >> (bit + 1));
     const __m512i *rows = (const __m512i *)table;
-    return (wvec)_mm512_mask_blend_epi16(
+    return _mm512_mask_blend_epi16(
         _mm512_test_epi16_mask(pair, _mm512_set1_epi16(64)),
         _mm512_permutex2var_epi16(_mm512_loadu_si512(rows), pair, _mm512_loadu_si512(rows + 1)),
         _mm512_permutex2var_epi16(_mm512_loadu_si512(rows + 2), pair,
                                   _mm512_loadu_si512(rows + 3)));
 }
 
-/* Permuting bytes needs VBMI, so this permutes 16-bit pairs of entries. */
+/* Permuting bytes needs VBMI, so this permutes 16-bit pairs of entries. Each byte's lowest bit then
+ * picks one of its pair. */
 ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
-    const wvec words = (wvec)bytes;
-    const wvec even = look_up_pairs(words, 0, table) >> (words << 3 & 8);
-    const wvec odd = look_up_pairs(words, 8, table) << (~words >> 5 & 8);
-    return (ivec)((even & 0x00FF) | (odd & 0xFF00));
+    const __m512i own_pair = _mm512_set4_epi32(0x0E0E0C0C, 0x0A0A0808, 0x06060404, 0x02020000);
+    const __m512i picks = own_pair | (__m512i)(bytes & 0x01010101);
+    const __m512i even = _mm512_shuffle_epi8(look_up_pairs((wvec)bytes, 0, table), picks);
+    return (ivec)_mm512_mask_shuffle_epi8(even, UINT64_C(0xAAAAAAAAAAAAAAAA),
+                                          look_up_pairs((wvec)bytes, 8, table), picks);
 }
 
 ALWAYS_INLINE __m128i quarter_of(ivec bytes, size_t quarter) {

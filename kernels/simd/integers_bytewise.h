@@ -2,6 +2,8 @@
 #ifndef CONVOY_KERNELS_SIMD_INTEGERS_BYTEWISE_H
 #define CONVOY_KERNELS_SIMD_INTEGERS_BYTEWISE_H
 
+#define round_bounded_to_bytes round_to_bytes
+
 ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
     uint8_t each[sizeof bytes];
     ivec_store(each, bytes);

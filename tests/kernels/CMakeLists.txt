@@ -1,4 +1,4 @@
-foreach(name edge_cases fft floating_point int8_faults random_shapes reference)
+foreach(name edge_cases fft floating_point int8_faults int8_short_sums random_shapes reference)
   convoy_test(${name} convoy_targets)
   # These start thousands of small parallel loops, and spinning workers would starve other tests.
   set_property(TEST kernels/${name} APPEND PROPERTY ENVIRONMENT OMP_WAIT_POLICY=passive)

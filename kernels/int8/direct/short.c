@@ -14,11 +14,6 @@ static const struct direct_tile short_tile = {
     .always_copies = true,
 };
 
-/* Relu and its relatives give low zero points. */
-static bool is_centred(uint8_t zero_point) {
-    return zero_point >= 64;
-}
-
 /* Lifting the weights adds 128 times the window's inputs to each sum. */
 static void find_shares(const struct byte_band *band, const uint8_t *copy, uint32_t *shares) {
     const uint32_t *pixel_offsets = part_at(band->plan, band->plan->pixel_offsets);
