@@ -6,12 +6,14 @@
 #if defined(__GNUC__)
 #define NEVER_INLINE __attribute__((noinline))
 #define MAYBE_UNUSED __attribute__((unused))
+#define MAY_ALIAS __attribute__((may_alias))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define IS_CONSTANT(value) __builtin_constant_p(value)
 #define UNREACHABLE() __builtin_unreachable()
 #else
 #define NEVER_INLINE
 #define MAYBE_UNUSED
+#define MAY_ALIAS
 #define LIKELY(condition) (condition)
 #define IS_CONSTANT(value) 0
 #define UNREACHABLE() ((void)0)

@@ -9,7 +9,7 @@
 #define SIMD_ISA ISA_SCALAR
 #define LANES 1
 #define HAS_MASKED_MOVES 0
-/* Arm's and RISC-V's small cores have 32. The rest hold products on their way to the sums. */
+/* Arm's and RISC-V's small cores have 32. The rest are spare, for cores that cannot fuse. */
 #define REGISTERS 24
 
 typedef float vec;
@@ -18,14 +18,15 @@ typedef uint32_t vec_bits;
 
 #define LANE(value, lane) ((void)(lane), (value))
 
+/* Some kernels move integers as if they were floats. */
+typedef float MAY_ALIAS any_float;
+
 ALWAYS_INLINE vec vec_load(const float *from) {
-    vec value;
-    memcpy(&value, from, sizeof value);
-    return value;
+    return *(const any_float *)from;
 }
 
 ALWAYS_INLINE void vec_store(float *to, vec value) {
-    *to = value;
+    *(any_float *)to = value;
 }
 
 ALWAYS_INLINE vec vec_load_first(const float *from, size_t count) {
@@ -42,10 +43,12 @@ ALWAYS_INLINE vec vec_broadcast(float value) {
     return value;
 }
 
-/* Callers round to whole numbers by adding a large one. The x87's wide registers would keep the
- * fraction, unless the sum goes through memory. */
 ALWAYS_INLINE vec vec_fma(vec a, vec b, vec c) {
-#if FLT_EVAL_METHOD == 2
+#if defined(__GNUC__) && (defined(__FP_FAST_FMAF) || defined(__ARM_FEATURE_FMA))
+    return __builtin_fmaf(a, b, c);
+#elif FLT_EVAL_METHOD == 2
+    /* Callers round to whole numbers by adding a large one. The x87's wide registers would keep the
+     * fraction, unless the sum goes through memory. */
     const volatile float rounded = a * b + c;
     return rounded;
 #else
