@@ -11,14 +11,16 @@ function(convoy_offer_header name folder)
 endfunction()
 
 # convoy_compile_model(NAME MODEL FILE [STANDALONE] [ISA ISA] [SHAPE [NAME=]DIMS...] [THREADS N]
-#                      [KERNEL LIST] [ACCURACY fast|strict] [TUNE] [MAIN] [LIBRARY convoy::dispatch_shared])
+#                      [OPTIMIZE size|speed] [KERNEL LIST] [ACCURACY fast|strict] [TUNE] [MAIN]
+#                      [LIBRARY convoy::dispatch_shared])
 #
 # Makes the static library NAME, with the header NAME.h, by running `convoy compile` at build time.
 # It runs again when the model or convoy changes. The caller's CONVOY_* variables have no say, and
 # without TUNE kernels go by rule, so that builds repeat. MAIN adds the program NAME_main.
 # With STANDALONE the library holds its own kernels, and links to libm alone.
 function(convoy_compile_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STANDALONE;TUNE;MAIN" "MODEL;ISA;THREADS;KERNEL;ACCURACY;LIBRARY" SHAPE)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STANDALONE;TUNE;MAIN"
+    "MODEL;ISA;THREADS;OPTIMIZE;KERNEL;ACCURACY;LIBRARY" SHAPE)
   set(faults ${arg_UNPARSED_ARGUMENTS} ${arg_KEYWORDS_MISSING_VALUES})
   if(faults)
     message(FATAL_ERROR "convoy_compile_model(${name}): unknown, or without a value: ${faults}")
@@ -50,6 +52,9 @@ function(convoy_compile_model name)
   endif()
   if(DEFINED arg_THREADS)
     list(APPEND options --threads ${arg_THREADS})
+  endif()
+  if(DEFINED arg_OPTIMIZE)
+    list(APPEND options --optimize ${arg_OPTIMIZE})
   endif()
   if(DEFINED arg_ACCURACY)
     list(APPEND options --accuracy ${arg_ACCURACY})

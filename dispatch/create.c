@@ -36,8 +36,9 @@ static convoy_status make_request(const struct conv_setting *setting,
                                   const convoy_conv_options *options,
                                   struct conv_request *request) {
     TRY(convoy_make_request(shape, options, request));
-    if (options->dispatcher && options->dispatcher->foreign) {
-        request->problem.caches = options->dispatcher->foreign->caches;
+    const convoy_dispatcher *dispatcher = options->dispatcher;
+    if (dispatcher && (dispatcher->foreign || dispatcher->prefers_size)) {
+        request->problem.caches = convoy_dispatcher_caches(dispatcher);
         request->problem.core = (struct core){0};
     }
     request->problem.prologue = setting->prologue;

@@ -15,6 +15,7 @@ struct convoy_dispatcher {
     isa_set isas;                      /* what both the CPU and the ceiling allow */
     enum isa isa;                      /* the best of them */
     const struct foreign_cpu *foreign; /* null unless it plans for another CPU */
+    bool prefers_size;                 /* see convoy_dispatcher_prefer_size */
     size_t threads;
     struct team team;
     convoy_measure_mode measure;
@@ -39,6 +40,10 @@ static inline bool convoy_dispatcher_allows(const convoy_dispatcher *dispatcher,
 convoy_status convoy_dispatcher_create_for(const struct target *target,
                                            const convoy_dispatcher_options *options,
                                            convoy_dispatcher **dispatcher);
+
+/* From now on it chooses the kernels that take the least memory, by rule. It also plans as if the
+ * caches were tiny, so that kernels and chains of layers work in short bands. */
+void convoy_dispatcher_prefer_size(convoy_dispatcher *dispatcher);
 
 /* The kernels that it knows, whether or not it allows them. */
 size_t convoy_known_kernel_count(const convoy_dispatcher *dispatcher);

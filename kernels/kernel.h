@@ -83,6 +83,8 @@ struct conv_kernel {
     bool exact;
     /* Pixels 2i and 2i + 1 of an image share their rounding errors, even under a 1x1 filter. */
     bool pairs_pixels;
+    /* It runs on the tile that serves every shape, whose code a compiled model needs anyway. */
+    bool workhorse;
     const void *variant; /* tells apart the kernels that share their functions: a tile size, say */
 
     /* Null if the kernel can run the problem's shape, else why not. Never because of an extra. A

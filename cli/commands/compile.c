@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "core/error.h"
 #include "core/openmp.h"
+#include "core/text.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/targets/targets.h"
 #include "frame/dispatcher.h"
@@ -177,6 +178,11 @@ static convoy_status compile_loaded(const struct arguments *arguments, const str
     return CONVOY_OK;
 }
 
+static bool optimizes_for(const struct arguments *arguments, const char *goal) {
+    const char *given = option_value(arguments, "optimize");
+    return convoy_is_word(given ? given : "speed", goal);
+}
+
 static convoy_status compile_model(const struct arguments *arguments,
                                    convoy_dispatcher_options options) {
     const bool any_target = options.isa && has_option(arguments, "standalone");
@@ -188,6 +194,9 @@ static convoy_status compile_model(const struct arguments *arguments,
     TRY(name_files(arguments, &files));
     convoy_dispatcher *dispatcher;
     TRY(open_dispatcher_for(any_target ? &target : NULL, arguments, options, &dispatcher));
+    if (optimizes_for(arguments, "size")) {
+        convoy_dispatcher_prefer_size(dispatcher);
+    }
     struct runner runner;
     convoy_status status =
         open_runner_with_shapes(arguments, operand(arguments, 0), dispatcher, &runner);
@@ -211,6 +220,10 @@ static enum exit_code compile(const struct arguments *arguments) {
     if (accuracy && convoy_read_accuracy(accuracy, &options.accuracy) != CONVOY_OK) {
         return usage_error(arguments, "--accuracy: %s", convoy_last_error());
     }
+    if (!optimizes_for(arguments, "size") && !optimizes_for(arguments, "speed")) {
+        return usage_error(arguments, "--optimize must be size or speed, not '%s'",
+                           option_value(arguments, "optimize"));
+    }
     if (!option_number(arguments, "threads", 1, MAX_THREADS, &options.threads)) {
         return EXIT_USAGE;
     }
@@ -228,7 +241,8 @@ static enum exit_code compile(const struct arguments *arguments) {
 const struct command compile_command = {
     .name = "compile",
     .usage = "MODEL --name N --output-dir DIR [--standalone] [--isa ISA] [--main]\n"
-             "       [--threads N] [--accuracy fast|strict] [--shape [NAME=]DIMS]... [--json]",
+             "       [--optimize size|speed] [--threads N] [--accuracy fast|strict]\n"
+             "       [--shape [NAME=]DIMS]... [--json]",
     .summary = "Write an ONNX model as C, to build into your own program",
     .description =
         "Writes N.c and N.h, with the function N_run. With --standalone they need only a C "
@@ -250,6 +264,9 @@ const struct command compile_command = {
             {.name = "isa",
              .value = "ISA",
              .help = "scalar, generic, avx2, avx512 or neon; by default this CPU's best"},
+            {.name = "optimize",
+             .value = "size|speed",
+             .help = "size prefers the least flash and RAM; the default is speed"},
             {.name = "threads", .value = "N", .help = "the most that one run uses"},
             {.name = "accuracy", .value = "fast|strict", .help = "strict uses exact kernels only"},
             {.name = "main", .help = "add N_main.c, which runs the model once"},

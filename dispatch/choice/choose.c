@@ -25,9 +25,27 @@ static const char *plan_kernel(const struct layer *layer, struct selection selec
     return convoy_plan_conv(kernel, layer->request, layer->dispatcher->isa, plan);
 }
 
+/* Flash and RAM together. Any kernel but a workhorse of the best set adds code, typically this
+ * much. The naive kernels need the least of all, but are a hundred times slower. */
+static size_t footprint(const convoy_dispatcher *dispatcher, const struct conv_plan *plan) {
+    enum {
+        CODE_BYTES = 16 << 10
+    };
+    const struct conv_kernel *kernel = plan->kernel;
+    if (kernel->family == FAMILY_NAIVE) {
+        return SIZE_MAX;
+    }
+    return plan->packed_bytes + plan->kernel_plan_bytes + plan->scratch_bytes +
+           (kernel->workhorse && kernel->isa == dispatcher->isa ? 0 : CODE_BYTES);
+}
+
 /* Kernels that wait for their weights all have the same estimate. The widest vectors are no slower
  * there, and much faster if the model is later reshaped to a larger batch or image. */
-static bool is_cheaper(const struct conv_plan *plan, const struct conv_plan *other) {
+static bool is_cheaper(const convoy_dispatcher *dispatcher, const struct conv_plan *plan,
+                       const struct conv_plan *other) {
+    if (dispatcher->prefers_size && footprint(dispatcher, plan) != footprint(dispatcher, other)) {
+        return footprint(dispatcher, plan) < footprint(dispatcher, other);
+    }
     return plan->cycles < other->cycles ||
            (plan->cycles == other->cycles && plan->kernel->isa > other->kernel->isa);
 }
@@ -52,7 +70,7 @@ static const char *plan_by_rule(const struct layer *layer, struct selection sele
         }
         convoy_log(&dispatcher->log, CONVOY_LOG_DETAIL, "%s: %s is estimated at %.0f cycles",
                    layer->label, kernel->name, plan.cycles);
-        if (!found || is_cheaper(&plan, best)) {
+        if (!found || is_cheaper(dispatcher, &plan, best)) {
             *best = plan;
             found = true;
         }
@@ -129,7 +147,7 @@ convoy_status convoy_choose(const struct layer *layer, struct conv_plan *plan,
     struct selection selection;
     TRY(select_kernels(layer, &selection, plan));
     choice->origin = selection.kernel ? CHOSEN_BY_FORCE : CHOSEN_BY_RULE;
-    TRY(convoy_tune(layer, selection, plan, choice));
+    TRY(layer->dispatcher->prefers_size ? CONVOY_OK : convoy_tune(layer, selection, plan, choice));
 
     char fusion[FUSION_TEXT_BYTES];
     convoy_log(&layer->dispatcher->log, CONVOY_LOG_DETAIL, "%s: chose %s (%s; %s; threads %zu)",

@@ -51,9 +51,9 @@ static struct packed_parts parts_of(const struct variant *variant,
 /* Each band reads all the weights. While those stay in the cache, short bands keep the input and
  * output near too; otherwise a band is as long as its input can stay there. */
 static size_t choose_band_rows(const struct tiled_plan *plan) {
-    enum { /* the scalar set's are short, since its cores have more time than memory */
-        FEWEST_PIXELS = LANES > 1 ? 48 : GEMM_MAX_PIXELS,
-        SHORT_BAND_PIXELS = LANES > 1 ? 720 : 4 * GEMM_MAX_PIXELS
+    enum {
+        FEWEST_PIXELS = 48,
+        SHORT_BAND_PIXELS = LANES > 1 ? 720 : FEWEST_PIXELS
     };
     const struct conv_problem *problem = &plan->problem;
     const convoy_conv_shape *shape = &problem->shape;
@@ -65,6 +65,9 @@ static size_t choose_band_rows(const struct tiled_plan *plan) {
     size_t rows = size_max(bytes / row_bytes, divide_up(FEWEST_PIXELS, plan->columns));
     if (weights_near) {
         rows = size_min(rows, divide_up(SHORT_BAND_PIXELS, plan->columns));
+    }
+    if (LANES == 1 && has_padding(shape)) { /* its cores have more time than room for a copy */
+        rows = divide_up(GEMM_MAX_PIXELS, plan->columns);
     }
     /* Threads share the rows if they can, since the layers before and after are shared that way
      * too. Only weights that come from afar are worth sharing instead. */
@@ -383,7 +386,7 @@ static unsigned extras(const struct conv_kernel *self, const struct conv_problem
 
 #define DIRECT_KERNEL(label, ...)                                                                  \
     DEFINE_KERNEL(label, (&(const struct variant){__VA_ARGS__}), .family = FAMILY_DIRECT,          \
-                  .error_bound = DIRECT_ERROR_BOUND, .exact = true)
+                  .error_bound = DIRECT_ERROR_BOUND, .exact = true, .workhorse = true)
 
 /* Named by pixels x output channels. The registers decide the pixels, so a name can only agree. */
 #define TILED_KERNEL(pixels, channels)                                                             \

@@ -11,9 +11,10 @@
 #include "kernels/define.h"
 #include "kernels/int8/store.h"
 
-/* DEFINE_KERNEL. In a build for dot products, the label gets "_vnni" or "_sdot" appended. */
-#define DEFINE_INT8_KERNEL(label, kernel_variant, kernel_family)                                   \
-    DEFINE_EXPANDED_KERNEL(WITH_FEATURE(label), kernel_variant, .family = (kernel_family),         \
+/* DEFINE_KERNEL. In a build for dot products, the label gets "_vnni" or "_sdot" appended. The last
+ * arguments are its family and any other fields. */
+#define DEFINE_INT8_KERNEL(label, kernel_variant, ...)                                             \
+    DEFINE_EXPANDED_KERNEL(WITH_FEATURE(label), kernel_variant, .family = __VA_ARGS__,             \
                            .type = ELEMENT_INT8, .features = SIMD_FEATURES, .exact = true)
 #define DEFINE_EXPANDED_KERNEL(...) DEFINE_KERNEL(__VA_ARGS__)
 

@@ -120,7 +120,7 @@ static unsigned extras(const struct conv_kernel *self, const struct conv_problem
         .weight_bytes = (bytes_per_weight),                                                        \
         .always_copies = COPY_KIND != COPY_BYTES,                                                  \
     };                                                                                             \
-    DEFINE_INT8_KERNEL(label, &label##_tile, FAMILY_DIRECT)
+    DEFINE_INT8_KERNEL(label, &label##_tile, FAMILY_DIRECT, .workhorse = true)
 
 #if LANES == 1
 DIRECT_KERNEL(direct_int8_2x2, 2, 2, 1);
