@@ -57,7 +57,7 @@
 
 #define SCALAR(ROW) ROW(direct_4x4_scalar) ROW(direct_depthwise_tiles_scalar) \
     ROW(winograd_2x2_3x3_scalar) ROW(winograd_4x4_3x3_scalar) \
-    ROW(direct_int8_2x2_scalar) ROW(direct_int8_2x2_wide_scalar)
+    ROW(direct_int8_small_scalar) ROW(direct_int8_small_wide_scalar) ROW(direct_int8_2x2_scalar) ROW(direct_int8_2x2_wide_scalar)
 
 /* This file is built twice: for the libraries, and for dispatch/targets/. */
 #if defined(CONVOY_FOR_TARGETS)

@@ -15,3 +15,5 @@ convoy_simd_sources(int8_depthwise depthwise.c SETS generic avx2 neon)
 convoy_simd_sources(int8_vnni ${direct} depthwise.c ${winograd} SETS avx2 FEATURE avx_vnni)
 convoy_simd_sources(int8_vnni ${direct} depthwise.c ${winograd} SETS avx512 FEATURE avx512_vnni)
 convoy_simd_sources(int8_sdot ${direct} depthwise.c SETS neon FEATURE neon_dot)
+
+convoy_simd_sources(int8_small small.c SETS scalar)
