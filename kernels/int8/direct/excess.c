@@ -7,24 +7,28 @@ ALWAYS_INLINE wvec pair_sums(ivec unsigned_bytes) {
     return wvec_multiply_bytes(unsigned_bytes, ivec_broadcast(0x01010101));
 }
 
-/* Sets the top bit of each half whose four bytes add up to more than `limit`. The lanes have the
- * steps of the two vectors in turn. */
-ALWAYS_INLINE ivec sums_over(ivec first, ivec second, uint16_t limit) {
+/* Sets the top bit of a half if a sum's bytes add up to more than `limit`. The lanes have the steps
+ * of the two vectors in turn. */
+ALWAYS_INLINE ivec sums_over(ivec first, ivec second, uint16_t limit, bool sums_pairs) {
     const vec a = (vec)pair_sums(first), b = (vec)pair_sums(second);
-    return (ivec)((wvec)vec_evens(a, b) + (wvec)vec_odds(a, b) + (uint16_t)(0x7FFF - limit));
+    const wvec one = (wvec)vec_evens(a, b) + (uint16_t)(0x7FFF - limit);
+    const wvec other = (wvec)vec_odds(a, b);
+    return (ivec)(sums_pairs ? one | (other + (uint16_t)(0x7FFF - limit)) : one + other);
 }
 
 /* A bit for each step that has excess. Returns how many do. */
-ALWAYS_INLINE size_t mark_steps(const uint8_t *copy, size_t bytes, bool centred, uint8_t *marks) {
+ALWAYS_INLINE size_t mark_steps(const uint8_t *copy, size_t bytes, bool centred, bool sums_pairs,
+                                uint8_t *marks) {
     size_t marked = 0;
     for (size_t at = 0; at < bytes; at += 2 * sizeof(ivec)) {
         const ivec first = ivec_load(copy + at), second = ivec_load(copy + at + sizeof(ivec));
-        ivec over = sums_over(first, second, 256);
+        ivec over = sums_over(first, second, 256, sums_pairs);
         if (centred) {
             const ivec above[] = {positive_bytes(first), positive_bytes(second)};
-            over =
-                sums_over(above[0], above[1], 128) |
-                sums_over(subtract_bytes(above[0], first), subtract_bytes(above[1], second), 128);
+            const ivec below[] = {subtract_bytes(above[0], first),
+                                  subtract_bytes(above[1], second)};
+            over = sums_over(above[0], above[1], 128, sums_pairs) |
+                   sums_over(below[0], below[1], 128, sums_pairs);
         }
         const unsigned bits = ivec_top_bits(over | over << 16);
         *marks++ = (uint8_t)bits;
@@ -68,9 +72,10 @@ ALWAYS_INLINE void list_quad(struct lister *list, uint32_t inputs, uint32_t at) 
     }
 }
 
-/* The step keeps its first quad, and the second is listed. That is nearly always enough. If not,
- * the odd inputs of a quad are listed on their own. */
-ALWAYS_INLINE void split_step(uint8_t *copy, uint32_t at, bool centred, struct lister *list) {
+/* In sums of four, the step keeps its first quad, and the second is listed. Where even a pair is
+ * too large, the odd inputs of its quad are listed on their own. */
+ALWAYS_INLINE void split_step(uint8_t *copy, uint32_t at, bool centred, bool sums_pairs,
+                              struct lister *list) {
     FOR_EACH_UNROLLED (i, 2) {
         const uint32_t place = at + (uint32_t)i * QUAD_TAPS;
         uint32_t quad;
@@ -79,7 +84,7 @@ ALWAYS_INLINE void split_step(uint8_t *copy, uint32_t at, bool centred, struct l
             list_quad(list, quad & ~EVEN_BYTES, place);
             quad &= EVEN_BYTES;
         }
-        if (i == 1) {
+        if (i == 1 && !sums_pairs) {
             list_quad(list, quad, place);
             quad = 0;
         }
@@ -87,15 +92,19 @@ ALWAYS_INLINE void split_step(uint8_t *copy, uint32_t at, bool centred, struct l
     }
 }
 
-ALWAYS_INLINE size_t remove_excess(const struct byte_band *band, size_t bytes, bool centred) {
+ALWAYS_INLINE bool remove_excess(const struct byte_band *band, size_t bytes, bool centred,
+                                 struct short_terms *terms) {
     const struct short_plan *plan = (const struct short_plan *)band->plan;
     const convoy_conv_shape *shape = &plan->direct.problem.shape;
     uint8_t *copy = band->operands->scratch, *marks = copy + plan->marks;
     struct excess *const excess = writable_part_at(copy, plan->excess);
     const size_t searched = round_up(bytes, SEARCHED_TOGETHER);
     memset(copy + bytes, 0, searched - bytes);
-    if (mark_steps(copy, searched, centred, marks) > bytes / SHORT_STEP_TAPS * 5 / 8) {
-        return TOO_MUCH_EXCESS;
+    const size_t steps = bytes / SHORT_STEP_TAPS;
+    const bool sums_pairs =
+        mark_steps(copy, searched, centred, false, marks) > steps * plan->rare_excess / 256;
+    if (sums_pairs && mark_steps(copy, searched, centred, true, marks) > steps / 2) {
+        return false;
     }
     struct lister list = {
         .end = excess,
@@ -115,14 +124,19 @@ ALWAYS_INLINE size_t remove_excess(const struct byte_band *band, size_t bytes, b
             const unsigned bit = (unsigned)__builtin_ctzll(bits);
             const unsigned step = (bit & ~7U) | (bit & 1) << 2 | (bit >> 1 & 3);
             if (list.end >= full) {
-                return TOO_MUCH_EXCESS;
+                return false;
             }
-            split_step(copy, (uint32_t)first + step * SHORT_STEP_TAPS, centred, &list);
+            split_step(copy, (uint32_t)first + step * SHORT_STEP_TAPS, centred, sums_pairs, &list);
         }
     }
-    return (size_t)(list.end - excess);
+    terms->excess = excess;
+    terms->excess_count = (size_t)(list.end - excess);
+    terms->sums_pairs = sums_pairs;
+    return true;
 }
 
-size_t SIMD_NAME(convoy_remove_excess)(const struct byte_band *band, size_t bytes, bool centred) {
-    return centred ? remove_excess(band, bytes, true) : remove_excess(band, bytes, false);
+bool SIMD_NAME(convoy_remove_excess)(const struct byte_band *band, size_t bytes,
+                                     struct short_terms *terms) {
+    return terms->shares ? remove_excess(band, bytes, true, terms)
+                         : remove_excess(band, bytes, false, terms);
 }

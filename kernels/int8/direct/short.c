@@ -41,8 +41,8 @@ static void split_inputs(uint8_t *copy, uint8_t *low_bits, size_t bytes, bool ce
 }
 
 /* `sums` has those of the high parts, and room for as many again. */
-static void add_low_bits(struct products *products, const struct short_terms *terms, size_t pixels,
-                         ivec *sums) {
+static void add_low_bits(const struct products *products, const struct short_terms *terms,
+                         size_t pixels, ivec *sums) {
     ivec *low = sums + pixels * SHORT_VECTORS;
     SIMD_NAME(convoy_sum_short_products)(products, terms, pixels, low);
     for (size_t i = 0; i < divide_up(products->channels, LANES); i++) {
@@ -69,11 +69,9 @@ static void run_band(const struct short_plan *plan, const struct byte_band *band
     if (centred) {
         find_shares(band, copy, shares);
     }
-    struct short_terms terms = {shares, part_at(copy, plan->excess),
-                                SIMD_NAME(convoy_remove_excess)(band, bytes, centred)};
-    const bool splits = terms.excess_count == TOO_MUCH_EXCESS;
+    struct short_terms terms = {.shares = shares};
+    const bool splits = !SIMD_NAME(convoy_remove_excess)(band, bytes, &terms);
     if (splits) {
-        terms.excess_count = 0;
         SIMD_NAME(convoy_band_input)(band, kind);
         split_inputs(copy, copy + plan->low_bits, bytes, centred);
     }
@@ -129,8 +127,14 @@ static struct short_plan plan_of(const struct conv_problem *problem) {
         plan.column_readers =
             reserve_part(&direct->plan_bytes, direct->copied_columns * shape->filter_width);
     }
+    /* In cycles: a step of the copy is searched in 0.6 and listed in 14. Each use of it then takes
+     * 5 more, and each use of any step takes 0.6 more in sums of two. */
+    const size_t steps = searched / SHORT_STEP_TAPS;
+    const double uses = (double)pixels * (double)(direct->panels.steps / 2) *
+                        (double)direct->panels.count / (double)steps;
+    plan.rare_excess = (size_t)(256 * 0.6 * (1 + uses) / (14 + 5 * uses));
     /* A longer list would take as long as a second pass. The two are never needed together. */
-    plan.most_excess = pixels * direct->panels.steps * 3 / 8;
+    plan.most_excess = pixels * direct->panels.steps / 4;
     const size_t list_bytes =
         (plan.most_excess + 3 * shape->filter_height * shape->filter_width) * sizeof(struct excess);
     plan.scratch_bytes = searched;

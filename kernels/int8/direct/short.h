@@ -9,7 +9,8 @@
  *
  * Before that, the copy of a band is searched for steps that might overflow. Their *excess* moves
  * to a list, and is multiplied on its own. So the result is exact for any input, and only the time
- * depends on it.
+ * depends on it. If many steps have excess, the band sums only two products in each half, which
+ * few pairs of inputs are too large for. Failing that too, it takes two passes.
  *
  * Inputs with a high zero point lie around 128 instead. They are *centred*: they become the signed
  * operand, and the weights are lifted by 128 to be the unsigned one. Then the positive inputs of a
@@ -40,6 +41,7 @@ struct excess {
 struct short_plan {
     struct direct_plan direct;
     size_t most_excess;
+    size_t rare_excess; /* in so many steps of 256, it is quicker than sums of two */
     /* Tables of [row of the copy][row of the filter], and the same for columns. Two entries add up
      * to the pixel whose window has that input there, or to more than any. */
     size_t row_readers, column_readers;
@@ -51,21 +53,21 @@ static inline bool copies_windows(const convoy_conv_shape *shape) {
     return shape->filter_height * shape->filter_width == 1 && !has_padding(shape);
 }
 
-#define TOO_MUCH_EXCESS SIZE_MAX
-
-/* Moves the excess of the first `bytes` of the band's copy to its list, and returns how long that
- * is. After TOO_MUCH_EXCESS, the copy must be made again. */
-size_t SIMD_NAME(convoy_remove_excess)(const struct byte_band *band, size_t bytes, bool centred);
-
 /* What the tiles need besides their products. */
 struct short_terms {
     const uint32_t *shares; /* for each pixel, what undoes the lift; null unless centred */
     const struct excess *excess;
     size_t excess_count;
+    bool sums_pairs; /* and not four products */
 };
 
+/* Moves the excess of the first `bytes` of the band's copy to its list, and fills in the terms but
+ * for their shares. Returns false if there is too much; the copy must then be made again. */
+bool SIMD_NAME(convoy_remove_excess)(const struct byte_band *band, size_t bytes,
+                                     struct short_terms *terms);
+
 /* Writes the sums of a band's first `pixels`, with SHORT_VECTORS vectors for each. */
-void SIMD_NAME(convoy_sum_short_products)(struct products *products,
+void SIMD_NAME(convoy_sum_short_products)(const struct products *products,
                                           const struct short_terms *terms, size_t pixels,
                                           ivec *sums);
 

@@ -3,7 +3,7 @@
 
 struct short_size {
     size_t pixels, vectors;
-    bool centred;
+    bool centred, sums_pairs;
 };
 
 ALWAYS_INLINE wvec multiply_quads(ivec inputs, ivec weights, bool centred) {
@@ -38,7 +38,7 @@ ALWAYS_INLINE ivec add_halves(ivec sum, wvec halves) {
 ALWAYS_INLINE void add_short_step(ivec *sums, const uint8_t *inputs, const ivec *weights,
                                   struct short_size size) {
 #if defined(SIMD_AVX2) && !defined(CONVOY_SANITIZED)
-    if (size.vectors == 2) {
+    if (size.vectors == 2 && !size.sums_pairs) {
         static const wvec ones = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
         const uint8_t(*quads)[QUAD_TAPS] = (const void *)inputs;
         ivec a, b, c, d;
@@ -53,9 +53,10 @@ ALWAYS_INLINE void add_short_step(ivec *sums, const uint8_t *inputs, const ivec 
     const ivec first = ivec_broadcast_from(inputs),
                second = ivec_broadcast_from(inputs + QUAD_TAPS);
     FOR_EACH_UNROLLED (i, size.vectors) {
-        sums[i] = add_halves(sums[i],
-                             multiply_quads(first, weights[i], size.centred) +
-                                 multiply_quads(second, weights[size.vectors + i], size.centred));
+        const wvec one = multiply_quads(first, weights[i], size.centred);
+        const wvec other = multiply_quads(second, weights[size.vectors + i], size.centred);
+        sums[i] = size.sums_pairs ? add_halves(add_halves(sums[i], one), other)
+                                  : add_halves(sums[i], one + other);
     }
 }
 
@@ -106,23 +107,11 @@ ALWAYS_INLINE void add_excess(const struct excess *excess, const uint8_t *rows, 
     }
 }
 
-ALWAYS_INLINE void sum_short_tiles(struct products *given, struct short_terms terms, size_t pixels,
-                                   size_t vectors, bool centred, ivec *sums) {
-    struct products products = *given; /* or it would be read again after each store */
-    size_t done = 0;
-    for (; pixels - done >= SHORT_PIXELS; done += SHORT_PIXELS) {
-        sum_short_tile(&products, terms.shares, done,
-                       (struct short_size){SHORT_PIXELS, vectors, centred}, sums);
-    }
-    for (; done < pixels; done++) {
-        sum_short_tile(&products, terms.shares, done, (struct short_size){1, vectors, centred},
-                       sums);
-    }
-    given->upcoming = products.upcoming;
-
-    const uint8_t *rows = products.panel + vectors * sizeof(ivec);
-    /* Neighbours in the list are often of one pixel, and would each wait for the one before. So
-     * it is read in four places at once. */
+/* Neighbours in the list are often of one pixel, and would each wait for the one before. So it is
+ * read in four places at once. */
+ALWAYS_INLINE void add_all_excess(struct short_terms terms, const uint8_t *panel, size_t vectors,
+                                  bool centred, ivec *sums) {
+    const uint8_t *rows = panel + vectors * sizeof(ivec);
     const size_t quarter = terms.excess_count / 4;
     for (size_t i = 0; i < quarter; i++) {
         FOR_EACH_UNROLLED (part, 4) {
@@ -134,16 +123,40 @@ ALWAYS_INLINE void sum_short_tiles(struct products *given, struct short_terms te
     }
 }
 
-void SIMD_NAME(convoy_sum_short_products)(struct products *products,
+/* Whole tiles of this size, from `first` on. Returns where they end. */
+ALWAYS_INLINE size_t sum_short_tiles(struct products *products, const uint32_t *shares,
+                                     size_t first, size_t end, struct short_size size, ivec *sums) {
+    for (; end - first >= size.pixels; first += size.pixels) {
+        sum_short_tile(products, shares, first, size, sums);
+    }
+    return first;
+}
+
+/* Sums of two are right wherever those of four are, so the few last pixels need no other tile. */
+ALWAYS_INLINE void sum_panel(const struct products *given, struct short_terms terms, size_t pixels,
+                             size_t vectors, bool centred, ivec *sums) {
+    struct products products = *given; /* or it would be read again after each store */
+    const size_t done =
+        terms.sums_pairs
+            ? sum_short_tiles(&products, terms.shares, 0, pixels,
+                              (struct short_size){SHORT_PIXELS, vectors, centred, true}, sums)
+            : sum_short_tiles(&products, terms.shares, 0, pixels,
+                              (struct short_size){SHORT_PIXELS, vectors, centred, false}, sums);
+    sum_short_tiles(&products, terms.shares, done, pixels,
+                    (struct short_size){1, vectors, centred, true}, sums);
+    add_all_excess(terms, products.panel, vectors, centred, sums);
+}
+
+void SIMD_NAME(convoy_sum_short_products)(const struct products *products,
                                           const struct short_terms *terms, size_t pixels,
                                           ivec *sums) {
     const size_t vectors = divide_up(products->channels, LANES);
     UNROLLED
     for (size_t i = 1; i <= SHORT_VECTORS; i++) {
         if (i == vectors && terms->shares) {
-            sum_short_tiles(products, *terms, pixels, i, true, sums);
+            sum_panel(products, *terms, pixels, i, true, sums);
         } else if (i == vectors) {
-            sum_short_tiles(products, *terms, pixels, i, false, sums);
+            sum_panel(products, *terms, pixels, i, false, sums);
         }
     }
 }
