@@ -44,7 +44,21 @@ static void copy_image(struct image_layout layout, const uint8_t *from, struct s
     }
 }
 
+/* Most networks start with a colour picture. Compilers turn this loop into shuffles. */
+static void interleave_three(const uint8_t *restrict planes, size_t pixels, uint8_t *restrict to,
+                             uint8_t flip) {
+    for (size_t pixel = 0; pixel < pixels; pixel++) {
+        for (size_t channel = 0; channel < 3; channel++) {
+            to[3 * pixel + channel] = planes[channel * pixels + pixel] ^ flip;
+        }
+    }
+}
+
 static void gather(struct image_layout layout, const void *image, void *dense) {
+    if (!IS_FALLBACK && layout.order == CONVOY_NCHW && layout.channels == 3) {
+        interleave_three(image, layout.pixels, dense, layout.is_signed ? 0x80 : 0);
+        return;
+    }
     copy_image(layout, image, steps_of(layout), dense, (struct steps){layout.channels, 1});
 }
 

@@ -193,7 +193,7 @@ struct conv_needs convoy_direct_needs(const struct direct_tile *tile,
         .scratch_bytes = plan->copy_bytes,
         .tasks = bands * panels->count,
         .operations = (uint64_t)2 * windows * slots * panels->steps * tile->step_taps,
-        .cycles = (products > waiting ? products : waiting) +
+        .cycles = (products > waiting ? products + waiting / 16 : waiting + products / 4) +
                   (double)pixels * (double)vectors * stores * costs->store +
                   (double)bands * (double)copied * costs->copied,
     };
