@@ -1,7 +1,9 @@
-# shapes.tsv becomes a C string.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS shapes.tsv)
-file(READ shapes.tsv shapes HEX)
-string(REGEX REPLACE "(..)" "\\\\x\\1" shapes "${shapes}")
+# The lists of layers become C strings.
+foreach(list shapes shapes-int8)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list}.tsv)
+  file(READ ${list}.tsv bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" ${list} "${bytes}")
+endforeach()
 configure_file(layers.c.in layers.c @ONLY)
 add_library(convoy_bench_layers STATIC ${CMAKE_CURRENT_BINARY_DIR}/layers.c)
 target_link_libraries(convoy_bench_layers PUBLIC convoy::study)

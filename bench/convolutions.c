@@ -21,7 +21,7 @@ struct pairing {
 
 struct workload {
     struct workload *next;
-    char name[CONVOY_SHAPE_TEXT_BYTES];
+    char name[LAYER_TEXT_BYTES];
     struct conv_request request;
     struct pairing pairings[];
 };
@@ -84,7 +84,8 @@ static void time_running(bench_state *state, void *context) {
     const enum isa isa = pairing->plan.kernel->isa;
     const double pace_before = measure_pace_us(isa);
     while (bench_keep_running(state)) {
-        convoy_conv_run(fixture->conv, fixture->operands.input, fixture->output, fixture->scratch);
+        convoy_conv_run_any(fixture->conv, fixture->operands.input, NULL, fixture->output,
+                            fixture->scratch);
     }
     bench_report(state, "pace_us", (pace_before + measure_pace_us(isa)) / 2);
     bench_report_rate(state, "GFLOP", 1e-9 * (double)nominal_flops(&pairing->plan.whole));
@@ -126,12 +127,13 @@ static bool is_registered(const char *name) {
 convoy_status register_layer(const convoy_dispatcher *dispatcher, const struct listed_layer *listed,
                              bool check) {
     struct conv_request request;
-    char text[CONVOY_SHAPE_TEXT_BYTES];
-    TRY(convoy_make_request(&listed->description.shape, &(convoy_conv_options){0}, &request));
+    char text[LAYER_TEXT_BYTES];
+    const struct conv_description plain = {.shape = listed->description.shape,
+                                           .type = listed->description.type};
+    TRY(convoy_described_request(&plain, &request));
     request.problem.threads = dispatcher->threads;
     const bool is_named = strcmp(listed->name, listed->text) != 0;
-    const char *name =
-        is_named ? listed->name : convoy_conv_shape_format(&request.problem.shape, text);
+    const char *name = is_named ? listed->name : convoy_layer_text(&request.problem, text);
     if (is_registered(name)) {
         return CONVOY_OK;
     }

@@ -3,6 +3,8 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "dispatch/check/byte_data.h"
+#include "dispatch/check/integer_reference.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,15 +18,21 @@ static float *random_floats(uint64_t *state, size_t count) {
 }
 
 convoy_status fill_fixture(struct fixture *fixture, const struct conv_problem *problem) {
-    uint64_t state = 0;
     struct conv_operands *operands = &fixture->operands;
+    fixture->output =
+        convoy_allocate_aligned(batch_output_floats(problem), element_bytes(problem->type));
+    if (!fixture->output) {
+        return FAIL_OUT_OF_MEMORY();
+    }
+    if (problem->type == ELEMENT_INT8) {
+        return convoy_draw_bytes(problem, BYTES_RANDOM, 0, operands);
+    }
+    uint64_t state = 0;
     operands->input = random_floats(&state, batch_input_floats(problem));
     operands->weights = random_floats(&state, weight_floats(&problem->shape));
     operands->bias = random_floats(&state, problem->shape.out_channels);
-    fixture->output = convoy_allocate_aligned(batch_output_floats(problem), sizeof(float));
-    return operands->input && operands->weights && operands->bias && fixture->output
-               ? CONVOY_OK
-               : FAIL_OUT_OF_MEMORY();
+    return operands->input && operands->weights && operands->bias ? CONVOY_OK
+                                                                  : FAIL_OUT_OF_MEMORY();
 }
 
 static void unload_kernel(struct fixture *fixture) {
@@ -45,13 +53,15 @@ convoy_status load_kernel(struct fixture *fixture, const struct conv_plan *plan)
     }
     /* Filled with NaN, so that a kernel cannot pass on the previous kernel's output. */
     memset(fixture->scratch, 0xff, plan->scratch_bytes);
-    memset(fixture->output, 0xff, batch_output_floats(&plan->whole) * sizeof(float));
-    return convoy_conv_run(fixture->conv, operands->input, fixture->output, fixture->scratch);
+    memset(fixture->output, 0xff,
+           batch_output_floats(&plan->whole) * element_bytes(plan->whole.type));
+    return convoy_conv_run_any(fixture->conv, operands->input, NULL, fixture->output,
+                               fixture->scratch);
 }
 
 static convoy_status find_expected(struct fixture *fixture, const struct conv_request *request) {
     double *expected = convoy_allocate(batch_output_floats(&request->problem), sizeof(double));
-    if (!expected || convoy_reference_conv(request, &fixture->operands, expected) != CONVOY_OK) {
+    if (!expected || reference_output(request, &fixture->operands, expected) != CONVOY_OK) {
         convoy_release(expected);
         return FAIL_OUT_OF_MEMORY();
     }
@@ -70,9 +80,10 @@ convoy_status check_output(struct fixture *fixture, const struct conv_request *r
     }
     const double allowed = fixture->conv->plan.kernel->error_bound * largest;
     for (size_t i = 0; i < count; i++) {
-        if (!(fabs(fixture->output[i] - fixture->expected[i]) <= allowed)) {
+        const double value = output_value(&request->problem, fixture->output, i);
+        if (!(fabs(value - fixture->expected[i]) <= allowed)) {
             return FAIL(CONVOY_INVALID, "wrong, so not timed: output %zu is %.9g, expected %.9g", i,
-                        fixture->output[i], fixture->expected[i]);
+                        value, fixture->expected[i]);
         }
     }
     return CONVOY_OK;
@@ -80,9 +91,7 @@ convoy_status check_output(struct fixture *fixture, const struct conv_request *r
 
 void release_fixture(struct fixture *fixture) {
     unload_kernel(fixture);
-    convoy_release(fixture->operands.input);
-    convoy_release(fixture->operands.weights);
-    convoy_release(fixture->operands.bias);
+    release_operands(&fixture->operands);
     convoy_release(fixture->output);
     convoy_release(fixture->expected);
     *fixture = (struct fixture){0};

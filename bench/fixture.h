@@ -7,7 +7,7 @@
 
 struct fixture {
     struct conv_operands operands;
-    float *output;
+    void *output;
     double *expected; /* the reference's output, once a check has needed it */
     convoy_conv *conv;
     void *scratch;

@@ -24,9 +24,10 @@ struct settings {
 
 static void print_help(void) {
     puts("Usage: convoy-bench [SHAPE...] [OPTION...]\n\n"
-         "Times every kernel on the layers of bench/shapes.tsv, and on each SHAPE, such as\n"
-         "1x8x14x14,k=16,f=5x5,p=2, or sweep, list or model as 'convoy study' takes them, but\n"
-         "without their fusion. CONVOY_ISA and CONVOY_THREADS apply. The benchmarks are\n"
+         "Times every kernel on the layers of bench/shapes.tsv and bench/shapes-int8.tsv, and\n"
+         "on each SHAPE, such as 1x8x14x14,k=16,f=5x5,p=2, or sweep, list or model as\n"
+         "'convoy study' takes them, but without their fusion. CONVOY_ISA and CONVOY_THREADS\n"
+         "apply. The benchmarks are\n"
          "conv/KERNEL/LAYER, pack/KERNEL/LAYER, peak/fma/ISA and peak/load/ISA/SIZE.\n\n"
          "  --conv SHAPE                 the same as a bare SHAPE\n"
          "  --plugin FILE.so             add a plugin's kernels\n"
@@ -113,6 +114,7 @@ static convoy_status register_all(const convoy_dispatcher *dispatcher,
         TRY(convoy_read_layers(list, settings->shapes[i]));
     }
     TRY(read_usual_layers(list));
+    TRY(read_int8_layers(list));
     for (size_t i = 0; i < list->count; i++) {
         TRY(register_layer(dispatcher, &list->layers[i], settings->check));
     }

@@ -56,4 +56,6 @@ if(CONVOY_EMULATE_AVX512)
   add_compile_definitions(CONVOY_EMULATE_AVX512 SIMD_ROLLED)
   set(CONVOY_SIMD_avx512 SIMD_AVX512_EMULATED)
   set(CONVOY_FLAGS_avx512 ${CONVOY_FLAGS_avx2} -Wno-psabi)
+  set(CONVOY_FLAGS_avx_vnni "") # kernels/simd/ has stand-ins for both
+  set(CONVOY_FLAGS_avx512_vnni "")
 endif()

@@ -9,6 +9,7 @@ convoy_sources(dispatch
   check/integer_reference.c
   check/isolate.c
   check/layer_shape.c
+  check/original.c
   check/pieces.c
   check/random_request.c
   check/reference.c
@@ -21,6 +22,7 @@ convoy_sources(dispatch
   cpu.c
   cpu_count.c
   create.c
+  create_int8.c
   dispatcher.c
   kernel_info.c
   kernel_list.c
@@ -57,11 +59,11 @@ set_source_files_properties(check/integer_reference.c check/reference.c
 set_source_files_properties(check/byte_data.c check/case.c TARGET_DIRECTORY convoy_dispatch
   PROPERTIES COMPILE_OPTIONS "${CONVOY_FOR_TILES}")
 
-# Only the command and the tests draw cases. Hidden, this code drops out of the shared library.
+# Only the command and the tests draw cases and audit. Hidden, this code drops out of the shared library.
 # The shared study library has its own copy of the 8-bit data and reference.
 set(CONVOY_BYTE_CASES check/byte_case.c check/byte_data.c check/integer_reference.c)
-set_property(SOURCE check/deepest.c check/layer_shape.c check/random_request.c check/search.c
-  ${CONVOY_BYTE_CASES} TARGET_DIRECTORY convoy_dispatch
+set_property(SOURCE check/audit.c check/deepest.c check/layer_shape.c check/random_request.c
+  check/search.c ${CONVOY_BYTE_CASES} TARGET_DIRECTORY convoy_dispatch
   APPEND PROPERTY COMPILE_OPTIONS -fvisibility=hidden)
 list(TRANSFORM CONVOY_BYTE_CASES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(CONVOY_BYTE_CASES ${CONVOY_BYTE_CASES} PARENT_SCOPE)

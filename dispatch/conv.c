@@ -1,5 +1,6 @@
 #include "dispatch/conv.h"
 
+#include "convoy/conv_int8.h"
 #include "convoy/measure.h"
 #include "core/error.h"
 #include "core/float_mode.h"
@@ -19,7 +20,10 @@ static convoy_status assemble(const struct conv_plan *plan, void *packed, convoy
                     plan->kernel_plan_bytes);
     }
     convoy_write_kernel_plan(plan, packed, kernel_plan);
-    *created = (convoy_conv){.packed = packed, .kernel_plan = kernel_plan, .plan = *plan};
+    *created = (convoy_conv){.packed = packed,
+                             .kernel_plan = kernel_plan,
+                             .packed_clamp = NO_EPILOGUE.clamp,
+                             .plan = *plan};
     const struct conv_problem *whole = &plan->whole;
     created->needs_model = whole->input_stride != whole->shape.channels ||
                            whole->output_stride != whole->shape.out_channels ||
@@ -68,6 +72,7 @@ convoy_status convoy_conv_share(const convoy_conv *conv, const struct conv_reque
     }
     TRY(assemble(&plan, convoy_shared_retain(conv->packed), sharing));
     (*sharing)->original = conv->original ? convoy_shared_retain(conv->original) : NULL;
+    (*sharing)->packed_clamp = conv->packed_clamp;
     (*sharing)->choice.origin = conv->choice.origin;
     return CONVOY_OK;
 }
@@ -141,6 +146,11 @@ convoy_status convoy_conv_run(const convoy_conv *conv, const float *input, float
 convoy_status convoy_conv_run_residual(const convoy_conv *conv, const float *input,
                                        const float *residual, float *output, void *scratch) {
     return run(ELEMENT_FLOAT32, conv, input, residual, output, scratch);
+}
+
+convoy_status convoy_conv_run_int8(const convoy_conv *conv, const void *input, void *output,
+                                   void *scratch) {
+    return run(ELEMENT_INT8, conv, input, NULL, output, scratch);
 }
 
 convoy_status convoy_conv_run_any(const convoy_conv *conv, const void *input, const void *residual,

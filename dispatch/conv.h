@@ -12,7 +12,8 @@ struct convoy_conv {
     void *packed;   /* from convoy_shared_allocate */
     void *kernel_plan;
     bool needs_model; /* it has strides or a prologue, which convoy_conv_run cannot serve */
-    float *original;  /* shared too; null unless it is to be audited: see check/audit.h */
+    struct conv_original *original; /* shared too; null unless it is to be audited */
+    struct clamp packed_clamp;      /* the one that convoy_conv_create_int8 put into the numbers */
     struct conv_plan plan;
     struct choice choice;
 };

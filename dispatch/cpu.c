@@ -63,9 +63,11 @@ static isa_set detect_isas(void) {
         registers.leaf7_1_eax = leaf7.eax >= 1 ? read_subleaf(7, 1).eax : 0;
         registers.xcr0 = (uint64_t)high << 32 | low;
     }
-#ifdef CONVOY_EMULATE_AVX512 /* this build's avx512 kernels need only AVX2 */
+#ifdef CONVOY_EMULATE_AVX512 /* this build's avx512 and VNNI kernels need only AVX2 */
     registers.leaf7_ebx |= LEAF7_AVX512_F_DQ_BW_VL;
     registers.xcr0 |= XCR0_MASKS_ZMM;
+    registers.leaf7_ecx |= LEAF7_ECX_AVX512_VNNI;
+    registers.leaf7_1_eax |= LEAF7_1_EAX_AVX_VNNI;
 #endif
     return convoy_decode_x86(registers);
 }

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/options.h"
-#include "dispatch/check/audit.h"
+#include "dispatch/check/original.h"
 #include "dispatch/choice/choose.h"
 
 #include <stdio.h>
@@ -18,7 +18,6 @@ static convoy_status choose_and_pack(const struct layer *layer, convoy_conv **co
         status = convoy_conv_from_plan(&plan, &layer->parameters, conv);
     }
     if (status == CONVOY_OK && layer->dispatcher->keeps_originals &&
-        !layer->parameters.quantization &&
         (status = convoy_keep_original(*conv, &layer->parameters)) != CONVOY_OK) {
         convoy_conv_destroy(*conv);
         *conv = NULL;
@@ -127,6 +126,19 @@ convoy_status convoy_conv_replan(const convoy_conv *conv, const struct conv_sett
     return convoy_conv_share(conv, &request, replanned);
 }
 
+static convoy_status take_packed_clamp(const convoy_conv *conv, const convoy_conv_shape *shape,
+                                       convoy_conv_options *options) {
+    struct conv_request request;
+    TRY(convoy_take_int8_clamp(shape, options, &request));
+    const struct clamp asked = request.problem.epilogue.clamp, packed = conv->packed_clamp;
+    if (asked.min != packed.min || asked.max != packed.max) {
+        return FAIL(CONVOY_UNSUPPORTED,
+                    "an int8 convolution keeps the clamp that it was created with, from %g to %g",
+                    packed.min, packed.max);
+    }
+    return CONVOY_OK;
+}
+
 convoy_status convoy_conv_reshape(const convoy_conv *conv, const convoy_conv_shape *shape,
                                   const convoy_conv_options *options, convoy_conv **reshaped) {
     if (!reshaped) {
@@ -138,5 +150,6 @@ convoy_status convoy_conv_reshape(const convoy_conv *conv, const convoy_conv_sha
     }
     convoy_conv_options known;
     TRY(READ_OPTIONS(convoy_conv_options, options, &known));
+    TRY(conv->plan.whole.type == ELEMENT_INT8 ? take_packed_clamp(conv, shape, &known) : CONVOY_OK);
     return convoy_conv_replan(conv, &(struct conv_setting){0}, shape, &known, reshaped);
 }

@@ -24,6 +24,11 @@ convoy_status convoy_conv_create_in(const struct conv_setting *setting,
                                     const void *bias, const convoy_conv_options *options,
                                     convoy_conv **conv);
 
+/* Validates what the public API offers for an 8-bit layer, and moves any clamp from `options` to
+ * `request`, which is otherwise that of the float layer. */
+convoy_status convoy_take_int8_clamp(const convoy_conv_shape *shape, convoy_conv_options *options,
+                                     struct conv_request *request);
+
 /* A convolution on the same kernel and packed weights as `conv`, which it may outlive, for other
  * images or other fusion. Any slopes stay the same, and so do the threads unless `options` names a
  * dispatcher. Fails as convoy_conv_create and convoy_conv_share do. */

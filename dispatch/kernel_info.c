@@ -19,7 +19,9 @@ bool convoy_dispatcher_kernel(const convoy_dispatcher *dispatcher, size_t index,
                                       .isa = convoy_isa_name(kernel->isa),
                                       .error_bound = kernel->error_bound,
                                       .exact = kernel->exact,
-                                      .available = convoy_dispatcher_allows(dispatcher, kernel)};
+                                      .available = convoy_dispatcher_allows(dispatcher, kernel),
+                                      .type = element_name(kernel->type),
+                                      .feature = convoy_feature_name(kernel->features)};
     memset(info, 0, known.size);
     memcpy(info, &known, size_min(known.size, sizeof known));
     return true;

@@ -36,6 +36,18 @@ const char *convoy_family_name(const struct conv_kernel *kernel) {
     return family_names[kernel->family];
 }
 
+const char *convoy_feature_name(unsigned features) {
+    return features & FEATURE_AVX_VNNI      ? "avx_vnni"
+           : features & FEATURE_AVX512_VNNI ? "avx512_vnni"
+           : features & FEATURE_NEON_DOT    ? "neon_dot"
+                                            : NULL;
+}
+
+const char *convoy_lacking_name(isa_set available, const struct conv_kernel *kernel) {
+    return available & ISA_BIT(kernel->isa) ? convoy_feature_name(kernel->features & ~available)
+                                            : convoy_isa_name(kernel->isa);
+}
+
 convoy_status convoy_kernel_list_add(const struct conv_kernel *kernel) {
     for (size_t family = 0; family <= FAMILY_PLUGIN; family++) {
         /* Release 0.1.0 let a plugin be called "fft". The name then means that plugin. */

@@ -44,6 +44,11 @@ struct conv_parameters {
     const struct conv_quantization *quantization; /* null unless the layer is an 8-bit one */
 };
 
+/* Of each of those weights. */
+static inline size_t given_weight_bytes(enum element_type type) {
+    return type == ELEMENT_INT8 ? sizeof(int16_t) : sizeof(float);
+}
+
 /* Each fills zeroed memory, of plan->packed_bytes or plan->kernel_plan_bytes. */
 void convoy_pack_parameters(const struct conv_plan *plan, const struct conv_parameters *parameters,
                             void *packed);

@@ -9,6 +9,7 @@ add_library(convoy_frame STATIC
   json.c
   machine.c
   output.c
+  random_conv.c
   report.c
   runner.c
   style.c

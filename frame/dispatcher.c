@@ -2,12 +2,15 @@
 
 #include "convoy/kernel.h"
 #include "core/error.h"
+#include "core/size.h"
 #include "core/text.h"
 #include "dispatch/dispatcher.h"
+#include "dispatch/kernel_list.h"
 #include "frame/files.h"
 #include "frame/report.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char *variable(const char *name) {
     const char *value = getenv(name);
@@ -55,4 +58,12 @@ convoy_status open_dispatcher_for(const struct target *target, const struct argu
     options.log = log_line;
     options.default_tuning_file = tuning_path(buffer);
     return convoy_dispatcher_create_for(target, &options, dispatcher);
+}
+
+int kernel_name_width(void) {
+    size_t width = 0;
+    for (size_t i = 0; i < convoy_kernel_count(); i++) {
+        width = size_max(width, strlen(convoy_kernel_at(i)->name));
+    }
+    return (int)width;
 }

@@ -34,4 +34,7 @@ convoy_status open_dispatcher_for(const struct target *target, const struct argu
  * Null when tuning is off or there is no such folder. */
 const char *tuning_path(char buffer[PATH_MAX]);
 
+/* Of a column that can hold any kernel's name. */
+int kernel_name_width(void);
+
 #endif

@@ -6,8 +6,17 @@
 
 #include "convoy/conv.h"
 
-#define PEER_INTERFACE 1 /* goes up with any change to this file */
+#include <stdint.h>
+
+#define PEER_INTERFACE 2 /* goes up with any change to this file */
 #define PEER_SYMBOL "convoy_study_peer"
+
+struct peer_bytes {
+    const uint8_t *input;
+    const int16_t *weights; /* from -128 to 127 */
+    const int32_t *bias;
+    const float *scales; /* for each output channel */
+};
 
 /* Images are NHWC, and weights are in ONNX's order. */
 struct peer_layer {
@@ -15,6 +24,9 @@ struct peer_layer {
     convoy_conv_options fusion;   /* with the activation's parameters and any slopes filled in */
     size_t out_height, out_width; /* before the pool */
     const float *input, *weights, *bias, *residual;
+    /* Null for a float layer, and then the four above count. Images are unsigned bytes, and every
+     * zero point is 0. An output is (sum + bias) * scale, rounded. */
+    const struct peer_bytes *bytes;
 };
 
 enum peer_buffer {
@@ -53,7 +65,7 @@ struct study_peer {
     const char *(*pack)(void *conv);
     const char *(*run)(void *conv);
     /* After the first run, writes the result as NHWC. */
-    const char *(*read_output)(void *conv, float *output);
+    const char *(*read_output)(void *conv, void *output);
 };
 
 #endif

@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
+#include "dispatch/kernel_list.h"
 #include "study/stage.h"
 
 static const struct study_peer *peer_of(const struct entrant *entrant) {
@@ -58,19 +59,30 @@ static void release(struct entrant *entrant) {
 static const struct entrant_kind kind = {
     .bind = bind, .pack = pack, .run = run, .read_output = read_output, .release = release};
 
+/* In floats, the most that any of our kernels may have. In bytes it rounds in its own way, so it
+ * may be one step off. Without dot products its sums saturate: its row then just shows how much. */
+static double error_bound(const struct stage *stage) {
+    if (stage->request.problem.type == ELEMENT_FLOAT32) {
+        return WINOGRAD_ERROR_BOUND;
+    }
+    return convoy_feature_name(stage->study->options.dispatcher->isas) ? 1.0 / UINT8_MAX : 1;
+}
+
 convoy_status convoy_plan_peer_entrant(struct entrant *entrant, size_t setup) {
     const struct stage *stage = entrant->stage;
     struct peer_plan *plan = &entrant->peer_plan;
     entrant->kind = &kind;
-    if (stage->request.problem.type == ELEMENT_INT8) {
-        return FAIL(CONVOY_UNSUPPORTED, "only its float32 convolution is raced");
+    const struct quantized_form *form = &stage->request.problem.quantized;
+    if (form->rounds_twice || form->has_table || form->wide_weights) {
+        return FAIL(CONVOY_UNSUPPORTED,
+                    "in int8 it races only without a residual, a rescale, a table or wide weights");
     }
     const char *refusal = peer_of(entrant)->plan(&stage->peer_layer, setup, plan);
     if (refusal) {
         return FAIL(CONVOY_UNSUPPORTED, "%s", refusal);
     }
     entrant->constants[PACKED_WEIGHTS].bytes = plan->bytes[PEER_WEIGHTS];
-    entrant->error_bound = WINOGRAD_ERROR_BOUND; /* the most that any of ours may have */
+    entrant->error_bound = error_bound(stage);
     entrant->row.family = peer_of(entrant)->name;
     entrant->row.isa = convoy_isa_name(stage->study->options.dispatcher->isa);
     entrant->row.packed_bytes = plan->bytes[PEER_WEIGHTS] + plan->bytes[PEER_BIAS];

@@ -37,6 +37,12 @@ convoy_status convoy_open_stage(struct stage *stage) {
     stage->peer_layer.fusion.activation_alpha = problem->epilogue.activation.alpha;
     stage->peer_layer.fusion.activation_beta = problem->epilogue.activation.beta;
     stage->peer_layer.fusion.activation_slopes = data->slopes;
+    if (data->quantization) {
+        stage->peer_bytes =
+            (struct peer_bytes){data->input, data->weights, data->bias, data->quantization->scales};
+        stage->peer_layer.bytes = &stage->peer_bytes;
+        stage->peer_layer.fusion.clamp = false; /* the bytes' own range does that */
+    }
     return CONVOY_OK;
 }
 

@@ -23,6 +23,7 @@ struct stage {
     struct conv_request request;
     struct check_case check; /* the data, and the reference's answer */
     struct peer_layer peer_layer;
+    struct peer_bytes peer_bytes;
     struct region constants[CONSTANT_COUNT], scratch, input, residual, output;
     convoy_conv conv; /* of the kernel whose turn it is */
 };

@@ -7,7 +7,7 @@
 #include "dispatch/problem.h"
 #include "frame/dispatcher.h"
 #include "frame/json.h"
-#include "frame/tensor.h"
+#include "frame/random_conv.h"
 
 #include <string.h>
 
@@ -39,18 +39,13 @@ static const char *forced_kernel(const struct comparison *comparison, size_t rol
 /* A forced kernel that refuses the layer sits the race out. */
 static convoy_status choose(const struct listed_layer *layer, convoy_dispatcher *dispatcher,
                             const char *forced, const char **kernel) {
-    const convoy_conv_shape *shape = &layer->description.shape;
-    float *weights = random_floats(weight_floats(shape), 1);
-    convoy_conv_options options = layer->description.fusion;
-    options.dispatcher = dispatcher;
-    options.kernel = forced;
-    options.activation_slopes = weights;
+    struct conv_operands operands = {0};
     convoy_conv *conv = NULL;
     const convoy_status status =
-        weights ? convoy_conv_create(shape, weights, NULL, &options, &conv) : FAIL_OUT_OF_MEMORY();
+        create_random_conv(&layer->description, dispatcher, forced, &operands, &conv);
     *kernel = conv ? convoy_conv_kernel(conv) : ""; /* a kernel's name is static */
     convoy_conv_destroy(conv);
-    convoy_release(weights);
+    release_operands(&operands);
     return forced && status == CONVOY_UNSUPPORTED ? CONVOY_OK : status;
 }
 

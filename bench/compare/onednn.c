@@ -45,7 +45,9 @@ struct step {
 struct conv {
     const struct peer_layer *layer;
     struct step convolution, pool;
-    int slopes_argument; /* or 0 */
+    int slopes_argument; /* or 0. An 8-bit layer has its scales in their place */
+    float *scaled_bias;  /* an 8-bit layer's, since oneDNN adds it after the scale */
+    int8_t *weight_bytes;
     dnnl_memory_t memories[PEER_BUFFER_COUNT];
 };
 
@@ -76,7 +78,7 @@ static const char *start(const char *isa, size_t threads) {
     }
 #ifdef __x86_64__
     if (strcmp(isa, "avx512") != 0) {
-        TRY_DNNL(dnnl_set_max_cpu_isa(strcmp(isa, "avx2") == 0 ? dnnl_cpu_isa_avx2
+        TRY_DNNL(dnnl_set_max_cpu_isa(strcmp(isa, "avx2") == 0 ? dnnl_cpu_isa_avx2_vnni
                                                                : dnnl_cpu_isa_sse41));
     }
 #endif
@@ -92,6 +94,13 @@ static size_t pool_height(const struct peer_layer *layer) {
 
 static size_t pool_width(const struct peer_layer *layer) {
     return size_max(layer->fusion.pool_width, 1);
+}
+
+static dnnl_data_type_t type_of(const struct peer_layer *layer, enum peer_buffer buffer) {
+    if (!layer->bytes || buffer == PEER_BIAS || buffer == PEER_SLOPES) {
+        return dnnl_f32;
+    }
+    return buffer == PEER_WEIGHTS ? dnnl_s8 : dnnl_u8;
 }
 
 /* Null on failure, which the call that gets it then reports. */
@@ -117,7 +126,7 @@ static dnnl_memory_desc_t describe(const struct peer_layer *layer, enum peer_buf
         dims[rank++] = (dnnl_dim_t)sizes[buffer][i];
     }
     dnnl_memory_desc_t description = NULL;
-    dnnl_memory_desc_create_with_tag(&description, rank, dims, dnnl_f32, layout);
+    dnnl_memory_desc_create_with_tag(&description, rank, dims, type_of(layer, buffer), layout);
     return description;
 }
 
@@ -162,6 +171,11 @@ static const char *set_attributes(struct conv *conv, dnnl_post_ops_t steps,
                                               fusion->clamp_max));
     }
     TRY(append_activation(conv, steps));
+    if (conv->layer->bytes) {
+        const int per_channel = conv->layer->shape.groups > 1 ? 3 : 1;
+        conv->slopes_argument = DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS;
+        TRY_DNNL(dnnl_primitive_attr_set_scales_mask(attributes, DNNL_ARG_WEIGHTS, per_channel));
+    }
     TRY_DNNL(dnnl_primitive_attr_set_post_ops(attributes, steps));
     TRY_DNNL(dnnl_primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user));
     return NULL;
@@ -229,12 +243,32 @@ static const char *plan_pool(struct conv *conv) {
     return checked(status, "planning a pool");
 }
 
+static const char *convert_constants(struct conv *conv) {
+    const convoy_conv_shape *shape = &conv->layer->shape;
+    const struct peer_bytes *bytes = conv->layer->bytes;
+    const size_t count = shape->out_channels * (shape->channels / shape->groups) *
+                         shape->filter_height * shape->filter_width;
+    conv->weight_bytes = malloc(count);
+    conv->scaled_bias = calloc(shape->out_channels, sizeof(float));
+    if (!conv->weight_bytes || !conv->scaled_bias) {
+        return "out of memory";
+    }
+    for (size_t i = 0; i < count; i++) {
+        conv->weight_bytes[i] = (int8_t)bytes->weights[i];
+    }
+    for (size_t i = 0; i < shape->out_channels; i++) {
+        conv->scaled_bias[i] = (float)bytes->bias[i] * bytes->scales[i];
+    }
+    return NULL;
+}
+
 static const char *plan(const struct peer_layer *layer, size_t setup, struct peer_plan *result) {
     struct conv *conv = result->conv = calloc(1, sizeof *conv);
     if (!conv) {
         return "out of memory";
     }
     conv->layer = layer;
+    TRY(layer->bytes ? convert_constants(conv) : NULL);
     TRY(plan_convolution(conv, &setups[setup]));
     TRY(pool_height(layer) * pool_width(layer) > 1 ? plan_pool(conv) : NULL);
     const char *name = "";
@@ -268,7 +302,7 @@ static void destroy_step(const struct step *step) {
 /* Reorders `values`, in a plain layout, into a buffer or out of it. After a failed call each later
  * one fails too, so only the last is checked. */
 static const char *reorder(const struct conv *conv, enum peer_buffer buffer,
-                           dnnl_format_tag_t layout, const float *values, bool inwards) {
+                           dnnl_format_tag_t layout, const void *values, bool inwards) {
     dnnl_memory_desc_t plain = describe(conv->layer, buffer, layout);
     dnnl_memory_t ours = NULL, theirs = conv->memories[buffer];
     dnnl_memory_create(&ours, plain, engine, (void *)values);
@@ -298,7 +332,7 @@ static const char *pack(void *context) {
     const struct conv *conv = context;
     const struct peer_layer *layer = conv->layer;
     return reorder(conv, PEER_WEIGHTS, layer->shape.groups > 1 ? dnnl_goihw : dnnl_oihw,
-                   layer->weights, true);
+                   layer->bytes ? (const void *)conv->weight_bytes : layer->weights, true);
 }
 
 static const char *bind(void *context, void *const buffers[PEER_BUFFER_COUNT]) {
@@ -321,12 +355,14 @@ static const char *bind(void *context, void *const buffers[PEER_BUFFER_COUNT]) {
         pool->argument_count = 2;
     }
     if (conv->slopes_argument) {
-        memcpy(buffers[PEER_SLOPES], layer->fusion.activation_slopes,
+        memcpy(buffers[PEER_SLOPES],
+               layer->bytes ? layer->bytes->scales : layer->fusion.activation_slopes,
                layer->shape.out_channels * sizeof(float));
     }
     TRY(layer->residual ? reorder(conv, PEER_OUTPUT, dnnl_nhwc, layer->residual, true) : NULL);
-    TRY(reorder(conv, PEER_INPUT, dnnl_nhwc, layer->input, true));
-    TRY(reorder(conv, PEER_BIAS, dnnl_x, layer->bias, true));
+    TRY(reorder(conv, PEER_INPUT, dnnl_nhwc,
+                layer->bytes ? (const void *)layer->bytes->input : layer->input, true));
+    TRY(reorder(conv, PEER_BIAS, dnnl_x, layer->bytes ? conv->scaled_bias : layer->bias, true));
     return pack(conv); /* generates the reorder's code, which is no part of the packing time */
 }
 
@@ -336,7 +372,7 @@ static const char *run(void *context) {
     return conv->pool.plan ? execute(&conv->pool) : NULL;
 }
 
-static const char *read_output(void *context, float *output) {
+static const char *read_output(void *context, void *output) {
     const struct conv *conv = context;
     return reorder(conv, conv->pool.plan ? PEER_POOLED : PEER_OUTPUT, dnnl_nhwc, output, false);
 }
@@ -349,6 +385,8 @@ static void destroy(void *context) {
         }
         destroy_step(&conv->convolution);
         destroy_step(&conv->pool);
+        free(conv->weight_bytes);
+        free(conv->scaled_bias);
         free(conv);
     }
 }

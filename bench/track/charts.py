@@ -20,6 +20,7 @@ MARKERS = {"naive": "x", "im2col": "s", "direct": "o", "winograd": "D", "fft": "
 PLUGIN_COLOUR = "#cc79a7"
 PLUGIN_MARKERS = "*P^v<>Xph"
 SPEED = "GFLOP/s, counting the direct algorithm's operations (effective for Winograd and FFT)"
+INT8_SPEED = "GOP/s in 8 bits, counting the direct algorithm's operations (effective for Winograd)"
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "convoy",
@@ -39,7 +40,8 @@ def rows_by_layer(result: Result, isa: str) -> dict[str, list[Benchmark]]:
 
 
 def peak_of(result: Result, isa: str) -> float:
-    return result.peak_gflops[isa] * int(result.context.threads)
+    """0 for 8-bit kernels."""
+    return result.peak_gflops.get(isa, 0) * int(result.context.threads)
 
 
 def draw_headline(result: Result, isa: str) -> Figure:
@@ -83,7 +85,8 @@ def draw_layer(axes: Axes, rows: list[Benchmark], isa: str, peak: float, slots: 
     backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
     labels = [f"{row.gflops:.{int(row.gflops < 10)}f}" for row in rows]
     axes.bar_label(bars, labels, padding=2, fontsize=8, bbox=backing)
-    axes.axvline(peak, color="black", linestyle="--", linewidth=0.8, zorder=0)
+    if peak:
+        axes.axvline(peak, color="black", linestyle="--", linewidth=0.8, zorder=0)
     axes.set(xlim=(0, 1.2 * max(peak, rows[0].gflops)), ylim=(slots - 0.4, -0.6))
     axes.set_title(rows[0].layer, fontsize=10, fontweight="bold")
     axes.tick_params(labelsize=8)
@@ -99,14 +102,21 @@ def draw_variants(result: Result, isa: str) -> Figure:
     for index, rows in enumerate(layers):
         axes = figure.add_subplot(grid[index])
         draw_layer(axes, rows, isa, peak_of(result, isa), slots[index // columns])
-    figure.suptitle(f"{result.context.describe(isa)}\n{SPEED}. The dashed line is the FMA peak.")
+    legend = f"{SPEED}. The dashed line is the FMA peak" if peak_of(result, isa) else INT8_SPEED
+    figure.suptitle(f"{result.context.describe(isa)}\n{legend}.")
     return figure
 
 
-def write_charts(result: Result, isas: list[str], folder: Path) -> None:
-    """`isas` starts with the best."""
+def write_charts(floats: Result, int8: Result, isas: list[str], folder: Path) -> None:
+    """`isas` starts with the best. Either result may be empty."""
     with rc_context(STYLE):
-        figures = {isa: draw_variants(result, isa) for isa in isas}
-        figures["headline"] = draw_headline(result, isas[0])
+        figures = {
+            f"{isa}{suffix}": draw_variants(part, isa)
+            for part, suffix in ((floats, ""), (int8, "-int8"))
+            for isa in isas
+            if rows_by_layer(part, isa)
+        }
+        if rows_by_layer(floats, isas[0]):
+            figures["headline"] = draw_headline(floats, isas[0])
         for name, figure in figures.items():
             figure.savefig(folder / f"{name}.svg", metadata={"Date": None, "Creator": None})

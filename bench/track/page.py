@@ -29,6 +29,25 @@ def section(result: Result, isa: str) -> str:
 """
 
 
+def int8_line(row: Benchmark) -> str:
+    return (
+        f"| {row.layer} | `{row.kernel}` | {row.median_us:,.1f} | {row.gflops:.0f}"
+        f" | {row.pack_us:,.0f} | {len(row.us)} |"
+    )
+
+
+def int8_section(result: Result, isa: str) -> str:
+    lines = "\n".join(int8_line(rows[0]) for rows in rows_by_layer(result, isa).values())
+    return f"""## {isa} in 8 bits
+
+| Layer | Fastest kernel | µs | GOP/s | Packing, µs | Samples |
+| --- | --- | --: | --: | --: | --: |
+{lines}
+
+![Every 8-bit {isa} kernel on every layer]({isa}-int8.svg)
+"""
+
+
 def write_page(result: Result, folder: Path) -> None:
     measured = {row.isa for row in result.benchmarks if row.family != "plugin"}
     measured = (measured or {result.context.isa}) & set(result.peak_gflops)
@@ -36,9 +55,14 @@ def write_page(result: Result, folder: Path) -> None:
     if not isas or not result.benchmarks:
         raise TrackError("the result has no kernel to draw")
     folder.mkdir(parents=True, exist_ok=True)
-    write_charts(result, isas, folder)
+    floats, int8 = result.of_type(int8=False), result.of_type(int8=True)
+    write_charts(floats, int8, isas, folder)
     context = result.context
-    sections = "\n".join(section(result, isa) for isa in isas)
+    parts = [section(floats, isa) for isa in isas if rows_by_layer(floats, isa)]
+    if rows_by_layer(floats, isas[0]):
+        parts.insert(0, "![The fastest kernel of each family on each layer](headline.svg)\n")
+    parts += [int8_section(int8, isa) for isa in isas if rows_by_layer(int8, isa)]
+    sections = "\n".join(parts)
     (folder / "README.md").write_text(
         f"""# Kernels on {context.cpu}
 
@@ -47,8 +71,6 @@ Measured by `scripts/bench save` on {context.date}, with convoy {context.convoy}
 packing is timed once.
 GFLOP/s counts the direct algorithm's operations, so it is effective for Winograd;
 "of peak" counts those executed.
-
-![The fastest kernel of each family on each layer](headline.svg)
 
 {sections}""",
         encoding="utf-8",

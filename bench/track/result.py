@@ -65,6 +65,10 @@ class Benchmark:
         return first if is_built_in else "plugin"
 
     @property
+    def is_int8(self) -> bool:
+        return self.family != "plugin" and "int8" in self.kernel.split("_")
+
+    @property
     def isa(self) -> str:
         return self.kernel.split("_")[-1]
 
@@ -82,6 +86,11 @@ class Result:
     context: Context
     peak_gflops: dict[str, float]  # of one core, for each instruction set
     benchmarks: list[Benchmark]
+
+    def of_type(self, int8: bool) -> "Result":
+        """The FMA peak says nothing about integers, so their part has none."""
+        rows = [row for row in self.benchmarks if row.is_int8 == int8]
+        return Result(self.context, {} if int8 else self.peak_gflops, rows)
 
 
 def write_result(result: Result, path: Path) -> None:

@@ -9,6 +9,7 @@
 #include "dispatch/dispatcher.h"
 #include "dispatch/kernel_list.h"
 #include "dispatch/shape_text.h"
+#include "frame/dispatcher.h"
 #include "frame/json.h"
 #include "frame/report.h"
 #include "frame/text.h"
@@ -270,9 +271,9 @@ static convoy_status check_found_cases(struct session *session) {
 
 static void print_row(const struct session *session, const struct conv_kernel *kernel,
                       const struct tally *tally) {
-    print_text("%-32s ", kernel->name);
+    print_text("%-*s ", kernel_name_width(), kernel->name);
     if (!convoy_dispatcher_allows(session->dispatcher, kernel)) {
-        printf("skipped: needs %s\n", convoy_isa_name(kernel->isa));
+        printf("skipped: needs %s\n", convoy_lacking_name(session->dispatcher->isas, kernel));
     } else if (tally->passed + tally->failed == 0) {
         print_text("refused: %s\n", tally->refused ? tally->refusal : convoy_type_refusal(kernel));
     } else {
@@ -282,8 +283,8 @@ static void print_row(const struct session *session, const struct conv_kernel *k
 }
 
 static void print_table(const struct session *session) {
-    printf("%-32s %6s %7s %8s %12s %7s\n", "kernel", "passed", "failed", "refused", "worst error",
-           "bound");
+    printf("%-*s %6s %7s %8s %12s %7s\n", kernel_name_width(), "kernel", "passed", "failed",
+           "refused", "worst error", "bound");
     bool floats_failed = false;
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         floats_failed |= session->tallies[i].failed && convoy_kernel_at(i)->type == ELEMENT_FLOAT32;

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "dispatch/check/audit.h"
 #include "dispatch/dispatcher.h"
+#include "frame/dispatcher.h"
 #include "frame/report.h"
 #include "frame/text.h"
 
@@ -21,15 +22,15 @@ static convoy_status run_layer(const struct runner *runner, size_t index, struct
     const convoy_conv *conv = convoy_model_layer(model, index)->conv;
     struct operands operands =
         convoy_step_operands(&model->plan, index, inputs, runner->outputs, runner->scratch);
-    float *residual = NULL; /* a copy, if the layer writes over it; it is then dense */
+    void *residual = NULL; /* a copy, if the layer writes over it; it is then dense */
     if (conv && operands.inputs[CONV_RESIDUAL] == operands.output) {
-        const size_t count = batch_output_floats(&conv->plan.whole);
-        residual = convoy_allocate(count, sizeof *residual);
+        const struct conv_problem *problem = &conv->plan.whole;
+        const size_t bytes = batch_output_floats(problem) * element_bytes(problem->type);
+        residual = convoy_allocate(bytes, 1);
         if (!residual) {
             return FAIL_OUT_OF_MEMORY();
         }
-        operands.inputs[CONV_RESIDUAL] =
-            memcpy(residual, operands.output, count * sizeof *residual);
+        operands.inputs[CONV_RESIDUAL] = memcpy(residual, operands.output, bytes);
     }
     convoy_status status =
         convoy_model_run_layer(model, index, inputs, runner->outputs, runner->scratch);
@@ -87,11 +88,11 @@ static void print_audits(const struct runner *runner, const struct audit *audits
             continue;
         }
         if (rows++ == 0) {
-            printf("\n%-32s %9s %12s %11s  %s\n", "kernel", "error", "local error", "difference",
-                   "layer");
+            printf("\n%-*s %9s %12s %11s  %s\n", kernel_name_width(), "kernel", "error",
+                   "local error", "difference", "layer");
         }
-        print_text("%-32s %9.1e %12.1e %11.1e  %s%s\n", layer->kernel, audit->error,
-                   audit->local_error, audit->difference, layer->name,
+        print_text("%-*s %9.1e %12.1e %11.1e  %s%s\n", kernel_name_width(), layer->kernel,
+                   audit->error, audit->local_error, audit->difference, layer->name,
                    audit->passed ? "" : "  FAILED");
         notable |= !layer->conv->plan.kernel->exact && audit->local_error > NOTABLE_LOCAL_ERROR;
     }

@@ -56,12 +56,13 @@ const struct command check_command = {
     .name = "check",
     .usage = "[--conv SHAPE... | MODEL --input [NAME=]FILE...] [--kernel NAME]\n"
              "       [--plugin FILE.so]... [--json]",
-    .summary = "Check kernels against a double-precision reference",
+    .summary = "Check kernels against a reference",
     .description =
         "Each case's seed decides its data, layouts, fusion and threads, and without --conv\n"
         "its shape too. Shapes are drawn until each kernel has accepted enough, large ones\n"
-        "included. With MODEL, shows each convolution's error on your own inputs instead:\n"
-        "tensors or pictures, which are read as in convoy run.",
+        "included. An 8-bit kernel must be exact, and gets a SHAPE that ends in ,int8.\n"
+        "With MODEL, shows each convolution's error on your own inputs instead: tensors or\n"
+        "pictures, which are read as in convoy run.",
     .max_operands = 1,
     .options =
         (const struct option_spec[]){

@@ -15,26 +15,35 @@ static json_t *kernels_json(const convoy_dispatcher *dispatcher) {
     json_t *kernels = json_array();
     convoy_kernel_info info = {.size = sizeof info};
     for (size_t i = 0; convoy_dispatcher_kernel(dispatcher, i, &info); i++) {
-        json_array_append_new(kernels,
-                              json_pack("{s:s, s:s, s:s, s:b}", "name", info.name, "family",
-                                        info.family, "isa", info.isa, "available", info.available));
+        json_array_append_new(kernels, json_pack("{s:s, s:s, s:s, s:b, s:s, s:s?}", "name",
+                                                 info.name, "family", info.family, "isa", info.isa,
+                                                 "available", info.available, "type", info.type,
+                                                 "feature", info.feature));
     }
     return kernels;
 }
 
-static json_t *info_json(const convoy_dispatcher *dispatcher) {
+/* The instruction sets, and then the features that go with them. */
+static json_t *features_json(void) {
     json_t *features = json_array();
-    for (enum isa isa = ISA_GENERIC; isa < ISA_COUNT; isa++) {
-        if (convoy_cpu_isas() & ISA_BIT(isa)) {
-            json_array_append_new(features, json_string(convoy_isa_name(isa)));
+    for (unsigned bit = 0; convoy_cpu_isas() >> bit; bit++) {
+        if (convoy_cpu_isas() >> bit & 1) {
+            const char *name =
+                bit < ISA_COUNT ? convoy_isa_name(bit) : convoy_feature_name(1U << bit);
+            json_array_append_new(features, json_string(name));
         }
     }
+    return features;
+}
+
+static json_t *info_json(const convoy_dispatcher *dispatcher) {
     char cpu[CPU_NAME_BYTES];
     char path[PATH_MAX];
     return json_pack("{s:o, s:o, s:s, s:I, s:b, s:o, s:o}", "cpu", json_text(convoy_cpu_name(cpu)),
-                     "features", features, "isa", convoy_dispatcher_isa(dispatcher), "threads",
-                     (json_int_t)dispatcher->threads, "openmp", convoy_has_threads(), "tuning_file",
-                     json_text(tuning_path(path)), "kernels", kernels_json(dispatcher));
+                     "features", features_json(), "isa", convoy_dispatcher_isa(dispatcher),
+                     "threads", (json_int_t)dispatcher->threads, "openmp", convoy_has_threads(),
+                     "tuning_file", json_text(tuning_path(path)), "kernels",
+                     kernels_json(dispatcher));
 }
 
 static const char *availability(const convoy_dispatcher *dispatcher,
@@ -48,22 +57,26 @@ static const char *availability(const convoy_dispatcher *dispatcher,
 static void print_info(const convoy_dispatcher *dispatcher) {
     char cpu[CPU_NAME_BYTES];
     print_text("CPU          %s\nfeatures    ", convoy_cpu_name(cpu));
-    for (enum isa isa = ISA_GENERIC; isa < ISA_COUNT; isa++) {
-        if (convoy_cpu_isas() & ISA_BIT(isa)) {
-            printf(" %s", convoy_isa_name(isa));
-        }
+    json_t *features = features_json();
+    for (size_t i = 0; i < json_array_size(features); i++) {
+        printf(" %s", json_string_value(json_array_get(features, i)));
     }
+    json_decref(features);
     char buffer[PATH_MAX];
     const char *path = tuning_path(buffer);
     print_text("\nin use       %s\nthreads      %zu%s\ntuning file  %s\n\n",
                convoy_dispatcher_isa(dispatcher), dispatcher->threads,
                convoy_has_threads() ? "" : " (built without OpenMP)", path ? path : "none");
 
-    printf("%-32s %-9s %-8s %s\n", "kernel", "family", "set", "runs here");
+    const int width = kernel_name_width();
+    printf("%-*s %-8s %-9s %-8s %-12s %s\n", width, "kernel", "type", "family", "set", "feature",
+           "runs here");
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
-        printf("%-32s %-9s %-8s %s\n", kernel->name, convoy_family_name(kernel),
-               convoy_isa_name(kernel->isa), availability(dispatcher, kernel));
+        const char *feature = convoy_feature_name(kernel->features);
+        printf("%-*s %-8s %-9s %-8s %-12s %s\n", width, kernel->name, element_name(kernel->type),
+               convoy_family_name(kernel), convoy_isa_name(kernel->isa), feature ? feature : "",
+               availability(dispatcher, kernel));
     }
 }
 

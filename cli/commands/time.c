@@ -4,14 +4,12 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
-#include "dispatch/check/byte_data.h"
-#include "dispatch/create.h"
+#include "dispatch/conv.h"
 #include "dispatch/dispatcher.h"
-#include "dispatch/shape_text.h"
 #include "frame/dispatcher.h"
+#include "frame/random_conv.h"
 #include "frame/report.h"
 #include "frame/runner.h"
-#include "frame/tensor.h"
 #include "frame/text.h"
 
 #define MAX_ITERATIONS ((size_t)10 * 1000 * 1000)
@@ -73,32 +71,15 @@ static convoy_status time_model(const struct arguments *arguments, struct sampli
     return status;
 }
 
-static convoy_status allocate_tensors(struct trial *trial) {
-    const convoy_conv_shape *shape = &trial->problem.shape;
-    const size_t inputs = batch_input_floats(&trial->problem);
-    const size_t outputs = batch_output_floats(&trial->problem);
-    if (size_max(size_max(inputs, outputs), weight_floats(shape)) >
-        MAX_TENSOR_BYTES / sizeof(float)) {
+static convoy_status check_size(const struct conv_problem *problem) {
+    const size_t images = size_max(batch_input_floats(problem), batch_output_floats(problem));
+    if (size_max(images, weight_floats(&problem->shape)) >
+        MAX_TENSOR_BYTES / element_bytes(problem->type)) {
         return FAIL(CONVOY_UNSUPPORTED,
                     "the convolution is too large: a tensor is above the limit of %zu MiB",
                     MAX_TENSOR_BYTES >> 20);
     }
-    trial->output = convoy_allocate_aligned(outputs, output_element_bytes(&trial->problem));
-    if (!trial->output) {
-        return FAIL_OUT_OF_MEMORY();
-    }
-    struct conv_operands *operands = &trial->operands;
-    if (trial->problem.type == ELEMENT_INT8) {
-        return convoy_draw_bytes(&trial->problem, BYTES_RANDOM, 0, operands);
-    }
-    operands->weights = random_floats(weight_floats(shape), 1);
-    operands->bias = random_floats(shape->out_channels, 2);
-    operands->input = random_floats(inputs, 3);
-    operands->slopes = random_floats(shape->out_channels, 4);
-    operands->residual = trial->problem.epilogue.residual ? random_floats(outputs, 5) : NULL;
-    const bool whole = operands->weights && operands->bias && operands->slopes && operands->input &&
-                       (operands->residual || !trial->problem.epilogue.residual);
-    return whole ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
+    return CONVOY_OK;
 }
 
 static convoy_status open_trial(const struct arguments *arguments, struct trial *trial) {
@@ -114,20 +95,12 @@ static convoy_status open_trial(const struct arguments *arguments, struct trial 
     settings.strict = true;
     TRY(open_dispatcher(arguments, settings, &trial->dispatcher));
     TRY(convoy_dispatcher_check_names(trial->dispatcher, NULL, 0));
-    TRY(allocate_tensors(trial));
-    convoy_conv_options options = given.fusion;
-    options.dispatcher = trial->dispatcher;
-    const struct conv_operands *operands = &trial->operands;
-    options.activation_slopes = operands->slopes;
-    if (operands->quantization) { /* which holds these */
-        options.clamp = false;
-        options.activation = CONVOY_ACTIVATION_NONE;
-    }
-    const struct conv_setting setting = {.quantization = operands->quantization};
-    TRY(convoy_conv_create_in(&setting, &given.shape, operands->weights, operands->bias, &options,
-                              &trial->conv));
+    TRY(check_size(&trial->problem));
+    TRY(create_random_conv(&given, trial->dispatcher, NULL, &trial->operands, &trial->conv));
+    trial->output =
+        convoy_allocate_aligned(batch_output_floats(&trial->problem), element_bytes(given.type));
     trial->scratch = convoy_allocate_aligned(convoy_conv_scratch_bytes(trial->conv), 1);
-    return trial->scratch ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
+    return trial->output && trial->scratch ? CONVOY_OK : FAIL_OUT_OF_MEMORY();
 }
 
 static void close_trial(struct trial *trial) {
@@ -208,7 +181,8 @@ const struct command time_command = {
     .summary = "Time a warm run of a model, or of one convolution",
     .description =
         "Without either, times the built-in MNIST-8. Inputs are dense random data. A\n"
-        "convolution adds a bias and works in NHWC; a forced kernel that refuses it is an error.",
+        "convolution adds a bias and works in NHWC; a forced kernel that refuses it is an error.\n"
+        "With ,int8 in its SHAPE it takes and gives bytes.",
     .max_operands = 1,
     .options =
         (const struct option_spec[]){

@@ -27,7 +27,7 @@ struct layer_rates {
     double flops_per_byte;
     double gflops; /* nominal, so Winograd's may pass the peak */
     double executed_gflops;
-    double fma_share;                 /* executed operations, against the peak */
+    double fma_share;                 /* executed operations, against the peak; NaN in 8 bits */
     const struct memory_level *level; /* the nearest one that can hold the layer's bytes */
     double bandwidth_share;
 };

@@ -2,8 +2,10 @@
 #include "cli/profile/profile.h"
 #include "core/error.h"
 #include "core/size.h"
+#include "dispatch/conv.h"
 #include "measure/limits.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #define KIB ((size_t)1024)
@@ -50,12 +52,14 @@ struct layer_rates rates_of(const struct profile *profile, const convoy_layer_pr
     }
     const double ns = 1000 * layer->time.median_us;
     const double flops = (double)layer->layer->flops, bytes = (double)layer->layer->bytes;
+    const convoy_conv *conv = layer->layer->conv;
+    const bool in_8_bits = conv && conv->plan.whole.type == ELEMENT_INT8;
     return (struct layer_rates){
         .share = layer->time.median_us / profile->layer_sum_us,
         .flops_per_byte = flops / bytes,
         .gflops = flops / ns,
         .executed_gflops = (double)layer->executed / ns,
-        .fma_share = (double)layer->executed / ns / profile->peak_gflops,
+        .fma_share = in_8_bits ? NAN : (double)layer->executed / ns / profile->peak_gflops,
         .level = level,
         .bandwidth_share = bytes / ns / level->gigabytes_per_second,
     };

@@ -136,7 +136,7 @@ static void draw_roofs(const struct chart *chart) {
                 LEFT, foot, atan2(roof - foot, corner - LEFT) * 180 / M_PI, profile->levels[i].name,
                 speed);
     }
-    fprintf(chart->svg, "<text x='%.1f' y='%.1f'>FMA peak %.0f GFLOP/s</text>\n",
+    fprintf(chart->svg, "<text x='%.1f' y='%.1f'>FMA peak %.0f GFLOP/s, in float32</text>\n",
             x_at(chart, profile->peak_gflops / profile->levels[0].gigabytes_per_second), roof - 7,
             profile->peak_gflops);
 }

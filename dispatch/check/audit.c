@@ -2,9 +2,9 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/shared.h"
 #include "core/size.h"
-#include "dispatch/check/reference.h"
+#include "dispatch/check/integer_reference.h"
+#include "dispatch/check/original.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,38 +15,13 @@ enum {
     MEDIAN_SAMPLES = 1001
 };
 
-/* The original is | weights | bias | slopes |, with zeros for whichever is missing. */
-static struct conv_operands parts_of_original(const convoy_conv *conv) {
-    const convoy_conv_shape *shape = &conv->plan.whole.shape;
-    float *bias = conv->original + weight_floats(shape);
-    return (struct conv_operands){
-        .weights = conv->original, .bias = bias, .slopes = bias + shape->out_channels};
-}
-
-convoy_status convoy_keep_original(convoy_conv *conv, const struct conv_parameters *parameters) {
-    const convoy_conv_shape *shape = &conv->plan.whole.shape;
-    const size_t weight_bytes = weight_floats(shape) * sizeof(float);
-    const size_t channel_bytes = shape->out_channels * sizeof(float);
-    conv->original = convoy_shared_allocate(weight_bytes + 2 * channel_bytes);
-    if (!conv->original) {
-        return FAIL_OUT_OF_MEMORY();
-    }
-    const struct conv_operands parts = parts_of_original(conv);
-    memcpy(parts.weights, parameters->weights, weight_bytes);
-    if (parameters->bias) {
-        memcpy(parts.bias, parameters->bias, channel_bytes);
-    }
-    if (parameters->slopes) {
-        memcpy(parts.slopes, parameters->slopes, channel_bytes);
-    }
-    return CONVOY_OK;
-}
-
 /* Leaves out the gaps between pixels. Null when memory runs out. */
-static float *dense_copy(const float *from, size_t count, size_t channels, size_t stride) {
-    float *copy = convoy_allocate(count, sizeof(float));
+static void *dense_copy(const char *from, size_t element, size_t count, size_t channels,
+                        size_t stride) {
+    char *copy = convoy_allocate(count, element);
     for (size_t pixel = 0; copy && pixel < count / channels; pixel++) {
-        memcpy(copy + pixel * channels, from + pixel * stride, channels * sizeof(float));
+        memcpy(copy + pixel * channels * element, from + pixel * stride * element,
+               channels * element);
     }
     return copy;
 }
@@ -137,6 +112,17 @@ static struct audit compare(const convoy_conv *conv, const struct conv_operands 
     return audit;
 }
 
+/* Differences are in steps, and errors are relative to the type's whole range. */
+static struct audit compare_integers(const struct conv_problem *problem, const void *output,
+                                     const double *expected) {
+    double difference = 0;
+    for (size_t i = 0; i < batch_output_floats(problem); i++) {
+        difference = fmax(difference, fabs(output_value(problem, output, i) - expected[i]));
+    }
+    const double error = difference / (problem->quantized.gives_sums ? UINT32_MAX : UINT8_MAX);
+    return (struct audit){difference, error, error, .passed = difference == 0};
+}
+
 convoy_status convoy_audit(const convoy_conv *conv, const struct operands *operands,
                            struct audit *audit) {
     if (!conv->original) {
@@ -145,21 +131,25 @@ convoy_status convoy_audit(const convoy_conv *conv, const struct operands *opera
     const struct conv_request request = convoy_conv_request(conv);
     const struct conv_problem *problem = &request.problem;
     const size_t outputs = batch_output_floats(problem), channels = problem->shape.out_channels;
-    struct conv_operands data = parts_of_original(conv);
-    data.input = dense_copy(operands->inputs[CONV_INPUT], batch_input_floats(problem),
+    const size_t element = element_bytes(problem->type);
+    struct conv_operands data = conv->original->operands;
+    data.input = dense_copy(operands->inputs[CONV_INPUT], element, batch_input_floats(problem),
                             problem->shape.channels, problem->input_stride);
     data.residual =
-        dense_copy(operands->inputs[CONV_RESIDUAL], problem->epilogue.residual ? outputs : 0,
-                   channels, problem->output_stride);
-    data.scales = dense_copy(operands->inputs[CONV_SCALES], scale_floats(problem), 1, 1);
-    float *output = dense_copy(operands->output, outputs, channels, problem->output_stride);
+        dense_copy(operands->inputs[CONV_RESIDUAL], element,
+                   problem->epilogue.residual ? outputs : 0, channels, problem->output_stride);
+    data.scales =
+        dense_copy(operands->inputs[CONV_SCALES], sizeof(float), scale_floats(problem), 1, 1);
+    void *output = dense_copy(operands->output, output_element_bytes(problem), outputs, channels,
+                              problem->output_stride);
     double *expected = convoy_allocate(outputs, sizeof(double));
 
     convoy_status status = CONVOY_OK;
     if (!data.input || !data.residual || !data.scales || !output || !expected) {
         status = FAIL_OUT_OF_MEMORY();
-    } else if ((status = convoy_reference_conv(&request, &data, expected)) == CONVOY_OK) {
-        *audit = compare(conv, &data, output, expected);
+    } else if ((status = reference_output(&request, &data, expected)) == CONVOY_OK) {
+        *audit = problem->type == ELEMENT_INT8 ? compare_integers(problem, output, expected)
+                                               : compare(conv, &data, output, expected);
     }
     convoy_release(data.input);
     convoy_release(data.residual);

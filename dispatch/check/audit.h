@@ -5,16 +5,13 @@
 #include "dispatch/conv.h"
 
 /* Outputs that are infinite or NaN in the reference are left out. Any other that the kernel makes
- * infinite or NaN has an infinite difference. */
+ * infinite or NaN has an infinite difference. An 8-bit layer passes only without any. */
 struct audit {
     double difference;  /* the largest */
     double error;       /* that, over the largest reference value */
     double local_error; /* the largest of: difference / (the output's magnitude + the median one) */
     bool passed;        /* within the kernel's bound, allowing for sums that cancel */
 };
-
-/* Gives `conv` a copy of its weights as they were before packing, which an audit needs. */
-convoy_status convoy_keep_original(convoy_conv *conv, const struct conv_parameters *parameters);
 
 /* `operands` are those of a run that has just finished. If it wrote over its residual, they
  * must give a copy of that. */

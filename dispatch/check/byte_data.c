@@ -60,15 +60,23 @@ static int draw_zero_point(struct draw *draw) {
                              : between(draw, 0, 255);
 }
 
-/* Patterns are the same in every channel of a pixel, so that they add up over the channels. */
-static int draw_input(struct draw *draw, size_t index) {
+/* Winograd's input transforms add pixels with the signs + + - - + +, from some start, along each
+ * axis. Pairs of channels take the starts in turn, and then a random pattern. */
+static bool is_high_input(struct draw *draw, size_t index) {
     const convoy_conv_shape *shape = &draw->problem->shape;
+    const size_t pixels = shape->height * shape->width;
+    const bool nchw = draw->problem->input_layout == CONVOY_NCHW;
+    const size_t pixel = (nchw ? index : index / shape->channels) % pixels;
+    const size_t channel = (nchw ? index / pixels : index) % shape->channels;
+    const size_t y = pixel / shape->width / shape->stride_y / shape->dilation_y;
+    const size_t x = pixel % shape->width / shape->stride_x / shape->dilation_x;
+    const uint64_t pattern = (channel / 2 + draw->seed) % 9;
+    return pattern == 8 ? one_in(draw, 2) : (x + pattern) / 2 % 2 == (y + pattern / 4) / 2 % 2;
+}
+
+static int draw_input(struct draw *draw, size_t index) {
     if (draw->kind == BYTES_PATTERNED) {
-        uint64_t pixel = draw->problem->input_layout == CONVOY_NCHW
-                             ? index % (shape->height * shape->width)
-                             : index / shape->channels;
-        pixel += draw->seed << 32;
-        return random_bits(&pixel) % 2 ? 255 : 0;
+        return is_high_input(draw, index) ? 255 : 0;
     }
     if (draw->kind == BYTES_TIES) {
         const int value = draw->input_zero_point + between(draw, -5, 5);

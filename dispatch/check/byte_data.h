@@ -11,8 +11,8 @@ enum byte_data {
     /* Every input is 255 steps from its zero point. Weights are the largest or the smallest, with a
      * pattern of signs for each output channel, and some biases make the sums wrap around. */
     BYTES_FLAT,
-    /* The same with the other zero point, and each pixel 0 or 255. Among these are the patterns
-     * that Winograd's transforms enlarge most. */
+    /* The same with the other zero point, and each input 0 or 255, in the patterns that Winograd's
+     * transforms enlarge most. */
     BYTES_PATTERNED,
     /* Small sums, and scales that put many of them on or beside a tie. */
     BYTES_TIES,

@@ -149,3 +149,19 @@ void convoy_reference_bytes(const struct conv_request *request,
         }
     }
 }
+
+convoy_status convoy_integer_reference_conv(const struct conv_request *request,
+                                            const struct conv_operands *operands, double *output) {
+    const struct conv_problem *problem = &request->problem;
+    if (problem->quantized.gives_sums) {
+        return convoy_reference_sums(problem, operands, output);
+    }
+    double *sums = convoy_allocate(sum_count(problem), sizeof *sums);
+    const convoy_status status =
+        sums ? convoy_reference_sums(problem, operands, sums) : FAIL_OUT_OF_MEMORY();
+    if (status == CONVOY_OK) {
+        convoy_reference_bytes(request, operands, sums, output);
+    }
+    convoy_release(sums);
+    return status;
+}

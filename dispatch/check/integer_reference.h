@@ -19,4 +19,15 @@ void convoy_reference_bytes(const struct conv_request *request,
                             const struct conv_operands *operands, const double *sums,
                             double *output);
 
+/* Both steps, as far as the request goes: the counterpart of convoy_reference_conv. */
+convoy_status convoy_integer_reference_conv(const struct conv_request *request,
+                                            const struct conv_operands *operands, double *output);
+
+static inline convoy_status reference_output(const struct conv_request *request,
+                                             const struct conv_operands *operands, double *output) {
+    return request->problem.type == ELEMENT_INT8
+               ? convoy_integer_reference_conv(request, operands, output)
+               : convoy_reference_conv(request, operands, output);
+}
+
 #endif

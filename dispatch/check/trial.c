@@ -57,8 +57,8 @@ static convoy_status prepare(struct trial *trial, const struct conv_plan *plan,
                              struct check_result *result) {
     const struct conv_problem *problem = &plan->whole;
     const struct conv_operands *operands = &trial->data->operands;
-    const size_t weight = problem->type == ELEMENT_INT8 ? sizeof(int16_t) : sizeof(float);
-    const size_t bias = problem->type == ELEMENT_INT8 ? sizeof(int32_t) : sizeof(float);
+    const size_t weight = given_weight_bytes(problem->type);
+    const size_t bias = sizeof(float); /* or int32 */
     struct guarded *buffers = trial->buffers;
     TRY(place(trial, WEIGHTS, operands->weights,
               (struct runs){1, weight_floats(&problem->shape) * weight, 0}, weight));

@@ -54,11 +54,15 @@ static bool is_cheaper(const convoy_dispatcher *dispatcher, const struct conv_pl
 static const char *plan_by_rule(const struct layer *layer, struct selection selection,
                                 struct conv_plan *best) {
     const convoy_dispatcher *dispatcher = layer->dispatcher;
-    const char *first_refusal = NULL;
+    const char *first_refusal = NULL, *wrong_type = NULL;
     bool found = false;
     for (size_t i = 0; i < convoy_known_kernel_count(dispatcher); i++) {
         const struct conv_kernel *kernel = convoy_known_kernel_at(dispatcher, i);
         if (!rule_considers(dispatcher, selection, kernel)) {
+            continue;
+        }
+        if (kernel->type != layer->request->problem.type) {
+            wrong_type = convoy_type_refusal(kernel);
             continue;
         }
         struct conv_plan plan;
@@ -75,7 +79,7 @@ static const char *plan_by_rule(const struct layer *layer, struct selection sele
             found = true;
         }
     }
-    return found ? NULL : first_refusal;
+    return found ? NULL : first_refusal ? first_refusal : wrong_type;
 }
 
 /* Narrows `selection` to the accuracy that the layer needs, and plans within it. What the user

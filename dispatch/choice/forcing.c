@@ -70,11 +70,13 @@ convoy_status convoy_read_selection(const char *name, const convoy_dispatcher *d
         unavailable = unavailable && unavailable->isa < kernel->isa ? unavailable : kernel;
     }
     if (unavailable) {
-        convoy_set_error("\"%s\" needs %s, which %s", name, convoy_isa_name(unavailable->isa),
+        const bool is_capped = !dispatcher->foreign && can_run(convoy_cpu_isas(), unavailable);
+        const isa_set limit =
+            dispatcher->foreign || is_capped ? dispatcher->isas : convoy_cpu_isas();
+        convoy_set_error("\"%s\" needs %s, which %s", name, convoy_lacking_name(limit, unavailable),
                          dispatcher->foreign ? "the target lacks"
-                         : can_run(convoy_cpu_isas(), unavailable)
-                             ? "is above the CONVOY_ISA ceiling"
-                             : "this CPU lacks");
+                         : is_capped         ? "is above the CONVOY_ISA ceiling"
+                                             : "this CPU lacks");
     } else {
         convoy_set_error("unknown kernel \"%s\"", name);
     }

@@ -9,6 +9,7 @@
 struct layer_size {
     size_t inputs, weights, outputs;
     size_t depth; /* the multiply-adds behind each output */
+    enum element_type type;
 };
 
 enum {

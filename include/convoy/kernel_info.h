@@ -14,7 +14,9 @@ typedef struct convoy_kernel_info {
     const char *name, *family, *isa;
     double error_bound; /* over the largest output, on random data */
     bool exact;
-    bool available; /* both the CPU and the ceiling allow it */
+    bool available;      /* both the CPU and the ceiling allow it */
+    const char *type;    /* of the layers that it takes: "float32" or "int8" */
+    const char *feature; /* that it needs besides `isa`, such as "avx512_vnni"; or null */
 } convoy_kernel_info;
 
 /* Describes one of the built-in kernels, or of the registered ones that follow them. Returns false

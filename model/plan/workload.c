@@ -1,5 +1,6 @@
 #include "model/plan/workload.h"
 
+#include "core/types.h"
 #include "model/ops/op.h"
 
 /* Convolutions and matrix products. The count of output channels is a guess where it depends on
@@ -11,7 +12,9 @@ static struct layer_size size_of(const struct node *node) {
     return (struct layer_size){.inputs = shape_count(&node->inputs[0]->shape),
                                .weights = shape_count(weights),
                                .outputs = shape_count(output),
-                               .depth = shape_count(weights) / size_max(channels, 1)};
+                               .depth = shape_count(weights) / size_max(channels, 1),
+                               .type = is_byte_type(node->inputs[0]->type) ? ELEMENT_INT8
+                                                                           : ELEMENT_FLOAT32};
 }
 
 void convoy_add_graph_to_workload(const struct graph *graph, struct workload *workload) {

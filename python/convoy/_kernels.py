@@ -11,6 +11,8 @@ from convoy._settings import PathLike, make_settings
 def kernels(*, isa: str | None = None) -> list[dict[str, Any]]:
     """Every kernel's name, family, isa and error_bound, and whether it is exact and available.
 
+    Its type is that of the layers that it takes, "float32" or "int8", and its feature is
+    what it needs besides its instruction set, such as "avx512_vnni", or None.
     A kernel is available if both this CPU and the ceiling, `isa` or CONVOY_ISA, allow it.
     """
     return _native.list_kernels(make_settings(isa=isa, tuning=False))

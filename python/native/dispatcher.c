@@ -60,11 +60,11 @@ PyObject *list_kernels(PyObject *module, PyObject *arguments) {
     PyObject *rows = PyList_New(0);
     convoy_kernel_info info = {.size = sizeof info};
     for (size_t i = 0; rows && convoy_dispatcher_kernel(dispatcher.handle, i, &info); i++) {
-        append_new(&rows,
-                   Py_BuildValue("{ss ss ss sO sO sd}", "name", info.name, "family", info.family,
-                                 "isa", info.isa, "available", info.available ? Py_True : Py_False,
-                                 "exact", info.exact ? Py_True : Py_False, "error_bound",
-                                 info.error_bound));
+        append_new(&rows, Py_BuildValue(
+                              "{ss ss ss sO sO sd ss sz}", "name", info.name, "family", info.family,
+                              "isa", info.isa, "available", info.available ? Py_True : Py_False,
+                              "exact", info.exact ? Py_True : Py_False, "error_bound",
+                              info.error_bound, "type", info.type, "feature", info.feature));
     }
     if (!close_dispatcher(&dispatcher, rows ? CONVOY_OK : CONVOY_OUT_OF_MEMORY)) {
         Py_CLEAR(rows);

@@ -40,6 +40,15 @@ class Program(unittest.TestCase):
         families = ("naive", "im2col", "winograd", "direct")
         self.assertEqual(kernels, {(family, "generic") for family in families})
 
+    def test_int8_layers_get_the_int8_kernels_and_are_checked(self):
+        flags = ["--benchmark_filter=conv/.*/(mnist8.conv2.int8|1x1x4x4)", "--benchmark_format=json"]
+        done = bench(SHAPE + ",relu,int8", "--benchmark_min_time=0.001", *flags)
+        self.assertEqual(done.returncode, 0, done.stdout)
+        rows = [row["name"].split("/") for row in json.loads(done.stdout)["benchmarks"]]
+        layers = {"mnist8.conv2.int8", SHAPE + ",s=1,p=0,d=1,g=1,int8"}
+        self.assertEqual({layer for _, _, layer, _ in rows}, layers)
+        self.assertTrue(all("int8" in kernel for _, kernel, _, _ in rows))
+
     def test_the_manuals_filters_for_any_kernel_match_something(self):
         text = "".join(page.read_text() for page in DOCS.glob("*.md"))
         filters = re.findall(r"--benchmark_filter='(conv/\.\*/[^']*)'", text)

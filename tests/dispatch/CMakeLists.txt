@@ -2,6 +2,7 @@ foreach(name accuracy budget conv cpu forcing plugin_tasks plugins race settings
   convoy_test(${name})
 endforeach()
 
+convoy_test(conv_int8)
 convoy_test(few_outputs)
 convoy_test(kernel_info)
 convoy_test(reshape)

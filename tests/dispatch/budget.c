@@ -145,6 +145,16 @@ static void cold_winners_have_keys_of_their_own(void **state) {
     assert_int_equal(create_twice(CONVOY_MEASURE_NEVER, size_of_shape), CHOSEN_BY_RULE);
 }
 
+static void weights_in_8_bits_take_a_quarter_of_the_cache(void **state) {
+    (void)state;
+    const struct caches caches = {.last_level = 1 << 20};
+    struct workload floats = {0}, bytes = {0};
+    convoy_workload_add(&floats, (struct layer_size){.weights = 1 << 18});
+    convoy_workload_add(&bytes, (struct layer_size){.weights = 1 << 18, .type = ELEMENT_INT8});
+    assert_true(weights_are_cold(&floats, caches));
+    assert_false(weights_are_cold(&bytes, caches));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crop_takes_images_then_rows_then_columns),
@@ -154,6 +164,7 @@ int main(void) {
         FOLDER_TEST(identical_layers_race_once),
         FOLDER_TEST(a_tiny_share_of_a_model_is_not_raced),
         FOLDER_TEST(cold_winners_have_keys_of_their_own),
+        CLEAN_TEST(weights_in_8_bits_take_a_quarter_of_the_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -100,13 +100,16 @@ static void commands_take_fusion_among_the_items(void **state) {
         {"1x2x8x8, ReLU ,k=2,f=3,residual", "residual+clamp"},
         {"1x2x8x8,k=2,f=3,pool = 2x3,p=1,gelu_tanh,relu6", "clamp+gelu_tanh+pool2x3"},
         {"1x2x8x8,k=2,f=3,prelu,pool=2", "prelu+pool2x2"},
+        {"1x2x8x8,k=2,f=3,relu,INT8", "int8"},
+        {"1x2x8x8,int8,k=2,f=3,swish,residual", "int8+residual+table"},
+        {"1x2x8x8,k=2,f=3,wide,table,rescale,pool=2,int8", "int8+wide+rescale+table+pool2x2"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct conv_description conv;
         struct conv_request request;
         char text[FUSION_TEXT_BYTES];
         assert_ok(convoy_read_conv_text(rows[i][0], &conv));
-        assert_ok(convoy_make_request(&conv.shape, &conv.fusion, &request));
+        assert_ok(convoy_described_request(&conv, &request));
         assert_string_equal(convoy_fusion_text(&request, text), rows[i][1]);
         assert_int_equal(conv.has_fusion, i > 0);
         assert_int_equal(convoy_conv_shape_parse(rows[i][0], &conv.shape) == CONVOY_OK, i == 0);
@@ -134,6 +137,10 @@ static void each_mistake_in_fusion_is_named(void **state) {
         {"1x2x8x8,k=2,f=3,pool", "should be pool=SIZE"},
         {"1x2x8x8,k=2,f=3,pool=2x0", "should be pool=SIZE"},
         {"1x2x8x8,k=2,f=3,pool=7", "larger than the 6x6 output"},
+        {"1x2x8x8,k=2,f=3,int8,int8", "\"int8\" is the second"},
+        {"1x2x8x8,k=2,f=3,int8=1", "takes no value"},
+        {"1x2x8x8,k=2,f=3,uint8", "nor of int8"},
+        {"1x2x8x8,k=2,f=3,wide", "only with int8"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct conv_description conv;

@@ -3,13 +3,16 @@
 #include "dispatch/check/random_request.h"
 #include "tests/kernels/support.h"
 
+#include <stdio.h>
+
 #if defined(CONVOY_SANITIZED)
 #define NATIVE_CASES 130
 #else
 #define NATIVE_CASES 390
 #endif
 
-static void check_random_cases(enum element_type type) {
+/* Returns the CPU features of the kernels that passed. */
+static unsigned check_random_cases(enum element_type type) {
     const size_t cases = quick() ? 52 : NATIVE_CASES;
     const size_t least_passes = cases / 32;
     size_t *passes =
@@ -23,6 +26,7 @@ static void check_random_cases(enum element_type type) {
     }
     assert_int_equal(failures, 0);
 
+    unsigned features = 0;
     for (size_t i = 0; any_kernel_at(i); i++) {
         const struct conv_kernel *kernel = any_kernel_at(i);
         if (kernel->type != type) {
@@ -33,8 +37,10 @@ static void check_random_cases(enum element_type type) {
         } else if (passes[i] < least_passes) {
             fail_msg("only %zu cases reach %s: give it a shape class", passes[i], kernel->name);
         }
+        features |= passes[i] ? kernel->features : 0;
     }
     test_free(passes);
+    return features;
 }
 
 static void every_float_kernel_matches_the_reference(void **state) {
@@ -42,9 +48,19 @@ static void every_float_kernel_matches_the_reference(void **state) {
     check_random_cases(ELEMENT_FLOAT32);
 }
 
+/* A suite that emulates CPU features lists them in CONVOY_TEST_FEATURES, since their kernels would
+ * otherwise just be skipped if it failed to. */
 static void every_8_bit_kernel_equals_the_reference(void **state) {
     (void)state;
-    check_random_cases(ELEMENT_INT8);
+    char ran[64] = "";
+    for (unsigned rest = check_random_cases(ELEMENT_INT8); rest; rest &= rest - 1) {
+        const size_t used = strlen(ran);
+        snprintf(ran + used, sizeof ran - used, "%s%s", used ? " " : "", convoy_feature_name(rest));
+    }
+    const char *expected = getenv("CONVOY_TEST_FEATURES");
+    if (expected) {
+        assert_string_equal(ran[0] ? ran : "none", expected);
+    }
 }
 
 int main(void) {

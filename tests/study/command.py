@@ -49,6 +49,24 @@ class Study(unittest.TestCase):
         again = json.loads(self.study("rows.csv", "--kernel=naive", "--json").stdout)["rows"]
         self.assertEqual([row["shape"] for row in again], [rows[0]["shape"]])
 
+    def test_an_int8_layer_races_its_own_kernels_and_has_no_peak(self):
+        sweep = "1x8x6x6,k=8,f=3,{,swish},{,residual},int8"
+        done = self.study(sweep, SHAPE, "--json", "--csv=rows.csv", "--plot=plot.svg")
+        rows = json.loads(done.stdout)["rows"]
+        fusions = {"", "int8", "swish,int8", "residual,int8", "residual,swish,int8"}
+        self.assertEqual({row["fusion"] for row in rows}, fusions)
+        for row in rows:
+            is_int8 = row["fusion"].endswith("int8")
+            self.assertEqual("int8" in row["kernel"], is_int8)
+            self.assertEqual(row["peak_share"] is None, is_int8)
+            self.assertTrue(row["error"] == 0 or not is_int8)
+        again = json.loads(self.study("rows.csv", "--kernel=naive", "--json").stdout)["rows"]
+        self.assertEqual({row["fusion"] for row in again}, fusions)
+
+    def test_a_plugin_is_never_given_an_int8_layer(self):
+        done = self.study(f"{SHAPE},int8", "--plugin", FAULTY_PLUGIN, "--kernel=aborts,naive")
+        self.assertIn("aborts refuses: it takes only float32 layers", done.stderr)
+
     def test_any_name_stays_text(self):
         names = [b"=1+1", b"@SUM(A1)", b"-2", b'<a&"b>]]>,;\n\x1b[31m\xff']
         lines = [b'"%s",%s\n' % (name.replace(b'"', b'""'), SHAPE.encode()) for name in names]

@@ -26,7 +26,7 @@ static const char *start(const char *isa, size_t threads) {
 }
 
 static const char *plan(const struct peer_layer *layer, size_t setup, struct peer_plan *result) {
-    if (setup == REFUSED || layer->shape.channels > 1) {
+    if (setup == REFUSED || layer->bytes || layer->shape.channels > 1) {
         return "it has one channel";
     }
     const size_t pixels = layer->out_height * layer->out_width;
@@ -67,7 +67,7 @@ static const char *run(void *context) {
     return *conv->weight == *layer->weights ? NULL : "another's weights are in place";
 }
 
-static const char *read_output(void *context, float *output) {
+static const char *read_output(void *context, void *output) {
     const struct conv *conv = context;
     memcpy(output, conv->output, conv->pixels * sizeof(float));
     return NULL;
