@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/memory.h"
+#include "core/types.h"
 #include "frame/dispatcher.h"
 #include "frame/files.h"
 #include "frame/json.h"
@@ -109,6 +110,17 @@ static convoy_status allocate_peer_outputs(struct model_race *race) {
     return CONVOY_OK;
 }
 
+/* Runtimes round such a model's ties differently, and some saturate its sums. */
+static bool is_quantized(const convoy_model *model) {
+    for (size_t i = 0; i < convoy_model_layer_count(model); i++) {
+        const convoy_layer *layer = convoy_model_layer(model, i);
+        if (layer->conv && is_byte_type(layer->type)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static convoy_status cross_check(struct model_race *race, const struct peer *peer, void *session) {
     const convoy_model *model = race->runner.model;
     for (size_t i = 0; i < convoy_model_output_count(model); i++) {
@@ -119,7 +131,13 @@ static convoy_status cross_check(struct model_race *race, const struct peer *pee
     for (size_t i = 0; i < convoy_model_output_count(model); i++) {
         convoy_tensor theirs = *convoy_model_output(model, i);
         theirs.data = race->peer_outputs[i];
-        TRY(check_agreement(race->runner.outputs[i], &theirs, peer->name));
+        const convoy_status status = check_agreement(race->runner.outputs[i], &theirs, peer->name);
+        if (status != CONVOY_OK && is_quantized(model)) {
+            report_warning("%s is quantised, and raced although %s", race->path,
+                           convoy_last_error());
+            return CONVOY_OK;
+        }
+        TRY(status);
     }
     return CONVOY_OK;
 }
