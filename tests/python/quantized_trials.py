@@ -24,11 +24,12 @@ logging.disable(logging.WARNING)  # the quantiser's advice
 onnxruntime.set_default_logger_severity(4)
 
 
-def run_plainly(model, x):
+def run_plainly(model, inputs):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model, options).run(None, {"x": x})[0]
+    session = onnxruntime.InferenceSession(model, options)
+    return [session.run(None, {"x": x})[0] for x in inputs]
 
 
 @cache
@@ -36,7 +37,7 @@ def onnxruntime_saturates():
     """Its integer kernels do on x86 CPUs without VNNI, unless the weights have only 7 bits."""
     product = "(uint8[1,2] x) => (int32[1,1] y) { y = MatMulInteger(x, w) }"
     model = model_bytes(product, w=np.full((2, 1), 127, np.int8))
-    return run_plainly(model, np.full((1, 2), 255, np.uint8)).item() != 2 * 255 * 127
+    return run_plainly(model, [np.full((1, 2), 255, np.uint8)])[0].item() != 2 * 255 * 127
 
 
 class Inputs(quantization.CalibrationDataReader):
@@ -66,6 +67,7 @@ def quantize(model, inputs, random, file):
         "extra_options": {"WeightSymmetric": chance(0.6)},
     }
     if form == "dynamic":
+        settings["extra_options"]["MatMulConstBOnly"] = chance(0.5)
         quantization.quantize_dynamic(model, file, **settings)
         return form, settings
     settings["activation_type"] = QuantType.QInt8 if signed else QuantType.QUInt8
@@ -76,27 +78,31 @@ def quantize(model, inputs, random, file):
     if form == "QDQ":
         rarer += ["DedicatedQDQPair", "AddQDQPairToWeight", "QDQKeepRemovableActivations"]
         rarer += ["UseQDQContribOps"]
+        settings["op_types_to_quantize"] = ["Conv", "Gemm", "MatMul"] if chance(0.1) else None
+        unrounded = ["Conv", "Gemm", "MatMul"] if chance(0.1) else []
+        settings["extra_options"]["OpTypesToExcludeOutputQuantization"] = unrounded
         settings["extra_options"]["QuantizeBias"] = chance(0.85)
     settings["extra_options"] |= {name: True for name in rarer if chance(0.2)}
     quantization.quantize_static(model, file, Inputs(inputs), QuantFormat[form], **settings)
     return form, settings
 
 
-def check(file, float_model, inputs):
-    """A sum near a tie may round the other way, and move others after it. But the output must stay
-    much nearer to ONNX Runtime's than the float network's does."""
-    model = convoy.Model(file, accuracy="strict")
-    for x in inputs:
-        got, expected = model.run(x)[0], run_plainly(file, x)
-        assert got.shape == expected.shape, f"the shape is {got.shape}, not {expected.shape}"
-        error = np.abs(got - expected).mean()
-        noise = np.abs(run_plainly(float_model, x) - expected).mean()
-        assert error <= noise / 2 + 1e-6, f"off by {error:.3g}; quantising moved it by {noise:.3g}"
-        threaded = convoy.Model(file, accuracy="strict", threads=3).run(x)[0]
-        assert len(inputs) > 1 or np.array_equal(threaded, got), "threads change the result"
+def distance(outputs, others):
+    return np.mean([np.abs(a - b).mean() for a, b in zip(outputs, others, strict=True)])
+
+
+def check(model_file, inputs, expected, unquantized):
+    """A sum near a tie may round the other way, and move others after it. But the outputs must stay
+    much nearer to ONNX Runtime's than the float network's do."""
+    model = convoy.Model(model_file, accuracy="strict")
+    got = [model.run(x)[0] for x in inputs]
+    assert [y.shape for y in got] == [y.shape for y in expected], "the shapes differ"
+    error, noise = distance(got, expected), distance(unquantized, expected)
+    assert error <= noise / 2 + 1e-6, f"off by {error:.3g}; quantising moved it by {noise:.3g}"
     if all("int8" in layer["kernel"] for layer in model.layers if layer["flops"]):
-        naive = convoy.Model(file, kernel="naive").run(inputs[-1])[0]
-        assert np.array_equal(naive, got), "the naive kernels give another result"
+        for setting in ({"kernel": "naive"}, {"threads": 3}):
+            other = convoy.Model(model_file, **setting).run(inputs[-1])[0]
+            assert np.array_equal(other, got[-1]), f"{setting} changes the result"
 
 
 def trial(seed, folder):
@@ -105,17 +111,21 @@ def trial(seed, folder):
     model, shapes = random_network(random)
     float_model, file = model.SerializeToString(), Path(folder, f"{seed}.onnx")
     low = random.choice([-1, -0.2, 0])
-    inputs = [random.uniform(low, 1, shape).astype(np.float32) for shape in shapes]
+    inputs = [random.uniform(low, 1, shape).astype(np.float32) for shape in shapes * 6]
     typical = [random.uniform(low, 1, shapes[0]).astype(np.float32) for _ in range(3)]
     try:
-        settings = quantize(onnx.shape_inference.infer_shapes(model), typical, random, file)
-        for x in inputs:
-            run_plainly(file, x)
+        model = onnx.shape_inference.infer_shapes(model)
+        if random.random() < 0.5:
+            onnx.save(model, file)
+            quantization.quant_pre_process(file, file, skip_symbolic_shape=True)
+            model = onnx.load(file)
+        settings = quantize(model, typical, random, file)
+        expected = run_plainly(file, inputs)
     except Exception:
         file.unlink(missing_ok=True)
         return False
     try:
-        check(file, float_model, inputs)
+        check(file, inputs, expected, run_plainly(float_model, inputs))
     except (AssertionError, ValueError, convoy.UnsupportedError) as error:
         raise AssertionError(f"seed {seed}: {error}; {settings}") from None
     file.unlink()

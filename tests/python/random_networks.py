@@ -114,6 +114,39 @@ class Builder:
         self.channels = 4
         return self.node("ConvTranspose", x, weights, strides=[2, 2])
 
+    def normalize(self, x):
+        scale, bias, mean = (self.noise(self.channels, size=0.5) for _ in range(3))
+        if self.pick(True, False, False):
+            return self.node("InstanceNormalization", x, scale, bias)
+        variance = self.constant(self.random.uniform(0.5, 2, self.channels))
+        return self.activate(self.node("BatchNormalization", x, scale, bias, mean, variance))
+
+    def rearrange(self, x):
+        if self.channels % 4 == 0 and self.pick(True, False):
+            self.channels //= 4
+            return self.node("DepthToSpace", x, blocksize=2, mode=self.pick("DCR", "CRD"))
+        if self.pick(True, False):
+            order = self.random.permutation(self.channels)
+            return self.node("Gather", x, self.constant(order, np.int64), axis=1)
+        start, end, axis, step = (self.constant([n], np.int64) for n in (-1, -999, 3, -1))
+        return self.node(
+            "Slice", self.node("Transpose", x, perm=[0, 1, 3, 2]), start, end, axis, step
+        )
+
+    def attend(self, x):
+        """Along each row."""
+        x = self.node("Transpose", x, perm=[0, 2, 3, 1])
+        y = self.node("LayerNormalization", x, self.noise(self.channels), self.noise(self.channels))
+        keys = self.node("MatMul", y, self.noise(self.channels, self.channels, size=0.3))
+        scores = self.node("MatMul", y, self.node("Transpose", keys, perm=[0, 1, 3, 2]))
+        scores = self.node("Softmax", self.node("Div", scores, self.constant(self.channels)))
+        x = self.node("Add", x, self.node("MatMul", scores, y))
+        return self.node("Transpose", x, perm=[0, 3, 1, 2])
+
+    def choose(self, x):
+        mask = self.constant(self.random.random((self.channels, 1, 1)) < 0.5, bool)
+        return self.node("Where", mask, x, self.conv(x, self.channels))
+
     def head(self, x):
         """Returns the result, and its rank."""
         kind, classes = self.pick("image", "image", "Gemm", "MatMul", "tokens"), self.pick(3, 40)
@@ -147,6 +180,7 @@ def random_network(random):
     declared = ("N", net.channels, "H", "W") if is_open else shapes[0]
     blocks = (net.layer, net.layer, net.residual, net.concat, net.split, net.pool, net.pool)
     blocks += (net.gate, net.per_channel, net.pad, net.enlarge)
+    blocks += (net.normalize, net.rearrange, net.attend, net.choose)
     x = net.layer("x")
     for _ in range(random.integers(4)):
         x = net.pick(*blocks)(x)
