@@ -48,7 +48,8 @@ convoy_status convoy_conv_from_plan(const struct conv_plan *plan,
 struct conv_request convoy_conv_request(const convoy_conv *conv) {
     return (struct conv_request){.problem = conv->plan.whole,
                                  .output_layout = conv->plan.stages.output_layout,
-                                 .team = conv->plan.team};
+                                 .team = conv->plan.team,
+                                 .rising_table = conv->plan.rising_table};
 }
 
 static bool need_the_same_weights(const struct conv_problem *a, const struct conv_problem *b) {

@@ -60,6 +60,7 @@ static convoy_status create(const struct conv_setting *setting, const convoy_con
     if (status == CONVOY_OK && setting->quantization) {
         struct quantized_form form = setting->quantization->form;
         form.wide_weights = convoy_are_wide(weights, weight_floats(&request.problem.shape));
+        request.rising_table = form.has_table && convoy_table_rises(setting->quantization->table);
         status = convoy_quantize_request(&request, form);
     }
     if (status == CONVOY_OK && activation_has_slopes(request.problem.epilogue.activation) &&
@@ -119,6 +120,7 @@ convoy_status convoy_conv_replan(const convoy_conv *conv, const struct conv_sett
     *replanned = NULL;
     TRY(make_request(setting, shape, options, &request));
     if (conv->plan.whole.type == ELEMENT_INT8) {
+        request.rising_table = conv->plan.rising_table;
         TRY(convoy_quantize_request(&request, conv->plan.whole.quantized));
     }
     request.problem.threads = dispatcher ? dispatcher->threads : conv->plan.whole.threads;

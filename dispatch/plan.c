@@ -17,15 +17,20 @@ static bool gathers_in_a_pass(const struct conv_problem *part, unsigned extras) 
            (part->prologue.kind != PROLOGUE_NONE && (nchw || !(extras & EXTRA_PROLOGUE)));
 }
 
-/* A kernel pools its sums before the epilogue. That is right for a clamp, but no kernel is asked to
- * do it under an activation: either the activation or the pool becomes a pass. */
-static bool pools_in_a_pass(const struct conv_problem *part, unsigned extras) {
-    return has_pool(part) && (!(extras & EXTRA_POOL) || part->quantized.has_table ||
-                              !activation_never_falls(part->epilogue.activation));
+/* A kernel pools its sums before the epilogue. That is right for a clamp or a rising table, but no
+ * kernel is asked to do it under an activation: either the activation or the pool becomes a pass.
+ */
+static bool pools_in_a_pass(const struct conv_plan *plan, unsigned extras) {
+    const struct conv_problem *part = &plan->stages.kernel_part;
+    return has_pool(part) &&
+           (!(extras & EXTRA_POOL) || (part->quantized.has_table && !plan->rising_table) ||
+            !activation_never_falls(part->epilogue.activation));
 }
 
 /* Takes what the kernel won't do out of its part. Returns the passes that must do it instead. */
-static unsigned remove_extras(const struct conv_kernel *kernel, struct conv_stages *stages) {
+static unsigned remove_extras(struct conv_plan *plan) {
+    const struct conv_kernel *kernel = plan->kernel;
+    struct conv_stages *stages = &plan->stages;
     struct conv_problem *part = &stages->kernel_part;
     const unsigned extras = kernel->extras(kernel, part);
     unsigned passes = 0;
@@ -36,7 +41,7 @@ static unsigned remove_extras(const struct conv_kernel *kernel, struct conv_stag
         part->input_layout = CONVOY_NHWC;
         part->input_stride = part->shape.channels;
     }
-    if (pools_in_a_pass(part, extras)) {
+    if (pools_in_a_pass(plan, extras)) {
         passes |= PASS_POOL;
         part->pool_height = part->pool_width = 1;
     }
@@ -57,7 +62,9 @@ static unsigned remove_extras(const struct conv_kernel *kernel, struct conv_stag
 }
 
 /* Repeats until the kernel agrees to exactly the problem that it will be given. */
-static const char *split_work(const struct conv_kernel *kernel, struct conv_stages *stages) {
+static const char *split_work(struct conv_plan *plan) {
+    const struct conv_kernel *kernel = plan->kernel;
+    struct conv_stages *stages = &plan->stages;
     unsigned added = stages->output_layout == CONVOY_NCHW ? PASS_SCATTER : 0;
     do {
         stages->passes |= added;
@@ -68,7 +75,7 @@ static const char *split_work(const struct conv_kernel *kernel, struct conv_stag
         if (refusal) {
             return refusal;
         }
-        added = remove_extras(kernel, stages);
+        added = remove_extras(plan);
     } while (added);
     return NULL;
 }
@@ -188,13 +195,14 @@ const char *convoy_plan_conv(const struct conv_kernel *kernel, const struct conv
         .team = request->team.parallel_for ? request->team
                                            : convoy_openmp_team(request->problem.threads),
         .pass_isa = pass_isa,
+        .rising_table = request->rising_table,
     };
     struct conv_stages *stages = &plan->stages;
     stages->kernel_part.threads = 1;
     if (kernel->pairs_pixels && request->problem.unrelated_pixels) {
         return "it would mix the rows of a matrix product";
     }
-    const char *refusal = split_work(kernel, stages);
+    const char *refusal = split_work(plan);
     if (refusal) {
         return refusal;
     }

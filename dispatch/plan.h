@@ -13,6 +13,7 @@ struct conv_plan {
         stages; /* complete but for the kernel's own plan, which is not written yet */
     struct team team;
     enum isa pass_isa;
+    bool rising_table;         /* as requested */
     size_t packed_bytes;       /* the kernel's weights, and then any slopes or 8-bit numbers */
     size_t kernel_plan_bytes;  /* what the kernel's `plan` writes */
     size_t scratch_bytes;      /* with room to align it */

@@ -8,8 +8,9 @@
 struct conv_request {
     struct conv_problem problem; /* `threads` is the most that it may use */
     convoy_layout output_layout;
-    struct team team; /* zero means OpenMP's */
-    bool all_threads; /* uses them however small the work is: for checking kernels */
+    struct team team;  /* zero means OpenMP's */
+    bool all_threads;  /* uses them however small the work is: for checking kernels */
+    bool rising_table; /* an 8-bit layer's table never falls, so a pool may go before it */
 };
 
 /* Validates the shape and the options' layouts and fusion. The request is for one thread. */

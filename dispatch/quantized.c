@@ -51,6 +51,14 @@ static bool is_bounded(const struct quantized_form *form,
            (!form->has_shifts || are_below(quantization->shifts, channels, 0x1p28F));
 }
 
+bool convoy_table_rises(const uint8_t table[TABLE_BYTES]) {
+    bool rises = true;
+    for (size_t i = 1; i < TABLE_BYTES; i++) {
+        rises &= table[i] >= table[i - 1];
+    }
+    return rises;
+}
+
 void convoy_pack_numbers(const struct conv_problem *problem,
                          const struct conv_quantization *quantization, void *packed) {
     const struct quantized_form *form = &problem->quantized;

@@ -22,6 +22,9 @@ convoy_status convoy_quantize_request(struct conv_request *request, struct quant
 /* Whether `count` weights need the form's `wide_weights`. */
 bool convoy_are_wide(const int16_t *weights, size_t count);
 
+/* Whether no entry is below the one before. */
+bool convoy_table_rises(const uint8_t table[TABLE_BYTES]);
+
 /* Fills the zeroed memory that lay_out_numbers describes. */
 void convoy_pack_numbers(const struct conv_problem *problem,
                          const struct conv_quantization *quantization, void *packed);

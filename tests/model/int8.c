@@ -1,4 +1,5 @@
 /* Quantised graphs become the expected 8-bit steps, and keep their meaning. */
+#include "dispatch/conv.h"
 #include "tests/model/quantized_graph.h"
 
 #include <math.h>
@@ -212,6 +213,25 @@ static void a_softmax_of_any_length_rounds_to_the_nearest(void **state) {
     }
 }
 
+/* As in MNIST-8, when it is quantised without preparation. */
+static void a_pool_under_a_rising_table_needs_no_whole_image(void **state) {
+    (void)state;
+    // clang-format off
+    const char *graph = X CONV("x", COARSE, "a") DQ("u8/8x1x1:~", FINE, "c") OP("Add a c", COARSE, "d")
+        "MaxPool d -> e " HALVES ";" OP("Flatten e", "s16 u8/:9", "y");
+    // clang-format on
+    check_against_floats(graph);
+    struct text_model text = quantized_model(graph, true);
+    convoy_model *model;
+    assert_ok(load_text_model_with(&text, (convoy_dispatcher_options){.kernel = "direct"}, &model));
+    const convoy_layer *layer = convoy_model_layer(model, 1);
+    assert_string_equal(layer->operators, "Conv+Add+MaxPool+Requantize");
+    assert_true(layer->conv->plan.whole.quantized.has_table);
+    assert_int_equal(layer->conv->plan.stages.passes & PASS_POOL, 0);
+    convoy_model_destroy(model);
+    release_text_model(&text);
+}
+
 static void each_layer_states_its_type(void **state) {
     (void)state;
     struct text_model text =
@@ -283,6 +303,7 @@ int main(void) {
         cmocka_unit_test(each_graph_gives_what_floats_give),
         cmocka_unit_test(results_follow_the_specification),
         cmocka_unit_test(a_softmax_of_any_length_rounds_to_the_nearest),
+        cmocka_unit_test(a_pool_under_a_rising_table_needs_no_whole_image),
         cmocka_unit_test(each_layer_states_its_type),
         cmocka_unit_test(a_reshaped_model_equals_a_load),
     };
