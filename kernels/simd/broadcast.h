@@ -10,8 +10,13 @@
  * the sums around and spills one. So one register is set aside for all of them. Sanitizers would
  * not see the load. */
 #if defined(SIMD_AVX2) && !defined(CONVOY_SANITIZED)
-#define BROADCAST(instruction) instruction " %[input], %%ymm15\n"
-#define ACCUMULATE(n) "vfmadd231ps %[weights" #n "], %%ymm15, %[sum" #n "]\n"
+#if defined(__i386__)
+#define SPARE_REGISTER "mm7"
+#else
+#define SPARE_REGISTER "mm15"
+#endif
+#define BROADCAST(instruction) instruction " %[input], %%y" SPARE_REGISTER "\n"
+#define ACCUMULATE(n) "vfmadd231ps %[weights" #n "], %%y" SPARE_REGISTER ", %[sum" #n "]\n"
 #define SUM(n) [sum##n] "+x"(sums[n])
 #define WEIGHTS(n) [weights##n] "x"(row[n])
 #define ACCUMULATE_ROW(instruction, memory)                                                        \
@@ -19,14 +24,14 @@
         __asm__ volatile(BROADCAST(instruction) ACCUMULATE(0) ACCUMULATE(1)                        \
                          : SUM(0), SUM(1)                                                          \
                          : WEIGHTS(0), WEIGHTS(1), [input] "m"(memory)                             \
-                         : "xmm15");                                                               \
+                         : "x" SPARE_REGISTER);                                                    \
         return;                                                                                    \
     }                                                                                              \
     if (vectors == 3) {                                                                            \
         __asm__ volatile(BROADCAST(instruction) ACCUMULATE(0) ACCUMULATE(1) ACCUMULATE(2)          \
                          : SUM(0), SUM(1), SUM(2)                                                  \
                          : WEIGHTS(0), WEIGHTS(1), WEIGHTS(2), [input] "m"(memory)                 \
-                         : "xmm15");                                                               \
+                         : "x" SPARE_REGISTER);                                                    \
         return;                                                                                    \
     }
 #endif
