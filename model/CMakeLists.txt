@@ -34,8 +34,8 @@ convoy_sources(model ${reader}.c ${reader}.h
   ops/quantized/operands.c ops/quantized/qlinear.c passes/port_scales.c
   ops/quantize.c passes/decode.c
   ops/int8/elementwise.c ops/int8/layers.c ops/int8/pools.c
-  passes/int8/absorb.c passes/int8/edits.c passes/int8/layers.c passes/int8/raise.c
-  passes/int8/round.c passes/int8/sink.c
+  passes/int8/absorb.c passes/int8/edits.c passes/int8/functions.c passes/int8/layers.c
+  passes/int8/raise.c passes/int8/round.c passes/int8/sink.c
   plan/arena.c plan/bands.c
   plan/chains.c passes/rows_first.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c

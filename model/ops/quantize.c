@@ -188,7 +188,8 @@ static convoy_status infer_dequantize(struct graph *graph, struct node *node) {
 
 /* With a scale for each element, a node with blocks is one along the axis of a flat tensor. */
 static convoy_status expand_blocks(struct graph *graph, struct node *node) {
-    if (!block_size(node)) {
+    const size_t block = (size_t)block_size(node);
+    if (!block) {
         return CONVOY_OK;
     }
     const struct shape *shape = &node->inputs[0]->shape;
@@ -199,7 +200,7 @@ static convoy_status expand_blocks(struct graph *graph, struct node *node) {
         return CONVOY_OUT_OF_MEMORY;
     }
     for (size_t i = 0; i < shape->dims[axis]; i++) {
-        blocks[i] = (int32_t)(i / (size_t)block_size(node));
+        blocks[i] = (int32_t)(i / block);
     }
     const int64_t type = convoy_int_attribute(node, "output_dtype", 0);
     struct new_node flat = {

@@ -173,7 +173,10 @@ static convoy_status absorb(struct graph *graph, struct node *node, const struct
 }
 
 convoy_status convoy_absorb_in_integers(struct graph *graph, struct node *node) {
-    if (!node->int8 || is_int8_layer(node)) {
+    if (!node->int8) {
+        return CONVOY_OK;
+    }
+    if (is_int8_layer(node)) {
         return node->op == &convoy_int8_conv_op ? absorb_pad(graph, node) : CONVOY_OK;
     }
     /* Of two layers that a sum reads, the later one need not move. */

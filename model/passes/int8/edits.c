@@ -21,6 +21,14 @@ convoy_status convoy_add_table(struct graph *graph, struct node *user, const str
     return CONVOY_OK;
 }
 
+convoy_status convoy_replace_by_table(struct graph *graph, struct node *node,
+                                      const struct node *origin, const struct int8_step *step,
+                                      struct value *input) {
+    TRY(convoy_add_table(graph, node, origin, step, input, node->outputs[0]));
+    convoy_remove_node(graph, node);
+    return CONVOY_OK;
+}
+
 convoy_status convoy_make_int8(struct graph *graph, struct node *node, const struct op *op,
                                const struct int8_step *step, struct value *input,
                                struct value *output) {

@@ -3,12 +3,12 @@
  * A DequantizeLinear is a function of one byte, and so a table. Such tables sink through the graph
  * until a QuantizeLinear makes bytes of them again:
  *
- *     sink.c     Reshape(Table(x))     ->  Table(Reshape(x))
- *                Sigmoid(Table(x))     ->  Table(x), with other entries
- *     round.c    Quantize(Table(x))    ->  a table from bytes to bytes, or nothing
- *     layers.c   Quantize(Conv(Table(x)))  ->  an 8-bit layer on x
- *     raise.c    tables from bytes to bytes join, and rise towards the steps that can apply them
- *     absorb.c   those steps take them over, with pads, residuals and pools
+ *     sink.c        Reshape(Table(x))         ->  Table(Reshape(x))
+ *     functions.c   Sigmoid(Table(x))         ->  Table(x), with other entries
+ *     round.c       Quantize(Table(x))        ->  a table from bytes to bytes, or nothing
+ *     layers.c      Quantize(Conv(Table(x)))  ->  an 8-bit layer on x
+ *     raise.c       tables from bytes to bytes join, and rise towards steps that can apply them
+ *     absorb.c      those steps take them over, with pads, residuals and pools
  *
  * A table that is still read as floats stays, as the step that dequantises. Signed bytes are a
  * table of unsigned ones too, so they exist only where something needs them as they are. */
@@ -27,6 +27,15 @@ enum {
 static inline struct node *table_behind(const struct value *value) {
     struct node *node = value->producer;
     return !value->data && node && node->op == &convoy_table_op ? node : NULL;
+}
+
+/* Null unless the value is only another form of some unsigned bytes. */
+static inline struct node *sinking_table(const struct value *value) {
+    struct node *node = table_behind(value);
+    return node && (value->type != CONVOY_UINT8 || changes_no_byte(node->int8->table)) &&
+                   node->inputs[0]->type == CONVOY_UINT8
+               ? node
+               : NULL;
 }
 
 /* Null unless a Table gives the value, and only dequantises. */
@@ -54,6 +63,11 @@ convoy_status convoy_add_table(struct graph *graph, struct node *user, const str
                                const struct int8_step *step, struct value *input,
                                struct value *output);
 
+/* The same in place of `node`, whose result it gives. */
+convoy_status convoy_replace_by_table(struct graph *graph, struct node *node,
+                                      const struct node *origin, const struct int8_step *step,
+                                      struct value *input);
+
 /* Gives the node another operator and a copy of `step`. It stays the same node, since other models
  * may share its packed weights. */
 convoy_status convoy_make_int8(struct graph *graph, struct node *node, const struct op *op,
@@ -68,6 +82,14 @@ convoy_status convoy_append_table(struct graph *graph, struct int8_step *step,
                                   const struct int8_step *later);
 
 bool convoy_never_falls(const struct table *table);
+
+/* Functions. */
+
+/* Null unless the node is a function of one tensor of bytes, and of single constants. */
+struct value *convoy_only_source(const struct node *node);
+
+/* Replaces such a node with a table of those bytes. */
+convoy_status convoy_apply_function(struct graph *graph, struct node *node, struct value *source);
 
 /* Operators that pick elements. */
 

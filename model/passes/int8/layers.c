@@ -2,8 +2,8 @@
 #include "model/ops/conv.h"
 #include "model/passes/int8/int8.h"
 
-/* A bias is held in whole steps of the sums. A float one may move by this share of a step of the
- * result, if that is rounded anyway. Otherwise it may move by this share of a step of the sums. */
+/* A bias is held in whole steps of the sums. That may move it by this share of a step: of the
+ * result if that is rounded, and otherwise of the sums. */
 #define BIAS_ERROR (1.0 / 64)
 
 enum {
@@ -170,8 +170,8 @@ static convoy_status make_layer(struct graph *graph, const struct layer *layer,
         step.varies |= has_varying_constants(layer->affine[i]);
         TRY(convoy_name_operators(graph, &step, layer->affine[i]->op->name));
     }
-    step.layer.shape = pointwise_rows(shape_count(&result->shape) / layer->channels, layer->depth,
-                                      layer->channels);
+    step.layer.shape =
+        pointwise_rows(dims_product(&result->shape, 0, layer->axis), layer->depth, layer->channels);
     const bool is_conv = is_op(node, "Conv");
     TRY(is_conv ? convoy_describe_conv(node, (struct margins){0}, &step.layer.shape) : CONVOY_OK);
     return convoy_make_int8(graph, node, is_conv ? &convoy_int8_conv_op : &convoy_int8_dense_op,
@@ -186,7 +186,9 @@ bool convoy_layer_can_round(const struct value *value, struct quantization to) {
 convoy_status convoy_round_layer(struct graph *graph, struct quantization to,
                                  struct value **value) {
     struct layer layer = {.output_scale = to.scale};
-    find_layer(*value, &layer);
+    if (!find_layer(*value, &layer)) {
+        return FAIL(CONVOY_UNSUPPORTED, "no 8-bit layer gives \"%s\"", (*value)->name);
+    }
     TRY(convoy_add_value(graph, *value, CONVOY_UINT8, value));
     return make_layer(graph, &layer, whole_range(to), *value);
 }

@@ -231,7 +231,5 @@ convoy_status convoy_rewrite_quantize(struct graph *graph, struct node *node,
         table->slope = 1;
     }
     TRY(round_value(&r, node, FARTHEST, &value));
-    TRY(convoy_add_table(graph, node, node, &(struct int8_step){.table = table}, value, result));
-    convoy_remove_node(graph, node);
-    return CONVOY_OK;
+    return convoy_replace_by_table(graph, node, node, &(struct int8_step){.table = table}, value);
 }
