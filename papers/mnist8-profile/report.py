@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import mean
 
 from findings import REPEATS, Findings, cost_of, cost_of_convolutions, peak, total
+from firmware import Firmware
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from profilers import ProcessTime, Profile
@@ -67,6 +68,19 @@ def process_times(studies: list[Findings], empty: list[ProcessTime]) -> str:
     return table(["Variant", "Wall, ms", "Range", "User, ms", "System, ms"], rows)
 
 
+def microcontroller(firmware: dict[tuple[str, str], Firmware]) -> str:
+    heading = ["Type", "Optimised for", "Instructions", "Flash", "RAM", "Of which stack"]
+    rows = [
+        [
+            *variant,
+            f"{found.instructions:,}",
+            *map(kilobytes, [found.flash_bytes, found.ram_bytes, found.stack_bytes]),
+        ]
+        for variant, found in firmware.items()
+    ]
+    return table(heading, rows, text_columns=2)
+
+
 def repeat_row(found: Findings) -> list[str]:
     columns = [
         [total(process) for process in found.processes],
@@ -114,7 +128,12 @@ The prediction alone:
 """
 
 
-def write_page(studies: list[Findings], empty: list[ProcessTime], facts: dict[str, str]) -> str:
+def write_page(
+    studies: list[Findings],
+    empty: list[ProcessTime],
+    firmware: dict[tuple[str, str], Firmware],
+    facts: dict[str, str],
+) -> str:
     sections = "\n".join(map(section, studies))
     return f"""# A profile of one MNIST-8 prediction
 
@@ -152,6 +171,18 @@ By massif, with the allocator's overhead. The dot is the peak.
 `compiled` keeps its weights and scratch in static memory, which massif does not count.
 
 ![The heap of each variant over the life of the process](heap.svg)
+
+## On a Cortex-M4
+
+[`examples/cortex-m`](../../examples/cortex-m) runs the model as standalone `scalar` code, on bare
+metal under QEMU. It is built by GCC {facts["arm_gcc"]}, with `-O2` for speed and `-Os` for size. The int8 model
+is the built-in one, quantised.
+
+{microcontroller(firmware)}
+
+Instructions are those of one prediction. QEMU does not model how long each takes, so they give no
+time. Flash is the whole image. RAM is all variables, the input among them, and the deepest that the
+stack reached. There is no heap.
 
 ## Repeatability
 

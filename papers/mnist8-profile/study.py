@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from findings import Variant, profile_variant, time_in_turns
+from firmware import INT8_MODEL, Firmware, run_firmware, scribbles
 from profilers import Program, StudyError, run
 from report import draw_heaps, write_page
 
@@ -50,6 +51,16 @@ def compiled_variant(build: Path, model: Path, facts: dict[str, str]) -> Variant
     )
 
 
+def measure_firmware(build: Path, model: Path) -> dict[tuple[str, str], Firmware]:
+    """By the type of the arithmetic, and what it is optimised for."""
+    folder = build / "papers/mnist8-profile/cortex-m"
+    return {
+        (kind, goal): run_firmware(build / "convoy", file, goal, scribbles(10), folder)
+        for kind, file in [("fp32", model), ("int8", INT8_MODEL)]
+        for goal in ["speed", "size"]
+    }
+
+
 def output_of(*command: str) -> str:
     environment = Program([]).environment()
     return subprocess.check_output(command, env=environment, text=True).strip()
@@ -67,6 +78,7 @@ def gather_facts(build: Path, model: Path) -> dict[str, str]:
         "isa": context["isa"],
         "valgrind_isa": "avx2" if context["isa"] == "avx512" else context["isa"],
         "valgrind": output_of("valgrind", "--version"),
+        "arm_gcc": output_of("arm-none-eabi-gcc", "-dumpversion"),
     }
 
 
@@ -89,9 +101,11 @@ def study(build: Path, model: Path, output: Path) -> None:
         studies.append(profile_variant(variant))
         studies[-1].times = variant_times
 
+    firmware = measure_firmware(build, model)
+
     output.mkdir(parents=True, exist_ok=True)
     draw_heaps(studies, output / "heap.svg")
-    (output / "README.md").write_text(write_page(studies, empty_times, facts))
+    (output / "README.md").write_text(write_page(studies, empty_times, firmware, facts))
     print(output / "README.md")
 
 

@@ -14,6 +14,10 @@ build_packages=(gcc g++ libc6-dev cmake ninja-build pkgconf python3
     libpng-dev libjpeg-dev zlib1g-dev libjansson-dev
     libbenchmark-dev libcmocka-dev)
 
+# Those that examples/cortex-m needs.
+# shellcheck disable=SC2034
+cortex_m_packages=(make gcc-arm-none-eabi libnewlib-arm-none-eabi qemu-system-arm)
+
 say() {
     echo "== $*" >&2
 }
