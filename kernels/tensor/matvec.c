@@ -7,7 +7,7 @@
 enum {
     STREAMS = 4, /* lines of the matrix that are read side by side */
     DOT_TASK_ROWS = 16,
-    COLUMN_TASK_ROWS = 1024
+    COLUMN_TASK_ROWS = LANES > 1 ? 1024 : 64 /* their sums are on the stack */
 };
 
 struct product {

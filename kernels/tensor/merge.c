@@ -1,7 +1,8 @@
 #include "kernels/tensor/merge.h"
 
 enum {
-    LONG_SUM_CHANNELS = 512 /* that share one pass over the pixels */
+    /* They share one pass over the pixels. Their sums are on the stack. */
+    LONG_SUM_CHANNELS = LANES > 1 ? 512 : 32
 };
 
 static void merge_any_block(const float *from, struct patch block, float *to, size_t channels,

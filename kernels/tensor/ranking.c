@@ -15,7 +15,7 @@ ALWAYS_INLINE vec_mask keys_of(vec values, int32_t flip) {
 
 enum {
     ROWS_PER_TASK = 64,
-    TRANSPOSED_COLUMNS = 32
+    TRANSPOSED_COLUMNS = LANES > 1 ? 32 : 2 /* they are on the stack */
 };
 
 struct leaders {

@@ -63,7 +63,7 @@ enum {
 };
 
 static bool has_many_short_rows(struct along axis) {
-    return axis.inner == 1 && axis.size <= SHORT_ROW && axis.outer >= LANES;
+    return LANES > 1 && axis.inner == 1 && axis.size <= SHORT_ROW && axis.outer >= LANES;
 }
 
 /* Short rows fill the lanes far better side by side, even at the price of transposing them. */

@@ -48,6 +48,20 @@ static void only_what_runs_is_copied(void **state) {
         "\"[^n]' lean/net.c");
 }
 
+/* tests/model/footprint.c has the rest. */
+static void size_is_preferred_when_asked(void **state) {
+    (void)state;
+    const char *line =
+        "CONVOY_TUNING=off CONVOY_ISA=generic convoy compile --standalone " BUILTIN_MODEL
+        " --name net --output-dir sized --json --optimize";
+    expect_exit(0, "%s speed", line);
+    const double for_speed = number_in(printed_json(), "weight_bytes");
+    expect_exit(0, "%s size", line);
+    assert_true(number_in(printed_json(), "weight_bytes") < for_speed);
+    expect_exit(2, "%s small", line);
+    assert_contains(reported(), "size or speed, not 'small'");
+}
+
 static void compiling_again_leaves_nothing_stale(void **state) {
     (void)state;
     save_small_model();
@@ -82,6 +96,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_models_need_only_a_compiler),
         cmocka_unit_test(only_what_runs_is_copied),
+        cmocka_unit_test(size_is_preferred_when_asked),
         cmocka_unit_test(compiling_again_leaves_nothing_stale),
         cmocka_unit_test(what_cannot_work_is_refused),
     };

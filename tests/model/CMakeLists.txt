@@ -9,6 +9,7 @@ endforeach()
 
 convoy_test(outline convoy_model_trials)
 convoy_test(hybrid convoy_model_trials)
+convoy_test(footprint convoy_model_trials)
 convoy_test(control_flow convoy_model_trials)
 convoy_test(indexing convoy_model_trials)
 convoy_test(integer_sums convoy_model_trials)
