@@ -5,6 +5,7 @@
 
 #if defined(__GNUC__)
 #define NEVER_INLINE __attribute__((noinline))
+#define COLD __attribute__((cold)) /* it and what only it calls are compiled for size */
 #define MAYBE_UNUSED __attribute__((unused))
 #define MAY_ALIAS __attribute__((may_alias))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -12,6 +13,7 @@
 #define UNREACHABLE() __builtin_unreachable()
 #else
 #define NEVER_INLINE
+#define COLD
 #define MAYBE_UNUSED
 #define MAY_ALIAS
 #define LIKELY(condition) (condition)

@@ -336,8 +336,8 @@ static struct strips_plan make_plan(const struct conv_problem *problem) {
     return plan;
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)self;
     (void)packed;
     *(struct strips_plan *)plan = make_plan(problem);
@@ -360,7 +360,8 @@ static double memory_cycles(const struct strips_plan *plan) {
     return (plan->taps == 3 && overflows ? 3.7 : 0.7) * stride;
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
     const struct strips_plan plan = make_plan(problem);

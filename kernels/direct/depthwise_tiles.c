@@ -137,13 +137,20 @@ ALWAYS_INLINE size_t run_channels(size_t stride, bool whole, size_t vectors,
     return channel;
 }
 
-ALWAYS_INLINE void run_tile(size_t stride, bool whole, const struct strip *strip,
-                            const struct tile *tile, const vec *weights) {
+/* Returns the first channel left. */
+ALWAYS_INLINE size_t run_whole_vectors(size_t stride, bool whole, const struct strip *strip,
+                                       const struct tile *tile, const vec *weights) {
     size_t channel = 0;
     if (REGISTERS == 32) {
         channel = run_channels(stride, whole, MOST_VECTORS, strip, tile, channel, weights);
     }
-    channel = run_channels(stride, whole, 1, strip, tile, channel, weights);
+    return run_channels(stride, whole, 1, strip, tile, channel, weights);
+}
+
+ALWAYS_INLINE void run_tile(size_t stride, bool whole, const struct strip *strip,
+                            const struct tile *tile, const vec *weights) {
+    const size_t channel = whole ? run_whole_vectors(stride, true, strip, tile, weights)
+                                 : run_whole_vectors(stride, false, strip, tile, weights);
     if (channel < strip->channels) {
         run_vectors(stride, false, 1, strip, tile, vector_start(channel, strip->channels),
                     strip->channels, weights + channel / LANES * WEIGHTS);
@@ -171,12 +178,10 @@ ALWAYS_INLINE void run_strip(size_t stride, struct strip strip, const vec *weigh
         tile.output = x * strip.store.stride;
         tile.columns = size_min(TILE_COLUMNS, strip.out_width - x);
         tile.inside = row_bits * columns_inside;
-        if (!IS_FALLBACK && whole_strip && columns_inside == (1U << input_columns) - 1 &&
-            tile.columns == TILE_COLUMNS) {
-            run_tile(stride, true, &strip, &tile, weights);
-        } else {
-            run_tile(stride, false, &strip, &tile, weights);
-        }
+        const bool whole = !IS_FALLBACK && whole_strip &&
+                           columns_inside == (1U << input_columns) - 1 &&
+                           tile.columns == TILE_COLUMNS;
+        run_tile(stride, whole, &strip, &tile, weights);
     }
 }
 
@@ -195,14 +200,15 @@ static void run(const void *variant, const struct conv_problem *problem,
     }
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)self;
     (void)packed;
     *(struct conv_problem *)plan = *problem;
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
     const size_t stride = shape->stride_x;

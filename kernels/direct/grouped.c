@@ -366,14 +366,15 @@ static struct grouped_plan make_plan(const struct conv_problem *problem) {
     };
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)self;
     (void)packed;
     *(struct grouped_plan *)plan = make_plan(problem);
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     (void)self;
     const struct grouped_plan plan = make_plan(problem);
     const size_t outputs = plan.pixels * divide_up(problem->shape.channels, LANES);

@@ -297,8 +297,8 @@ static uint32_t tap_offset(const struct tiled_plan *plan, const struct conv_filt
                       tap % inputs * plan->channel_step);
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *memory) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *memory) {
     (void)packed;
     struct tiled_plan *plan = memory;
     *plan = make_plan(self->variant, problem);
@@ -333,7 +333,8 @@ static double product_cycles(const struct tiled_plan *plan, size_t pixels) {
                                                  (double)(single_stores * PIXEL_STORE_CYCLES));
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     const struct tiled_plan plan = make_plan(self->variant, problem);
     const convoy_conv_shape *shape = &plan.problem.shape;
     const size_t copied = plan.copies ? plan.copied_rows * plan.copied_columns *

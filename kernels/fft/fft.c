@@ -40,12 +40,13 @@ static size_t packed_bytes(const struct conv_kernel *self, const struct conv_fil
     return convoy_fft_packed_bytes(self, filter);
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     return convoy_fft_needs(self, problem);
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)packed;
     convoy_fft_plan(self, problem, plan);
 }

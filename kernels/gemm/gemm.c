@@ -64,7 +64,7 @@ ALWAYS_INLINE void run_tiles(struct tile tile, const struct gemm *gemm, size_t f
             SUM_AT(pixel, vector) = tile.paired ? vec_zero() : vec_load(bias + vector * LANES);
         }
         multiply_tile(tile, gemm, first_pixel, &prefetch, sums);
-        store_tile(tile.paired ? unpair(tile, bias, sums) : tile, gemm, first_pixel, sums);
+        store_tile(tile.paired ? unpair(tile, bias, sums) : tile, gemm, first_pixel, true, sums);
     }
     running->address = prefetch.address;
 }
@@ -102,10 +102,8 @@ static tiles_fn *const tile_functions[2][GEMM_MAX_VECTORS][GEMM_MAX_PIXELS] = {
 
 ALWAYS_INLINE struct tiling tiling_of(const struct gemm *gemm) {
     const size_t vectors = gemm_vectors(gemm->channels, gemm->paired);
-    tiles_fn *const *by_pixels = tile_functions[gemm->paired][vectors - 1];
-    const size_t most = gemm_tile_pixels(vectors);
-    const bool lacks_tile = gemm->pixels < most && !by_pixels[gemm->pixels - 1];
-    return cut_into_tiles(gemm, by_pixels, lacks_tile ? 1 : most);
+    return cut_into_tiles(gemm, tile_functions[gemm->paired][vectors - 1],
+                          gemm_tile_pixels(vectors));
 }
 
 /* Each part of a long sum starts from zero, and takes the parts before it as its residual. */

@@ -24,7 +24,8 @@
 /* A tile keeps pixels x vectors sums, a row of weights and one input in registers. */
 #define GEMM_MAX_VECTORS (REGISTERS > 16 ? 4 : LANES > 4 ? 3 : 2)
 #define GEMM_BEST_VECTORS (REGISTERS > 16 ? 4 : 2)
-#define GEMM_MAX_PIXELS (LANES > 1 ? 10 : 4) /* each takes a general-purpose register */
+/* Each pixel takes a general-purpose register. Without FMA, fewer hide the latency. */
+#define GEMM_MAX_PIXELS (LANES == 1 ? 4 : IS_FALLBACK ? 6 : 10)
 #define GEMM_FITTING_PIXELS(vectors) ((REGISTERS - 1 - (vectors)) / (vectors))
 #define GEMM_TILE_PIXELS(vectors)                                                                  \
     (GEMM_FITTING_PIXELS(vectors) < GEMM_MAX_PIXELS ? GEMM_FITTING_PIXELS(vectors)                 \

@@ -46,33 +46,54 @@ ALWAYS_INLINE size_t prefetches_per_four_taps(size_t vectors) {
     return vectors * sizeof(vec) <= 96 ? 2 : vectors < 4 ? 4 : 6;
 }
 
-ALWAYS_INLINE void prefetch_pixels(struct tile tile, const float *image, size_t at, size_t stride) {
-    const size_t bytes = (tile.paired ? (tile.vectors + 1) / 2 : tile.vectors) * sizeof(vec);
+ALWAYS_INLINE void prefetch_pixels(size_t lines, const float *image, size_t at, size_t stride,
+                                   size_t pixels) {
     uintptr_t address = (uintptr_t)image + at * sizeof(float);
-    for (size_t left = opaque_offset(tile.pixels); left > 0; left--) { /* not worth unrolling */
+    do {
         UNROLLED
-        for (size_t line = 0; line < bytes; line += CACHE_LINE) {
-            prefetch_line(address + line);
+        for (size_t line = 0; line < lines; line++) {
+            prefetch_line(address + line * CACHE_LINE);
         }
-        address += stride * sizeof(float);
+        address = opaque_offset(address + stride * sizeof(float));
+    } while (--pixels > 0);
+}
+
+ALWAYS_INLINE void prefetch_output(size_t lines, const struct store *store, size_t first_pixel,
+                                   size_t pixels) {
+    enum {
+        TILES_AHEAD = 2
+    };
+    const size_t at = (first_pixel + TILES_AHEAD * pixels) * store->stride;
+    prefetch_pixels(lines, store->output, at, store->stride, pixels);
+    if (store->residual && store->residual != store->output) {
+        prefetch_pixels(lines, store->residual, at, store->stride, pixels);
     }
 }
+
+/* All the tiles that are as many cache lines wide share one of these. */
+#define PREFETCH_FUNCTION(lines)                                                                   \
+    static NEVER_INLINE MAYBE_UNUSED void prefetch_output_##lines(                                 \
+        const struct gemm *gemm, size_t first_pixel, size_t pixels) {                              \
+        prefetch_output(lines, &gemm->store, first_pixel, pixels);                                 \
+    }
+PREFETCH_FUNCTION(1)
+PREFETCH_FUNCTION(2)
+PREFETCH_FUNCTION(3)
+PREFETCH_FUNCTION(4)
 
 /* A tile stores all its sums at once, and would wait for each line that is not in the cache. A
  * panel covers only part of each pixel, so the hardware does not foresee which lines those are. */
 ALWAYS_INLINE void prefetch_later_output(struct tile tile, const struct gemm *gemm,
                                          size_t first_pixel) {
-    enum {
-        TILES_AHEAD = 2
-    };
+    const size_t vectors = tile.paired ? (tile.vectors + 1) / 2 : tile.vectors;
+    const size_t lines = divide_up(vectors * sizeof(vec), CACHE_LINE);
     /* Narrower vectors take long enough over a line to hide its store, but not a residual's load.
      */
     if (PREFETCHES && gemm->cold_output && (sizeof(vec) == CACHE_LINE || gemm->store.residual)) {
-        const size_t at = (first_pixel + TILES_AHEAD * tile.pixels) * gemm->store.stride;
-        prefetch_pixels(tile, gemm->store.output, at, gemm->store.stride);
-        if (gemm->store.residual && gemm->store.residual != gemm->store.output) {
-            prefetch_pixels(tile, gemm->store.residual, at, gemm->store.stride);
-        }
+        (lines == 1   ? prefetch_output_1
+         : lines == 2 ? prefetch_output_2
+         : lines == 3 ? prefetch_output_3
+                      : prefetch_output_4)(gemm, first_pixel, tile.pixels);
     }
 }
 
@@ -95,7 +116,7 @@ ALWAYS_INLINE void multiply_tap(struct tile tile, const float *const *windows, s
 }
 
 /* Where a partial vector takes many instructions, all tile sizes share this one loop for them. To
- * save flash, so do all the scalar set's tiles but the largest. */
+ * save room, so do all a fallback's tiles but the largest. */
 static NEVER_INLINE MAYBE_UNUSED void store_partial_tile(const struct gemm *gemm, size_t at,
                                                          vec *sums, size_t pixels) {
     const struct gemm own = *gemm;
@@ -108,15 +129,23 @@ static NEVER_INLINE MAYBE_UNUSED void store_partial_tile(const struct gemm *gemm
     }
 }
 
+static NEVER_INLINE MAYBE_UNUSED void activate_tile(const struct gemm *gemm, size_t first_pixel,
+                                                    size_t pixels) {
+    activate_stored(&gemm->store, first_pixel * gemm->store.stride,
+                    pixel_run(&gemm->store, pixels, gemm->channels));
+}
+
+/* Only where it `may_pool` does it heed `keep_larger`. */
 ALWAYS_INLINE void store_tile(struct tile tile, const struct gemm *gemm, size_t first_pixel,
-                              tile_sums sums) {
+                              bool may_pool, tile_sums sums) {
     const size_t at = first_pixel * gemm->store.stride;
     const size_t last_lanes = gemm->channels - (tile.vectors - 1) * LANES;
-    const bool largest = tile.pixels == GEMM_MAX_PIXELS && tile.vectors == GEMM_MAX_VECTORS;
-    if (LANES == 1 ? largest : HAS_MASKED_MOVES || last_lanes == LANES) {
+    const bool large =
+        tile.pixels + (LANES > 1) >= GEMM_MAX_PIXELS && tile.vectors == GEMM_MAX_VECTORS;
+    if ((large || !IS_FALLBACK) && (LANES == 1 || HAS_MASKED_MOVES || last_lanes == LANES)) {
         const struct sums_layout layout = {tile.pixels, tile.vectors, GEMM_MAX_VECTORS,
                                            HAS_MASKED_MOVES ? last_lanes : LANES,
-                                           .keep_larger = gemm->keep_larger};
+                                           .keep_larger = may_pool && gemm->keep_larger};
         store_sums(&gemm->store, at, layout, sums);
     } else {
         vec spilled[GEMM_MAX_PIXELS * GEMM_MAX_VECTORS];
@@ -125,7 +154,9 @@ ALWAYS_INLINE void store_tile(struct tile tile, const struct gemm *gemm, size_t 
         }
         store_partial_tile(gemm, at, spilled, tile.pixels);
     }
-    activate_stored(&gemm->store, at, pixel_run(&gemm->store, tile.pixels, gemm->channels));
+    if (gemm->store.activation) {
+        activate_tile(gemm, first_pixel, tile.pixels);
+    }
 }
 
 /* Runs `count` tiles of one size. */
@@ -147,7 +178,7 @@ typedef void tiles_fn(const struct gemm *gemm, size_t first_pixel, size_t count,
 #elif LANES > 4
 #define FITTING_SIZES(X) UP_TO_10(X, 1) UP_TO_6(X, 2) UP_TO_4(X, 3)
 #else
-#define FITTING_SIZES(X) UP_TO_10(X, 1) UP_TO_6(X, 2)
+#define FITTING_SIZES(X) UP_TO_6(X, 1) UP_TO_6(X, 2)
 #endif
 // clang-format on
 
@@ -161,7 +192,8 @@ struct tiling {
 ALWAYS_INLINE struct tiling cut_into_tiles(const struct gemm *gemm, tiles_fn *const *by_pixels,
                                            size_t most_pixels) {
     const size_t vectors = gemm_vectors(gemm->channels, gemm->paired);
-    const size_t tiles = divide_up(gemm->pixels, most_pixels);
+    const bool lacks_tile = gemm->pixels < most_pixels && !by_pixels[gemm->pixels - 1];
+    const size_t tiles = lacks_tile ? gemm->pixels : divide_up(gemm->pixels, most_pixels);
     const size_t prefetches = divide_up(tiles * gemm->taps * prefetches_per_four_taps(vectors), 4);
     return (struct tiling){
         .by_pixels = by_pixels,

@@ -175,8 +175,8 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
         writable_part_at(packed, panel_parts(&panels, filter_depth(filter)).weights));
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *memory) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *memory) {
     (void)self;
     (void)packed;
     struct im2col_plan *plan = memory;
@@ -186,7 +186,8 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     fill_even_offsets(writable_part_at(plan, plan->tap_offsets), taps, 1);
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     (void)self;
     const struct im2col_plan plan = make_plan(problem);
     const convoy_conv_shape *shape = &problem->shape;

@@ -131,8 +131,8 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     convoy_pack_scaled(&panels, filter, weights, packed);
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)packed;
     *(struct inner_plan *)plan = make_plan(self, problem);
 }
@@ -148,7 +148,8 @@ static double panel_cycles(const struct inner_plan *plan, size_t channels) {
            15 * tiles + 40;
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     const struct inner_plan plan = make_plan(self, problem);
     const double products =
         (double)(plan.panels.count - 1) * panel_cycles(&plan, plan.panels.width) +

@@ -60,12 +60,15 @@ ALWAYS_INLINE void run_tiles(struct tile tile, const struct inner_product *produ
                         vec_load(product->channel_scales + vector * LANES),
                         vec_load(product->gemm.bias + vector * LANES));
         }
-        store_tile(tile, &product->gemm, first_pixel, sums);
+        store_tile(tile, &product->gemm, first_pixel, false, sums);
     }
     running->address = prefetch.address;
 }
 
-#define TILE_SIZES(X) UP_TO_7(X, 1) UP_TO_7(X, 2) UP_TO_7(X, 3) UP_TO_5(X, 4)
+/* A tile of under half the most pixels would serve only a product that small, which gains nothing
+ * from this kernel. Those go pixel by pixel. */
+#define NARROW(X, vectors) X(1, vectors) X(4, vectors) X(5, vectors) X(6, vectors) X(7, vectors)
+#define TILE_SIZES(X) NARROW(X, 1) NARROW(X, 2) NARROW(X, 3) X(1, 4) X(3, 4) X(4, 4) X(5, 4)
 
 /* The product starts with its gemm. */
 #define TILE_FUNCTION(pixels, vectors)                                                             \

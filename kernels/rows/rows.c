@@ -266,13 +266,14 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     }
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)packed;
     *(struct rows_plan *)plan = make_plan(self, problem);
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     const struct rows_plan plan = make_plan(self, problem);
     const convoy_conv_shape *shape = &problem->shape;
     const bool direct = is_direct(plan.form);

@@ -122,7 +122,11 @@ ALWAYS_INLINE void slide_with(size_t taps, size_t sums, enum lane_use use,
 }
 
 // clang-format off
+#if LANES == 4 && REGISTERS == 16
+#define TILE_SIZES(X, taps, use) X(taps, 8, use) X(taps, 10, use)
+#else
 #define TILE_SIZES(X, taps, use) X(taps, 8, use) X(taps, 10, use) X(taps, 12, use) X(taps, 14, use)
+#endif
 #if LANES > 4
 #define LANE_USES(X, taps) \
     TILE_SIZES(X, taps, ONE_PIXEL) TILE_SIZES(X, taps, PIXEL_PAIRS) TILE_SIZES(X, taps, CHANNEL_PAIRS)

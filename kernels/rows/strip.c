@@ -72,7 +72,7 @@ ALWAYS_INLINE void finish_column(struct winograd_form form, size_t pool,
 /* Stores `lanes` floats of each row. A pool excludes a residual. */
 ALWAYS_INLINE void store_column(size_t rows, size_t pool, const struct strip_output *strip,
                                 size_t at, size_t lanes, const vec *values) {
-    UNROLLED
+    UNROLLED_UNLESS_FALLBACK
     for (size_t row = 0; row < rows; row++, at += strip->row_step) {
         if (row < strip->rows) {
             store_sum(&strip->store, at, lanes, pool > 1, values[row] + vec_load(strip->bias));

@@ -31,10 +31,11 @@
 #ifndef CONVOY_KERNELS_SIMD_SIMD_H
 #define CONVOY_KERNELS_SIMD_SIMD_H
 
-/* When GCC merges variables before it allocates registers, it copies and spills the sums. This is
- * no build flag, because clang-tidy would reject that. */
+/* When GCC merges variables before it allocates registers, it copies and spills the sums. When it
+ * threads jumps, it repeats unrolled code for each outcome of a test. These are no build flags,
+ * because clang-tidy would reject those. */
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("no-tree-coalesce-vars")
+#pragma GCC optimize("no-tree-coalesce-vars", "no-thread-jumps", "align-jumps=1")
 #endif
 
 /* On Windows, GCC aligns the stack to 16 bytes only, but spills wider vectors with moves that need
@@ -103,6 +104,13 @@ __asm__(".ifndef .Lconvoy_unaligned\n.set .Lconvoy_unaligned, 1\n"
 /* The generic and scalar sets run only where no other can, so they leave out some specialised
  * loops. */
 #define IS_FALLBACK (SIMD_ISA == ISA_GENERIC || LANES == 1)
+
+/* For a loop that a fallback leaves rolled, to save room. */
+#if defined(SIMD_GENERIC) || defined(SIMD_SCALAR)
+#define UNROLLED_UNLESS_FALLBACK
+#else
+#define UNROLLED_UNLESS_FALLBACK UNROLLED
+#endif
 
 /* As __builtin_prefetch. The cores that the scalar set is for have little or no cache. */
 #define PREFETCHES (LANES > 1)

@@ -144,9 +144,9 @@ ALWAYS_INLINE void run_tiles(struct tile tile, const struct strassen_product *pr
         const size_t pixel = 2 * first_pair;
         prefetch_later_output(outputs, gemm, pixel - outputs.pixels);
         run_tile(tile, product, pixel, &progress);
-        activate_stored(&gemm->store, pixel * gemm->store.stride,
-                        pixel_run(&gemm->store, size_min(outputs.pixels, product->pixels - pixel),
-                                  gemm->channels));
+        if (gemm->store.activation) {
+            activate_tile(gemm, pixel, size_min(outputs.pixels, product->pixels - pixel));
+        }
         running->address = progress.prefetch.address;
     }
 }

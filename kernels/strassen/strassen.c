@@ -108,8 +108,8 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     convoy_pack_weight_sums(filter, weights, packed);
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)self;
     (void)packed;
     *(struct strassen_plan *)plan = make_plan(problem);
@@ -128,7 +128,8 @@ static double larger_weights_cycles(const struct strassen_plan *plan) {
     return (double)bytes / (bytes > 4 * plan->problem.caches.second_level ? 16 : 64);
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     (void)self;
     const struct strassen_plan plan = make_plan(problem);
     const size_t taps = plan.packed.taps, products = products_per_pair(&plan);

@@ -35,9 +35,7 @@ ALWAYS_INLINE void dot_products(const float *row, const float *weights, size_t d
                 PREFETCH(weights + column * DENSE_CHUNK + PREFETCH_FLOATS, 0, 3);
             }
         }
-#if !defined(SIMD_GENERIC) && !defined(SIMD_SCALAR)
-        UNROLLED
-#endif
+        UNROLLED_UNLESS_FALLBACK
         for (size_t lane = 0; lane < DENSE_CHUNK; lane += LANES) {
             accumulate(sums, width, vec_load(row + k + lane), weights + lane);
         }

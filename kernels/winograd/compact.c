@@ -243,8 +243,8 @@ static struct compact_plan make_plan(const struct conv_kernel *self,
     return plan;
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *memory) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *memory) {
     (void)packed;
     struct compact_plan *plan = memory;
     *plan = make_plan(self, problem);
@@ -260,7 +260,8 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     }
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     enum {
         PRODUCTS = SIDE * SIDE * BLOCK_TILES,
         FILTER_STEPS = 4 * 6 + SIDE * 6,

@@ -41,8 +41,8 @@ ALWAYS_INLINE void transform_filters(size_t side, const struct packing *packing,
 }
 
 /* Packs LANES input channels, from `first` on, of up to LANES filters. */
-ALWAYS_INLINE void pack_square(size_t side, const struct packing *packing, const float *filters,
-                               size_t count, size_t first, struct destination to) {
+static void pack_square(size_t side, const struct packing *packing, const float *filters,
+                        size_t count, size_t first, struct destination to) {
     const size_t positions = side * side, depth = packing->inputs * positions;
     const size_t inputs = size_min(LANES, packing->inputs - first);
     vec taps[LANES * MAX_SIDE * MAX_SIDE];
@@ -56,8 +56,12 @@ ALWAYS_INLINE void pack_square(size_t side, const struct packing *packing, const
         vec_transpose(taps + done);
     }
     for (size_t i = 0; i < inputs; i++) {
-        transform_filters(side, packing, taps + i * positions,
-                          to.first + (first + i) * to.input_step, to.tap_step);
+        float *transformed = to.first + (first + i) * to.input_step;
+        if (side == 3) {
+            transform_filters(3, packing, taps + i * positions, transformed, to.tap_step);
+        } else {
+            transform_filters(5, packing, taps + i * positions, transformed, to.tap_step);
+        }
     }
 }
 
@@ -83,11 +87,8 @@ void convoy_pack_winograd(struct tile_axis axis, const struct conv_filter *filte
                 };
                 const float *filters =
                     weights + (panel.first_channel + channel) * filter_depth(filter);
-                if (filter_taps(axis) == 3) {
-                    pack_square(3, &packing, filters, panel.channels - channel, input, to);
-                } else {
-                    pack_square(5, &packing, filters, panel.channels - channel, input, to);
-                }
+                pack_square(filter_taps(axis), &packing, filters, panel.channels - channel, input,
+                            to);
             }
         }
     }

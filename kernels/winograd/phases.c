@@ -281,8 +281,8 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     }
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *memory) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *memory) {
     (void)packed;
     const convoy_conv_shape *shape = &problem->shape;
     struct phases_plan *plan = memory;
@@ -301,7 +301,8 @@ static void write_plan(const struct conv_kernel *self, const struct conv_problem
     }
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     const struct phases_plan plan = make_plan(self, problem);
     const struct tile_axis axis = axis_of(self);
     const size_t batch = problem->shape.batch;

@@ -188,8 +188,8 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
                          writable_part_at(packed, parts_of(axis_of(self), filter).weights));
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *memory) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *memory) {
     (void)packed;
     *(struct winograd_plan *)memory = make_plan(self, problem);
 }
@@ -205,7 +205,8 @@ static double waiting_cycles(const struct winograd_plan *plan, double cycles, bo
     return fmax(fetching - cycles, 0) + exposed * fmin(fetching, cycles);
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     const struct winograd_plan plan = make_plan(self, problem);
     const size_t batch = problem->shape.batch, groups = problem->shape.groups;
     const struct winograd_form form = plan.tiling.axis.form;
