@@ -177,6 +177,14 @@ const char *convoy_isa_name(enum isa isa) {
     return names[isa];
 }
 
+const char *convoy_target_name(isa_set isas) {
+    const enum isa best = convoy_best_isa(isas);
+    if (!(isas & FEATURE_BITS)) {
+        return convoy_isa_name(best);
+    }
+    return best == ISA_NEON ? "neon+dot" : best == ISA_AVX2 ? "avx2+vnni" : "avx512+vnni";
+}
+
 convoy_status convoy_read_isa(const char *name, enum isa *isa) {
     for (*isa = ISA_GENERIC; *isa < ISA_SCALAR; ++*isa) {
         if (convoy_is_word(name, convoy_isa_name(*isa))) {

@@ -11,6 +11,7 @@
 /* A bit for each instruction set, together with cpu_feature bits. */
 typedef unsigned isa_set;
 #define ISA_BIT(isa) (1U << (isa))
+#define FEATURE_BITS (~0U << 8)
 
 struct x86_registers {
     uint32_t leaf1_ecx, leaf7_ebx;   /* CPUID; zero for a leaf that the CPU lacks */
@@ -37,6 +38,10 @@ static inline bool can_run(isa_set available, const struct conv_kernel *kernel) 
 
 enum isa convoy_best_isa(isa_set isas);
 const char *convoy_isa_name(enum isa isa);
+
+/* The best set's name, and any feature after it, as `convoy compile --isa` takes them: "neon+dot".
+ */
+const char *convoy_target_name(isa_set isas);
 
 /* Any set but scalar. Ignores letter case. Fails listing the valid names. */
 convoy_status convoy_read_isa(const char *name, enum isa *isa);

@@ -38,7 +38,7 @@ static convoy_status make_request(const struct conv_setting *setting,
     const convoy_dispatcher *dispatcher = options->dispatcher;
     if (dispatcher && (dispatcher->foreign || dispatcher->prefers_size)) {
         request->problem.caches = convoy_dispatcher_caches(dispatcher);
-        request->problem.core = (struct core){0};
+        request->problem.core = dispatcher->foreign ? dispatcher->foreign->core : (struct core){0};
     }
     request->problem.prologue = setting->prologue;
     request->problem.unrelated_pixels = setting->unrelated_pixels;

@@ -23,7 +23,7 @@ static const char *setting(const char *option, const char *variable) {
     return is_set(text) ? text : NULL;
 }
 
-static convoy_status read_isas(const char *option, isa_set *isas) {
+convoy_status convoy_allowed_isas(const char *option, isa_set *isas) {
     const char *text = setting(option, "CONVOY_ISA");
     *isas = convoy_cpu_isas();
     if (!text) {
@@ -166,9 +166,10 @@ static convoy_status configure(const struct target *target,
     TRY(choose_accuracy(options->accuracy, &dispatcher->accuracy));
     if (target) {
         dispatcher->isas = target->isas;
+        dispatcher->has_target = true;
         dispatcher->foreign = target->foreign;
     } else {
-        TRY(read_isas(options->isa, &dispatcher->isas));
+        TRY(convoy_allowed_isas(options->isa, &dispatcher->isas));
     }
     dispatcher->isa = convoy_best_isa(dispatcher->isas);
     TRY(read_threads(options, dispatcher));

@@ -14,6 +14,7 @@
 struct convoy_dispatcher {
     isa_set isas;                      /* what both the CPU and the ceiling allow */
     enum isa isa;                      /* the best of them */
+    bool has_target;                   /* `isas` are those of a target instead */
     const struct foreign_cpu *foreign; /* null unless it plans for another CPU */
     bool prefers_size;                 /* see convoy_dispatcher_prefer_size */
     size_t threads;
@@ -51,6 +52,9 @@ const struct conv_kernel *convoy_known_kernel_at(const convoy_dispatcher *dispat
 
 /* Those of the CPU that it plans for. */
 struct caches convoy_dispatcher_caches(const convoy_dispatcher *dispatcher);
+
+/* What this CPU has, under the ceiling that `option` or else CONVOY_ISA names. */
+convoy_status convoy_allowed_isas(const char *option, isa_set *isas);
 
 /* Reads "fast" or "strict". */
 convoy_status convoy_read_accuracy(const char *text, convoy_accuracy *accuracy);

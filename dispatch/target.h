@@ -17,6 +17,7 @@ struct foreign_cpu {
     const size_t *kernel_count;
     struct tensor_code (*find_tensor_code)(const char *name, enum isa isa);
     struct caches caches;
+    struct core core;
 };
 
 struct target {

@@ -44,18 +44,27 @@ static const char *fault_in_name(const char *name) {
     return NULL;
 }
 
-/* The dispatcher takes its setting as a ceiling, and would quietly settle for less. */
-static convoy_status check_target(const char *name) {
-    enum isa isa;
-    TRY(convoy_read_isa(name, &isa));
-    if (!(convoy_cpu_isas() & ISA_BIT(isa))) {
-        return FAIL(CONVOY_UNSUPPORTED,
-                    "cannot compile for %s on this CPU, whose best is %s: packing the weights runs "
-                    "the target's own code, so compile on a machine that has %s",
-                    convoy_isa_name(isa), convoy_isa_name(convoy_best_isa(convoy_cpu_isas())),
-                    convoy_isa_name(isa));
+/* Standalone code goes to other CPUs, so it uses a feature only where --isa names that. */
+static convoy_status choose_target(const char *name, bool standalone, struct target *target) {
+    if (!name) {
+        *target = (struct target){0};
+        TRY(convoy_allowed_isas(NULL, &target->isas));
+        target->isas &= standalone ? ~FEATURE_BITS : ~0U;
+        return CONVOY_OK;
     }
-    return CONVOY_OK;
+    TRY(convoy_read_target(name, target));
+    if (standalone || !target->foreign) {
+        return CONVOY_OK;
+    }
+    if (target->isas == ISA_BIT(ISA_SCALAR)) {
+        return FAIL(CONVOY_UNSUPPORTED, "the library has no scalar kernels: add --standalone");
+    }
+    return FAIL(CONVOY_UNSUPPORTED,
+                "cannot compile for %s on this CPU, whose best is %s: add --standalone, or compile "
+                "on a machine that has %s",
+                convoy_target_name(target->isas),
+                convoy_isa_name(convoy_best_isa(convoy_cpu_isas())),
+                convoy_target_name(target->isas));
 }
 
 static bool is_generated(const char *path) {
@@ -150,6 +159,7 @@ static convoy_status report_as_json(const struct runner *runner, const struct pr
                         json_integer((json_int_t)program_scratch_bytes(program)));
     json_object_set_new(document, "weight_bytes",
                         json_integer((json_int_t)program_weight_bytes(program)));
+    json_object_set_new(document, "target", json_string(program_target_name(program)));
     json_object_set_new(document, "standalone", json_boolean(program->standalone));
     json_object_set_new(document, "layers", layers_json(runner->model));
     return print_json(document);
@@ -172,8 +182,10 @@ static convoy_status compile_loaded(const struct arguments *arguments, const str
     for (size_t i = 0; i < files->count; i++) {
         print_text("Wrote %s\n", files->paths[i]);
     }
-    printf("%s_run needs %s and %zu bytes of scratch.\n", program.name,
-           convoy_isa_name(runner->model->isa), program_scratch_bytes(&program));
+    const bool any_cpu = runner->model->isa == ISA_SCALAR;
+    printf("%s_run needs %s%s%zu bytes of scratch.\n", program.name,
+           any_cpu ? "" : program_target_name(&program), any_cpu ? "" : " and ",
+           program_scratch_bytes(&program));
     printf("Its weights take %zu bytes.\n", program_weight_bytes(&program));
     return CONVOY_OK;
 }
@@ -185,15 +197,13 @@ static bool optimizes_for(const struct arguments *arguments, const char *goal) {
 
 static convoy_status compile_model(const struct arguments *arguments,
                                    convoy_dispatcher_options options) {
-    const bool any_target = options.isa && has_option(arguments, "standalone");
     struct target target;
-    if (options.isa) {
-        TRY(any_target ? convoy_read_target(options.isa, &target) : check_target(options.isa));
-    }
+    TRY(choose_target(option_value(arguments, "isa"), has_option(arguments, "standalone"),
+                      &target));
     struct files files;
     TRY(name_files(arguments, &files));
     convoy_dispatcher *dispatcher;
-    TRY(open_dispatcher_for(any_target ? &target : NULL, arguments, options, &dispatcher));
+    TRY(open_dispatcher_for(&target, arguments, options, &dispatcher));
     if (optimizes_for(arguments, "size")) {
         convoy_dispatcher_prefer_size(dispatcher);
     }
@@ -215,7 +225,6 @@ static enum exit_code compile(const struct arguments *arguments) {
         return usage_error(arguments, "--name %s, unlike '%s'", fault, name);
     }
     convoy_dispatcher_options options = MEASURE_ON_FIRST_USE;
-    options.isa = option_value(arguments, "isa");
     const char *accuracy = option_value(arguments, "accuracy");
     if (accuracy && convoy_read_accuracy(accuracy, &options.accuracy) != CONVOY_OK) {
         return usage_error(arguments, "--accuracy: %s", convoy_last_error());
@@ -249,7 +258,9 @@ const struct command compile_command = {
         "compiler\n"
         "and libm, which is the way to ship a model. Otherwise they link to the dispatch library.\n"
         "Kernels are chosen now, as for any run:\n"
-        "CONVOY_KERNEL forces them, and CONVOY_TUNING=off picks the same ones every time.",
+        "CONVOY_KERNEL forces them, and CONVOY_TUNING=off picks the same ones every time.\n"
+        "Standalone code can be made for any ISA on any CPU, and scalar runs on every one.\n"
+        "avx2+vnni, avx512+vnni and neon+dot let 8-bit layers use those instructions too.",
     .min_operands = 1,
     .max_operands = 1,
     .options =

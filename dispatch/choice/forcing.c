@@ -55,6 +55,15 @@ static const struct conv_kernel *known_kernel_named(const convoy_dispatcher *dis
     return NULL;
 }
 
+static const char *why_unavailable(const convoy_dispatcher *dispatcher,
+                                   const struct conv_kernel *kernel) {
+    if (dispatcher->has_target) {
+        return "the target lacks";
+    }
+    return can_run(convoy_cpu_isas(), kernel) ? "is above the CONVOY_ISA ceiling"
+                                              : "this CPU lacks";
+}
+
 convoy_status convoy_read_selection(const char *name, const convoy_dispatcher *dispatcher,
                                     struct selection *selection) {
     const struct conv_kernel *unavailable = NULL, *named = known_kernel_named(dispatcher, name);
@@ -70,13 +79,9 @@ convoy_status convoy_read_selection(const char *name, const convoy_dispatcher *d
         unavailable = unavailable && unavailable->isa < kernel->isa ? unavailable : kernel;
     }
     if (unavailable) {
-        const bool is_capped = !dispatcher->foreign && can_run(convoy_cpu_isas(), unavailable);
-        const isa_set limit =
-            dispatcher->foreign || is_capped ? dispatcher->isas : convoy_cpu_isas();
-        convoy_set_error("\"%s\" needs %s, which %s", name, convoy_lacking_name(limit, unavailable),
-                         dispatcher->foreign ? "the target lacks"
-                         : is_capped         ? "is above the CONVOY_ISA ceiling"
-                                             : "this CPU lacks");
+        convoy_set_error("\"%s\" needs %s, which %s", name,
+                         convoy_target_name(ISA_BIT(unavailable->isa) | unavailable->features),
+                         why_unavailable(dispatcher, unavailable));
     } else {
         convoy_set_error("unknown kernel \"%s\"", name);
     }

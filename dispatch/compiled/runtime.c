@@ -16,13 +16,14 @@ static convoy_status refuse_null(const char *function, const char *buffer) {
     return FAIL(CONVOY_INVALID, "%s: %s is null", function, buffer);
 }
 
-static convoy_status begin(const char *function, unsigned isa, void *scratch,
+static convoy_status begin(const char *function, unsigned target, void *scratch,
                            struct convoy_run *run) {
     const isa_set isas = convoy_cpu_isas();
-    if (!(isas & ISA_BIT(isa))) {
+    const isa_set needs = ISA_BIT(target & ~FEATURE_BITS) | (target & FEATURE_BITS);
+    if ((isas & needs) != needs) {
         return FAIL(CONVOY_UNSUPPORTED,
                     "%s needs %s, which this CPU lacks: compile the model with --isa %s", function,
-                    convoy_isa_name(isa), convoy_isa_name(convoy_best_isa(isas)));
+                    convoy_target_name(needs), convoy_isa_name(convoy_best_isa(isas)));
     }
     run->arena = align_to_cache_line(scratch);
     run->float_mode = flush_denormals();

@@ -33,9 +33,9 @@ struct convoy_run {
 
 struct convoy_runtime {
     convoy_status (*refuse_null)(const char *function, const char *buffer);
-    /* Fills in the arena and the mode. Fails only if this CPU lacks `isa`. Otherwise `end` must
-     * follow. */
-    convoy_status (*begin)(const char *function, unsigned isa, void *scratch,
+    /* Fills in the arena and the mode. Fails only if this CPU lacks `target`, which is a set's
+     * number plus the bits of any features. Otherwise `end` must follow. */
+    convoy_status (*begin)(const char *function, unsigned target, void *scratch,
                            struct convoy_run *run);
     void (*step)(const struct convoy_run *run, const struct convoy_step *step,
                  const struct convoy_buffers *buffers);

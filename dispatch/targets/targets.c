@@ -12,25 +12,24 @@ enum {
     NEON = GENERIC | ISA_BIT(ISA_NEON)
 };
 
-/* Each comes before any that has all of its bits. */
-static const struct {
-    const char *name;
-    isa_set isas;
-} targets[] = {
-    {"generic", GENERIC},
-    {"avx2", AVX2},
-    {"avx2+vnni", AVX2 | FEATURE_AVX_VNNI},
-    {"avx512", AVX512},
-    {"avx512+vnni", AVX512 | FEATURE_AVX512_VNNI},
-    {"neon", NEON},
-    {"neon+dot", NEON | FEATURE_NEON_DOT},
-    {"scalar", ISA_BIT(ISA_SCALAR)},
+static const isa_set targets[] = {
+    ISA_BIT(ISA_SCALAR),
+    GENERIC,
+    AVX2,
+    AVX2 | FEATURE_AVX_VNNI,
+    AVX512,
+    AVX512 | FEATURE_AVX512_VNNI,
+    NEON,
+    NEON | FEATURE_NEON_DOT,
 };
 
 #define WITH_CACHES_KIB(first, second, last)                                                       \
     {                                                                                              \
-        convoy_portable_kernels, &convoy_portable_kernel_count, convoy_portable_tensor_code, {     \
-            (first) << 10, (second) << 10, (last) << 10                                            \
+        .kernels = convoy_portable_kernels, .kernel_count = &convoy_portable_kernel_count,         \
+        .find_tensor_code = convoy_portable_tensor_code, .caches = {                               \
+            (first) << 10,                                                                         \
+            (second) << 10,                                                                        \
+            (last) << 10                                                                           \
         }                                                                                          \
     }
 
@@ -46,8 +45,8 @@ const struct foreign_cpu *convoy_foreign_cpu(enum isa isa) {
 
 convoy_status convoy_read_target(const char *name, struct target *target) {
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
-        if (convoy_is_word(name, targets[i].name)) {
-            const isa_set isas = targets[i].isas;
+        if (convoy_is_word(name, convoy_target_name(targets[i]))) {
+            const isa_set isas = targets[i];
             const bool native = (convoy_cpu_isas() & isas) == isas;
             *target =
                 (struct target){isas, native ? NULL : convoy_foreign_cpu(convoy_best_isa(isas))};
@@ -56,16 +55,7 @@ convoy_status convoy_read_target(const char *name, struct target *target) {
     }
     convoy_set_error("unknown instruction set \"%s\"; valid names:", name);
     for (size_t i = 0; i < COUNT_OF(targets); i++) {
-        convoy_list_in_error(i, targets[i].name);
+        convoy_list_in_error(i, convoy_target_name(targets[i]));
     }
     return CONVOY_INVALID;
-}
-
-const char *convoy_target_name(isa_set isas) {
-    for (size_t i = 0; i < COUNT_OF(targets); i++) {
-        if ((targets[i].isas & isas) == isas) {
-            return targets[i].name;
-        }
-    }
-    return convoy_isa_name(convoy_best_isa(isas));
 }

@@ -13,9 +13,6 @@
  * the valid names. The target is foreign unless this CPU has all that it may need. */
 convoy_status convoy_read_target(const char *name, struct target *target);
 
-/* The plainest target's name that has all of `isas`. */
-const char *convoy_target_name(isa_set isas);
-
 /* A usual CPU whose best set is `isa`, which is not generic. */
 const struct foreign_cpu *convoy_foreign_cpu(enum isa isa);
 

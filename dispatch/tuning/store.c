@@ -73,15 +73,20 @@ void convoy_store_release(struct tuning_store *store) {
     convoy_table_release(&store->table);
 }
 
-void convoy_store_key(struct tuning_store *store, enum isa isa, const struct conv_request *request,
+void convoy_store_key(struct tuning_store *store, isa_set isas, const struct conv_request *request,
                       bool cold_weights, struct selection among, char key[TUNING_LINE_BYTES]) {
     char shape[CONVOY_SHAPE_TEXT_BYTES];
     char fusion[FUSION_TEXT_BYTES];
-    snprintf(key, TUNING_LINE_BYTES, "%s %s %zu %s %s%s %s%s%s", machine(store),
+    const enum isa isa = convoy_best_isa(isas);
+    /* A target may do without a feature that this CPU has. Only 8-bit kernels use those. */
+    const bool limited = request->problem.type == ELEMENT_INT8 &&
+                         isas != (convoy_cpu_isas() & convoy_isas_up_to(isa));
+    snprintf(key, TUNING_LINE_BYTES, "%s %s %zu %s %s%s %s%s%s%s%s", machine(store),
              convoy_isa_name(isa), request->problem.threads,
              convoy_conv_shape_format(&request->problem.shape, shape),
              convoy_fusion_text(request, fusion), cold_weights ? "+cold" : "",
-             convoy_selection_name(among), among.exact_only ? "+exact" : "", plugins(store));
+             convoy_selection_name(among), among.exact_only ? "+exact" : "", limited ? "+for-" : "",
+             limited ? convoy_target_name(isas) : "", plugins(store));
 }
 
 convoy_status convoy_store_remember(struct tuning_store *store, const char *key, const char *kernel,

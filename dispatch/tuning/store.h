@@ -24,7 +24,7 @@ convoy_status convoy_store_open(struct tuning_store *store, const char *path, bo
 void convoy_store_release(struct tuning_store *store);
 
 /* Everything that a choice depends on. `among` is the kernels that competed. */
-void convoy_store_key(struct tuning_store *store, enum isa isa, const struct conv_request *request,
+void convoy_store_key(struct tuning_store *store, isa_set isas, const struct conv_request *request,
                       bool cold_weights, struct selection among, char key[TUNING_LINE_BYTES]);
 
 convoy_status convoy_store_remember(struct tuning_store *store, const char *key, const char *kernel,

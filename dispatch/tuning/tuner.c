@@ -146,7 +146,7 @@ convoy_status convoy_tune(const struct layer *layer, struct selection selection,
                             .choice = choice};
     tuning.cold_weights =
         weights_are_cold(&tuning.session->workload, layer->request->problem.caches);
-    convoy_store_key(&dispatcher->store, dispatcher->isa, layer->request, tuning.cold_weights,
+    convoy_store_key(&dispatcher->store, dispatcher->isas, layer->request, tuning.cold_weights,
                      selection, tuning.key);
     const convoy_status status = recall_or_measure(&tuning);
     convoy_session_release(&alone);

@@ -1,5 +1,6 @@
 /* NAME.h: all that a caller sees. */
 #include "core/memory.h"
+#include "dispatch/conv.h"
 #include "dispatch/cpu.h"
 #include "model/compile/program.h"
 #include "model/compile/text.h"
@@ -7,6 +8,20 @@
 
 size_t program_scratch_bytes(const struct program *program) {
     return program->model->plan.arena_bytes + CACHE_LINE - 1;
+}
+
+unsigned program_features(const struct program *program) {
+    const struct model_plan *plan = &program->model->plan;
+    unsigned features = 0;
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const convoy_conv *conv = plan->steps[i].layer.conv;
+        features |= conv ? conv->plan.kernel->features : 0;
+    }
+    return features;
+}
+
+const char *program_target_name(const struct program *program) {
+    return convoy_target_name(ISA_BIT(program->model->isa) | program_features(program));
 }
 
 size_t program_weight_bytes(const struct program *program) {
@@ -56,7 +71,7 @@ void write_macro(FILE *stream, const struct program *program, const char *subjec
 void write_banner(FILE *stream, const struct program *program) {
     fputs(GENERATED_MARK " from ", stream);
     write_quoted(stream, program->model_file);
-    fprintf(stream, ", for %s.\n * %s */\n", convoy_isa_name(program->model->isa),
+    fprintf(stream, ", for %s.\n * %s */\n", program_target_name(program),
             program->standalone ? "It was written by convoy " CONVOY_VERSION_TEXT
                                   ", and needs only a C compiler and libm."
                                 : "It belongs to convoy " CONVOY_VERSION_TEXT
@@ -137,7 +152,7 @@ static void describe_function(FILE *stream, const struct program *program) {
             "\n * CONVOY_UNSUPPORTED means a CPU without %s, and CONVOY_INVALID a null buffer. "
             "Then nothing\n"
             " * was written, and convoy_last_error() has the details. */\n",
-            convoy_isa_name(program->model->isa));
+            program_target_name(program));
 }
 
 void write_header(FILE *stream, const struct program *program) {

@@ -28,6 +28,12 @@ size_t program_scratch_bytes(const struct program *program);
 /* The packed weights and other constants, without the plans. */
 size_t program_weight_bytes(const struct program *program);
 
+/* The cpu_feature bits that its kernels need besides the model's set. */
+unsigned program_features(const struct program *program);
+
+/* What a CPU must have: "avx2", or "avx512+vnni". */
+const char *program_target_name(const struct program *program);
+
 /* What the three files share. */
 
 /* A parameter of NAME_run. Users' names need not be identifiers, so these go by position. */

@@ -181,7 +181,7 @@ static void begin_function(FILE *stream, const struct program *program) {
         stream,
         "    const convoy_status status = convoy->begin(__func__, %u /* %s */, scratch, &run);\n"
         "    if (status != CONVOY_OK) return status;\n",
-        (unsigned)program->model->isa, convoy_isa_name(program->model->isa));
+        (unsigned)program->model->isa | program_features(program), program_target_name(program));
 }
 
 static void write_function(FILE *stream, const struct program *program) {

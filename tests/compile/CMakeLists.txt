@@ -24,6 +24,10 @@ list(JOIN libraries " " libraries)
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 
 set(tests command matching standalone)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND NOT CONVOY_SANITIZE AND NOT CONVOY_FUZZ
+    AND NOT CONVOY_GENERIC_ONLY AND NOT CONVOY_EMULATE_AVX512)
+  list(APPEND tests other_cpus)
+endif()
 if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CONVOY_INSTALL AND NOT CMAKE_CROSSCOMPILING
     AND NOT CONVOY_SANITIZE AND NOT CONVOY_FUZZ)
   list(APPEND tests shipping)
@@ -36,6 +40,12 @@ foreach(name IN LISTS tests)
 endforeach()
 
 convoy_test(extract convoy_c_writer)
+convoy_test(twins convoy_c_writer convoy_model_trials)
+target_compile_definitions(test_compile_twins PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(other_cpus IN_LIST tests)
+  target_compile_definitions(test_compile_other_cpus PRIVATE COMMAND="$<TARGET_FILE:convoy>")
+  set_tests_properties(compile/other_cpus PROPERTIES LABELS slow)
+endif()
 
 # The script `check` runs this one, with several compilers.
 add_executable(test_compile_everything everything.c joined.c)

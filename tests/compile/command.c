@@ -102,6 +102,48 @@ static void a_target_out_of_reach_is_refused(void **state) {
     expect_refusal("on this CPU", COMPILE_NET BUILTIN_MODEL " --isa %s",
                    strcmp(isas[count - 1], "neon") == 0 ? "avx2" : "neon");
     expect_refusal("valid names", COMPILE_NET BUILTIN_MODEL " --isa sse9");
+    expect_refusal("avx512+vnni, neon, neon+dot", COMPILE_NET BUILTIN_MODEL " --isa neon+vnni");
+    expect_refusal("add --standalone", COMPILE_NET BUILTIN_MODEL " --isa scalar");
+    expect_refusal("needs neon, which the target lacks",
+                   "CONVOY_KERNEL=direct_6x16_neon " COMPILE_NET BUILTIN_MODEL
+                   " --standalone --isa scalar");
+    expect_refusal("valid names: generic, avx2, avx512, neon\n", "CONVOY_ISA=scalar convoy info");
+}
+
+static bool uses_a_feature(const char *options) {
+    expect_exit(0, COMPILE_NET INT8_MODEL " %s --json", options);
+    const bool reported_one = strchr(text_in(printed_json(), "target"), '+');
+    assert_int_equal(reported_one, strstr(printed(), "_vnni_") || strstr(printed(), "_sdot_"));
+    return reported_one;
+}
+
+static void a_feature_is_used_only_where_it_is_named(void **state) {
+    (void)state;
+    assert_false(uses_a_feature("--standalone"));
+    assert_false(uses_a_feature("--standalone --isa avx2"));
+    assert_false(uses_a_feature("--standalone --isa avx512"));
+    assert_false(uses_a_feature("--standalone --isa neon"));
+    assert_true(uses_a_feature("--standalone --isa avx2+vnni"));
+    assert_true(uses_a_feature("--standalone --isa AVX512+VNNI"));
+    assert_true(uses_a_feature("--standalone --isa neon+dot"));
+
+    const char *isas[4];
+    const size_t count = usable_isas(isas);
+    char option[32];
+    snprintf(option, sizeof option, "--isa %s", isas[count - 1]);
+    assert_false(uses_a_feature(option));
+}
+
+/* A kernel that one of them remembers may be one that the other cannot use. */
+static void targets_keep_their_own_choices(void **state) {
+    (void)state;
+    for (size_t i = 0; i < 4; i++) {
+        expect_exit(0,
+                    "CONVOY_TUNING=choices.txt convoy compile " INT8_MODEL
+                    " --name net --output-dir tuned %s",
+                    i % 2 ? "--standalone" : "");
+        assert_null(strstr(reported(), "ignoring"));
+    }
 }
 
 static void a_failure_changes_no_file(void **state) {
@@ -129,6 +171,8 @@ int main(void) {
         cmocka_unit_test(the_program_reads_a_file_for_each_input),
         cmocka_unit_test(a_name_must_be_an_identifier_of_the_users_own),
         cmocka_unit_test(a_target_out_of_reach_is_refused),
+        cmocka_unit_test(a_feature_is_used_only_where_it_is_named),
+        cmocka_unit_test(targets_keep_their_own_choices),
         cmocka_unit_test(a_failure_changes_no_file),
     };
     return run_in_scratch_folder(tests);

@@ -10,11 +10,6 @@
     COMPILER " out/net.c out/net_main.c -o " program " " SHARED_LIBRARY                            \
              " -Wl,-rpath,$(dirname " SHARED_LIBRARY ")"
 
-static bool have(const char *program) {
-    expect_exit(0, "command -v %s || true", program);
-    return printed()[0] != '\0';
-}
-
 static void it_is_small_and_loads_only_the_c_library(void **state) {
     (void)state;
     expect_exit(0, COMPILE_NET BUILTIN_MODEL " && " BUILD_NET " -O2 && ./net");

@@ -10,4 +10,9 @@
 #define BUILD_NET COMPILER " out/net.c out/net_main.c -o net " LIBRARIES
 #define RUN_NET EMULATOR " ./net"
 
+static inline bool have(const char *program) {
+    expect_exit(0, "command -v %s || true", program);
+    return printed()[0] != '\0';
+}
+
 #endif
