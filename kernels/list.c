@@ -50,7 +50,7 @@
     ROW(direct_int8_depthwise_vnni_avx2) INT8_WINOGRAD(vnni_avx2, ROW)
 #define INT8_avx512(ROW) ROW(direct_int8_6x64_avx512) ROW(direct_int8_6x64_vnni_avx512) \
     ROW(direct_int8_depthwise_vnni_avx512) INT8_WINOGRAD(vnni_avx512, ROW)
-#define INT8_neon(ROW) ROW(direct_int8_6x16_neon) ROW(direct_int8_6x16_sdot_neon) \
+#define INT8_neon(ROW) ROW(direct_int8_4x16_neon) ROW(direct_int8_4x16_sdot_neon) \
     ROW(direct_int8_depthwise_neon) ROW(direct_int8_depthwise_sdot_neon)
 
 #define GENERIC_ONLY(ROW) ROW(naive_generic) ROW(naive_int8_generic)

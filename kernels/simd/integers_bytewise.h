@@ -2,6 +2,7 @@
 #ifndef CONVOY_KERNELS_SIMD_INTEGERS_BYTEWISE_H
 #define CONVOY_KERNELS_SIMD_INTEGERS_BYTEWISE_H
 
+#if !defined(SIMD_NEON) || !defined(__aarch64__)
 #define round_bounded_to_bytes round_to_bytes
 
 ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
@@ -12,6 +13,7 @@ ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
     }
     return ivec_load(each);
 }
+#endif
 
 ALWAYS_INLINE void store_first_bytes(uint8_t *to, ivec bytes, size_t quarter, size_t count) {
     memcpy(to, (const uint8_t *)&bytes + quarter * LANES, count);

@@ -89,4 +89,29 @@ ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits 
     return ivec_load(quarters);
 }
 
+#if defined(SIMD_NEON) && defined(__aarch64__)
+/* Each narrowing saturates, so the limits can wait for the bytes. */
+ALWAYS_INLINE ivec round_bounded_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    int16x8_t halves[2];
+    FOR_EACH_UNROLLED (i, 2) {
+        const int16x4_t first = vqmovn_s32(vcvtnq_s32_f32(values[2 * i]));
+        halves[i] = vqaddq_s16(vqmovn_high_s32(first, vcvtnq_s32_f32(values[2 * i + 1])),
+                               (int16x8_t)ivec_broadcast(limits->zero_points));
+    }
+    const uint8x16_t bytes = vqmovun_high_s16(vqmovun_s16(halves[0]), halves[1]);
+    return (ivec)vminq_u8(vmaxq_u8(bytes, (uint8x16_t)ivec_broadcast(limits->mins)),
+                          (uint8x16_t)ivec_broadcast(limits->maxes));
+}
+
+/* A look-up takes 64 entries, and leaves the bytes whose index lies outside them. */
+ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
+    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table), (uint8x16_t)bytes);
+    FOR_EACH_UNROLLED (i, 3) {
+        const uint8_t first = (uint8_t)(64 * (i + 1));
+        found = vqtbx4q_u8(found, vld1q_u8_x4(table + first), (uint8x16_t)bytes - first);
+    }
+    return (ivec)found;
+}
+#endif
+
 #endif

@@ -127,8 +127,10 @@ DIRECT_KERNEL(direct_int8_2x2, 2, 2, 1);
 DIRECT_KERNEL(direct_int8_2x2_wide, 2, 2, 2);
 #elif LANES == 16
 DIRECT_KERNEL(direct_int8_6x64, 6, 64, 4 / STEP_TAPS);
-#elif LANES == 8 || REGISTERS >= 32
+#elif LANES == 8
 DIRECT_KERNEL(direct_int8_6x16, 6, 16, 4 / STEP_TAPS);
+#elif REGISTERS >= 32
+DIRECT_KERNEL(direct_int8_4x16, 4, 16, 4 / STEP_TAPS);
 #else
 DIRECT_KERNEL(direct_int8_6x8, 6, 8, 4 / STEP_TAPS);
 #endif

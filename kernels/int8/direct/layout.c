@@ -74,37 +74,49 @@ void convoy_pack_byte_panels(const struct direct_tile *tile, const struct conv_f
     }
 }
 
+static bool weights_stay_near(const struct direct_plan *plan) {
+    return plan->panels.bytes <= plan->problem.caches.second_level / 2;
+}
+
 /* Each band reads all the weights. While those stay in the cache, a short band keeps its input and
  * output in the first level. The scalar set's cores have more time than memory. */
-static size_t choose_band_rows(const struct direct_tile *tile, const struct direct_plan *plan) {
+static size_t band_pixels(const struct direct_tile *tile, const struct direct_plan *plan) {
     enum {
-        FEWEST_PIXELS = 48,
-        MOST_PIXELS = 256,
-        SCALAR_PIXELS = 4
+        FEWEST = 60,
+        MOST = 252
     };
-    const struct conv_problem *problem = &plan->problem;
-    const convoy_conv_shape *shape = &problem->shape;
-    const bool weights_near = plan->panels.bytes <= problem->caches.second_level / 2;
-    const size_t pixel_bytes = shape->channels * tile->input_bytes + shape->out_channels;
-    size_t pixels = MOST_PIXELS;
+    const convoy_conv_shape *shape = &plan->problem.shape;
     if (tile->lanes == 1) {
-        pixels = SCALAR_PIXELS;
-    } else if (weights_near && shape->filter_height == 1) {
-        pixels = size_min(size_max(problem->caches.first_level / 2 / pixel_bytes, FEWEST_PIXELS),
-                          MOST_PIXELS);
+        return tile->pixels;
     }
+    if (!weights_stay_near(plan) || shape->filter_height > 1) {
+        return MOST;
+    }
+    const size_t pixel_bytes = shape->channels * tile->input_bytes + shape->out_channels;
+    return size_min(size_max(plan->problem.caches.first_level / 2 / pixel_bytes, FEWEST), MOST);
+}
+
+/* It cuts up one image's `rows`, so that the scratch is the same for any batch. */
+static size_t choose_band_rows(const struct direct_tile *tile, const struct direct_plan *plan,
+                               size_t rows) {
+    const size_t threads = plan->problem.threads, columns = plan->columns;
     /* Threads share the rows if they can, since the layers before and after are shared that way
      * too. Only weights that come from afar are worth sharing instead. */
-    size_t bands = size_max(plan->rows / divide_up(pixels, plan->columns), 1);
-    if (weights_near || bands > 1 || plan->panels.count % problem->threads != 0) {
-        bands = round_up(bands, problem->threads);
+    size_t bands = divide_up(rows, divide_up(band_pixels(tile, plan), columns));
+    if (weights_stay_near(plan) || bands > 1 || plan->panels.count % threads != 0) {
+        bands = round_up(bands, threads);
     }
-    size_t rows = divide_up(plan->rows, bands);
-    while (tile->lanes > 1 && rows * plan->columns % tile->pixels != 0 &&
-           plan->columns < FEWEST_PIXELS && (problem->threads == 1 || plan->columns == 1)) {
-        rows++; /* to whole tiles */
+    size_t band_rows = divide_up(rows, bands);
+    if (tile->lanes == 1) {
+        return band_rows;
     }
-    return size_min(rows, plan->rows);
+    if (is_pointwise(&plan->problem) && !has_pool(&plan->problem)) { /* across images too */
+        return size_max(round_up(band_rows, tile->pixels), 4 * tile->pixels);
+    }
+    while (band_rows * columns % tile->pixels != 0 && columns < 8 * tile->pixels && threads == 1) {
+        band_rows++; /* to whole tiles */
+    }
+    return size_min(band_rows, rows);
 }
 
 static void lay_out_input(const struct direct_tile *tile, struct direct_plan *plan) {
@@ -140,7 +152,8 @@ struct direct_plan convoy_plan_direct(const struct direct_tile *tile,
     stack_rows(&plan.problem);
     plan.rows = pooled_height(&plan.problem);
     plan.columns = pooled_width(&plan.problem);
-    plan.band_rows = choose_band_rows(tile, &plan);
+    plan.band_rows = 
+        choose_band_rows(tile, &plan, plan.rows * plan.problem.shape.batch / problem->shape.batch);
     plan.bands = divide_up(plan.rows, plan.band_rows);
     lay_out_input(tile, &plan);
     plan.pixel_offsets = round_up(sizeof plan, CACHE_LINE);
@@ -186,8 +199,7 @@ struct conv_needs convoy_direct_needs(const struct direct_tile *tile,
     const double products =
         (double)windows * ((double)(vectors * panels->steps) * costs->step +
                            (double)panels->count * costs->start / (double)tile->pixels);
-    const bool weights_near = panels->bytes <= problem->caches.second_level / 2;
-    const double waiting = (double)bands * (double)panels->bytes / (weights_near ? 32 : 12);
+    const double waiting = (double)bands * (double)panels->bytes / (weights_stay_near(plan) ? 32 : 12);
     return (struct conv_needs){
         .plan_bytes = plan->plan_bytes,
         .scratch_bytes = plan->copy_bytes,
@@ -195,6 +207,6 @@ struct conv_needs convoy_direct_needs(const struct direct_tile *tile,
         .operations = (uint64_t)2 * windows * slots * panels->steps * tile->step_taps,
         .cycles = (products > waiting ? products + waiting / 16 : waiting + products / 4) +
                   (double)pixels * (double)vectors * stores * costs->store +
-                  (double)bands * (double)copied * costs->copied,
+                  (double)(problem->shape.batch * plan->rows) / (double)plan->band_rows * (double)copied * costs->copied,
     };
 }

@@ -9,8 +9,9 @@
 
 #include "kernels/int8/direct/band.h"
 
+/* With six pixels, compilers for NEON load too many inputs ahead, and spill sums. */
 enum {
-    TILE_PIXELS = LANES == 1 ? 2 : 6,
+    TILE_PIXELS = LANES == 1 ? 2 : SIMD_ISA == ISA_NEON ? 4 : 6,
     TILE_VECTORS = REGISTERS >= 32 ? 4 : 2,
     STEP_TAPS = HAS_DOT_PRODUCTS ? 4 : LANES == 1 ? 1 : 2
 };
