@@ -152,7 +152,7 @@ struct direct_plan convoy_plan_direct(const struct direct_tile *tile,
     stack_rows(&plan.problem);
     plan.rows = pooled_height(&plan.problem);
     plan.columns = pooled_width(&plan.problem);
-    plan.band_rows = 
+    plan.band_rows =
         choose_band_rows(tile, &plan, plan.rows * plan.problem.shape.batch / problem->shape.batch);
     plan.bands = divide_up(plan.rows, plan.band_rows);
     lay_out_input(tile, &plan);
@@ -199,7 +199,8 @@ struct conv_needs convoy_direct_needs(const struct direct_tile *tile,
     const double products =
         (double)windows * ((double)(vectors * panels->steps) * costs->step +
                            (double)panels->count * costs->start / (double)tile->pixels);
-    const double waiting = (double)bands * (double)panels->bytes / (weights_stay_near(plan) ? 32 : 12);
+    const double waiting =
+        (double)bands * (double)panels->bytes / (weights_stay_near(plan) ? 32 : 12);
     return (struct conv_needs){
         .plan_bytes = plan->plan_bytes,
         .scratch_bytes = plan->copy_bytes,
@@ -207,6 +208,7 @@ struct conv_needs convoy_direct_needs(const struct direct_tile *tile,
         .operations = (uint64_t)2 * windows * slots * panels->steps * tile->step_taps,
         .cycles = (products > waiting ? products + waiting / 16 : waiting + products / 4) +
                   (double)pixels * (double)vectors * stores * costs->store +
-                  (double)(problem->shape.batch * plan->rows) / (double)plan->band_rows * (double)copied * costs->copied,
+                  (double)(problem->shape.batch * plan->rows) / (double)plan->band_rows *
+                      (double)copied * costs->copied,
     };
 }

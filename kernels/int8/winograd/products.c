@@ -68,7 +68,8 @@ ALWAYS_INLINE void multiply_any_group(const struct integer_products *job, struct
     switch (tiles) {
         CASE(1)
         CASE(2)
-        CASE(3) CASE(4) CASE(5) CASE(6)
+        CASE(3)
+        CASE(4) CASE(5) CASE(6)
 #if REGISTERS > 16
             CASE(7) CASE(8)
 #endif
