@@ -28,6 +28,10 @@ set(CONVOY_FOR_LOOPS "$<$<CONFIG:Release,>:-O3>")
 set(CONVOY_FOR_TILES "$<$<CONFIG:Release,>:-O2>")
 set(CONVOY_FOR_SIZE "$<$<CONFIG:Release,>:-Os>")
 
+# For sources with many plain loops. At -O3 each would get several tails, and take twice the room.
+set(CONVOY_PLAIN_LOOPS -ftree-vectorize
+  $<$<C_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
+
 # Nothing unwinds through arithmetic. Builds with debugging information keep the tables.
 set(CONVOY_NO_UNWIND_TABLES "$<$<CONFIG:Release,>:-fno-asynchronous-unwind-tables>")
 

@@ -21,8 +21,8 @@ convoy_simd_sources(vector_conv
   im2col/im2col.c
   rows/rows.c
   rows/slide.c
-  rows/strip.c
-  winograd/phases.c)
+  rows/strip.c)
+convoy_simd_sources(phases winograd/phases.c SETS avx2 avx512 neon)
 convoy_simd_sources(compact winograd/compact.c SETS avx512)
 convoy_simd_sources(dot direct/dot.c SETS avx2 avx512)
 

@@ -80,7 +80,9 @@ convoy_status convoy_read_selection(const char *name, const convoy_dispatcher *d
     }
     if (unavailable) {
         convoy_set_error("\"%s\" needs %s, which %s", name,
-                         convoy_target_name(ISA_BIT(unavailable->isa) | unavailable->features),
+                         dispatcher->has_target
+                             ? convoy_target_name(ISA_BIT(unavailable->isa) | unavailable->features)
+                             : convoy_lacking_name(dispatcher->isas, unavailable),
                          why_unavailable(dispatcher, unavailable));
     } else {
         convoy_set_error("unknown kernel \"%s\"", name);

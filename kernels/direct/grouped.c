@@ -170,7 +170,7 @@ ALWAYS_INLINE void run_pass(size_t group, size_t lanes, const struct pass *pass)
 
 #define PASS_FUNCTION(name, group)                                                                 \
     static void name(const struct pass *pass, size_t lanes) {                                      \
-        if (lanes == LANES || (group) >= LANES) {                                                  \
+        if ((lanes == LANES && !IS_FALLBACK) || (group) >= LANES) {                                \
             run_pass(group, LANES, pass);                                                          \
         } else {                                                                                   \
             run_pass(group, lanes, pass);                                                          \

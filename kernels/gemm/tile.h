@@ -116,7 +116,7 @@ ALWAYS_INLINE void multiply_tap(struct tile tile, const float *const *windows, s
 }
 
 /* Where a partial vector takes many instructions, all tile sizes share this one loop for them. To
- * save room, so do all a fallback's tiles but the largest. */
+ * save room, so do the tiles that has_own_store leaves out. */
 static NEVER_INLINE MAYBE_UNUSED void store_partial_tile(const struct gemm *gemm, size_t at,
                                                          vec *sums, size_t pixels) {
     const struct gemm own = *gemm;
@@ -135,14 +135,19 @@ static NEVER_INLINE MAYBE_UNUSED void activate_tile(const struct gemm *gemm, siz
                     pixel_run(&gemm->store, pixels, gemm->channels));
 }
 
+/* A tile of one or two pixels serves only a product that is hardly larger. */
+ALWAYS_INLINE bool has_own_store(struct tile tile) {
+    return IS_FALLBACK
+               ? tile.pixels + (LANES > 1) >= GEMM_MAX_PIXELS && tile.vectors == GEMM_MAX_VECTORS
+               : tile.pixels > 2;
+}
+
 /* Only where it `may_pool` does it heed `keep_larger`. */
 ALWAYS_INLINE void store_tile(struct tile tile, const struct gemm *gemm, size_t first_pixel,
                               bool may_pool, tile_sums sums) {
     const size_t at = first_pixel * gemm->store.stride;
     const size_t last_lanes = gemm->channels - (tile.vectors - 1) * LANES;
-    const bool large =
-        tile.pixels + (LANES > 1) >= GEMM_MAX_PIXELS && tile.vectors == GEMM_MAX_VECTORS;
-    if ((large || !IS_FALLBACK) && (LANES == 1 || HAS_MASKED_MOVES || last_lanes == LANES)) {
+    if (has_own_store(tile) && (LANES == 1 || HAS_MASKED_MOVES || last_lanes == LANES)) {
         const struct sums_layout layout = {tile.pixels, tile.vectors, GEMM_MAX_VECTORS,
                                            HAS_MASKED_MOVES ? last_lanes : LANES,
                                            .keep_larger = may_pool && gemm->keep_larger};

@@ -267,7 +267,8 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     }
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
     const struct conv_filter filter = filter_of(shape);
@@ -289,8 +290,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     };
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)self;
     (void)packed;
     *(struct conv_problem *)plan = *problem;

@@ -114,7 +114,7 @@ ALWAYS_INLINE void slide_lines(struct tile tile, struct slide slide) {
 
 ALWAYS_INLINE void slide_with(size_t taps, size_t sums, enum lane_use use,
                               const struct slide *slide) {
-    if (use != CHANNEL_PAIRS && slide->channels * slide->filter_rows == 1) {
+    if (!IS_FALLBACK && use != CHANNEL_PAIRS && slide->channels * slide->filter_rows == 1) {
         slide_lines((struct tile){taps, sums, use, .once = true}, *slide);
     } else {
         slide_lines((struct tile){taps, sums, use, .once = false}, *slide);
@@ -122,11 +122,7 @@ ALWAYS_INLINE void slide_with(size_t taps, size_t sums, enum lane_use use,
 }
 
 // clang-format off
-#if LANES == 4 && REGISTERS == 16
-#define TILE_SIZES(X, taps, use) X(taps, 8, use) X(taps, 10, use)
-#else
 #define TILE_SIZES(X, taps, use) X(taps, 8, use) X(taps, 10, use) X(taps, 12, use) X(taps, 14, use)
-#endif
 #if LANES > 4
 #define LANE_USES(X, taps) \
     TILE_SIZES(X, taps, ONE_PIXEL) TILE_SIZES(X, taps, PIXEL_PAIRS) TILE_SIZES(X, taps, CHANNEL_PAIRS)

@@ -18,10 +18,10 @@ enum lane_use {
     LANE_USE_COUNT
 };
 
-/* A tile has 8, 10, 12 or 14 sums. Without FMA, the last two would not fit the registers. */
+/* A tile has 8, 10, 12 or 14 sums. */
 enum {
     MIN_SLIDE_SUMS = 8,
-    MAX_SLIDE_SUMS = IS_FALLBACK ? 10 : 14
+    MAX_SLIDE_SUMS = 14
 };
 
 /* Fills `lines` lines of sums. Steps count floats. */

@@ -31,7 +31,7 @@ ALWAYS_INLINE void transform_input(size_t points, const struct strip_input *give
     for (size_t at = 0; at < strip.line_step; at += LANES) {
         const struct overlap lanes =
             overlap_of(strip.left + at, LANES, strip.pad, strip.image_step);
-        if (lanes.inside == LANES) {
+        if (!IS_FALLBACK && lanes.inside == LANES) {
             transform_vector(points, true, &strip, lanes, strip.lines + at);
         } else if (lanes.inside > 0) {
             transform_vector(points, false, &strip, lanes, strip.lines + at);

@@ -38,14 +38,10 @@ ALWAYS_INLINE ivec ivec_load_quads(const uint8_t *a, const uint8_t *b, const uin
 /* These are assembly because compilers reorder integer additions, and then run out of registers.
  * vpmaddubsw would do twice the work of vpmaddwd, but it saturates. */
 ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {
-#if HAS_DOT_PRODUCTS && !defined(CONVOY_EMULATE_AVX512)
-    __asm__("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
-#else
     ivec products;
     __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
             : "+x"(sum), "=&x"(products)
             : "x"(a), "x"(b));
-#endif
     return sum;
 }
 

@@ -1,4 +1,4 @@
-/* AVX-512's integer operations, with or without VNNI. See integers.h. */
+/* AVX-512's integer operations. Only VNNI has products. See integers.h. */
 #ifndef CONVOY_KERNELS_SIMD_INTEGERS_AVX512_H
 #define CONVOY_KERNELS_SIMD_INTEGERS_AVX512_H
 
@@ -35,20 +35,13 @@ ALWAYS_INLINE ivec ivec_load_quads(const uint8_t *a, const uint8_t *b, const uin
     return (ivec)into_byte(into_byte((__m512i)ivec_load_pairs(a, c), 1, b), 3, d);
 }
 
+#if HAS_DOT_PRODUCTS
 /* These are assembly because compilers reorder integer additions, and then run out of registers. */
 ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {
-#if HAS_DOT_PRODUCTS
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-#else
-    ivec products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+v"(sum), "=&v"(products)
-            : "v"(a), "v"(b));
-#endif
     return sum;
 }
 
-#if HAS_DOT_PRODUCTS
 ALWAYS_INLINE ivec ivec_add_quads(ivec sum, ivec a, ivec b) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;

@@ -1,16 +1,26 @@
 /* Converts between element types, through float32 or else through int64. */
 #include "kernels/tensor/pieces.h"
 
-/* Sets each element of `to` to a formula of `x`, its counterpart in `from`. */
+/* Sets each element of `to` to a formula of `x`, its counterpart in `from`. The first loop takes
+ * whole vectors even of bytes, and the second is kept plain. One loop would get several tails. */
 #define MAP(from_type, to_type, formula)                                                           \
-    for (size_t i = 0; i < count; i++) {                                                           \
-        const from_type x = ((const from_type *)from)[i];                                          \
-        ((to_type *)to)[i] = (to_type)(formula);                                                   \
+    for (size_t i = 0; i < whole_vectors(count); i++) {                                            \
+        MAP_ONE(from_type, to_type, formula)                                                       \
+    }                                                                                              \
+    for (size_t i = whole_vectors(count); i < count; i = opaque_offset(i + 1)) {                   \
+        MAP_ONE(from_type, to_type, formula)                                                       \
     }                                                                                              \
     break
+#define MAP_ONE(from_type, to_type, formula)                                                       \
+    const from_type x = ((const from_type *)from)[i];                                              \
+    ((to_type *)to)[i] = (to_type)(formula);
 
-static void to_floats(convoy_type type, const void *restrict from, void *restrict to,
-                      size_t count) {
+static inline size_t whole_vectors(size_t count) {
+    return IS_FALLBACK ? 0 : count / sizeof(vec) * sizeof(vec);
+}
+
+static NEVER_INLINE void to_floats(convoy_type type, const void *restrict from, void *restrict to,
+                                   size_t count) {
     switch (type) {
     case CONVOY_FLOAT32:
         MAP(float, float, x);

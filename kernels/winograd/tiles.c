@@ -181,8 +181,8 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
      FIELD(output_across, kernel, dropped)},
 
 #define FORMS_1(X, kernel, ...) X(kernel, 0, __VA_ARGS__)
-#if defined(SIMD_GENERIC) || defined(SIMD_SCALAR) /* a fallback does without the shortened forms   \
-                                                   */
+/* A fallback does without the shortened forms. */
+#if defined(SIMD_GENERIC) || defined(SIMD_SCALAR)
 #define FORMS_2 FORMS_1
 #define FORMS_3 FORMS_1
 #define FORM_COUNT(count) 1

@@ -55,16 +55,22 @@ struct axis_passes {
     X(winograd_2x2_3x3, 2, 3, 1, 1)                                                                \
     X(winograd_4x4_3x3, 4, 3, 1, 2)
 
+#define LARGER_FORMS(X)                                                                            \
+    X(winograd_6x6_3x3, 6, 3, 1, 3)                                                                \
+    X(winograd_2x2_5x5, 2, 5, 1, 1)                                                                \
+    X(winograd_3x3_5x5, 3, 5, 1, 1)                                                                \
+    X(winograd_4x4_5x5, 4, 5, 1, 2)
+
 #if LANES == 1
 #define TILE_FORMS(X) COMMON_FORMS(X)
+#define PHASE_FORMS(X)
+#elif defined(SIMD_GENERIC)
+#define TILE_FORMS(X) COMMON_FORMS(X) LARGER_FORMS(X)
 #define PHASE_FORMS(X)
 #else
 #define TILE_FORMS(X)                                                                              \
     COMMON_FORMS(X)                                                                                \
-    X(winograd_6x6_3x3, 6, 3, 1, 3)                                                                \
-    X(winograd_2x2_5x5, 2, 5, 1, 1)                                                                \
-    X(winograd_3x3_5x5, 3, 5, 1, 1)                                                                \
-    X(winograd_4x4_5x5, 4, 5, 1, 2)                                                                \
+    LARGER_FORMS(X)                                                                                \
     X(winograd_2x2_3x3_stride2, 2, 2, 2, 1)                                                        \
     X(winograd_4x4_3x3_stride2, 4, 2, 2, 2)                                                        \
     X(winograd_5x5_3x3_stride2, 5, 2, 2, 2)

@@ -191,7 +191,19 @@ static double banded_cycles(const struct band_chain *chain) {
     return cycles;
 }
 
-static bool banding_pays(const struct band_chain *chain, bool prefers_size) {
+/* The rows that a window keeps must not outnumber those that it drops, so bands can be too short.
+ */
+static bool find_shortest_bands(struct band_chain *chain) {
+    const size_t rows = pooled_height(problem_of(chain->layers[chain->length - 1]));
+    for (; chain->band_rows < rows; chain->band_rows += 1 + chain->band_rows / 4) {
+        if (banded_cycles(chain) < INFINITY) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool banding_pays(const struct band_chain *chain) {
     const struct conv_problem *last = problem_of(chain->layers[chain->length - 1]);
     double whole_cycles = 0;
     for (size_t i = 0; i < chain->length; i++) {
@@ -202,8 +214,7 @@ static bool banding_pays(const struct band_chain *chain, bool prefers_size) {
                                                       : 0;
         whole_cycles += per_byte * (double)output_image_bytes(&whole.problem);
     }
-    return chain->band_rows < pooled_height(last) &&
-           banded_cycles(chain) < (prefers_size ? INFINITY : whole_cycles);
+    return chain->band_rows < pooled_height(last) && banded_cycles(chain) < whole_cycles;
 }
 
 convoy_status convoy_band_chains(struct planner *planner) {
@@ -219,7 +230,8 @@ convoy_status convoy_band_chains(struct planner *planner) {
         struct draft *draft = next;
         struct band_chain chain = can_be_banded(draft) ? chain_from(draft) : (struct band_chain){0};
         chain.band_rows = is_read_again(&chain, 0) ? choose_band_rows(&chain) : 0;
-        if (chain.band_rows > 0 && banding_pays(&chain, planner->dispatcher->prefers_size)) {
+        if (chain.band_rows > 0 && (planner->dispatcher->prefers_size ? find_shortest_bands(&chain)
+                                                                      : banding_pays(&chain))) {
             next = (chain.row_means ? chain.row_means : chain.layers[chain.length - 1])->next;
             TRY(convoy_emit_bands(planner, &chain));
         } else {

@@ -72,7 +72,7 @@ static void weights_are_not_transformed(void **state) {
 }
 
 static void never_holds_the_wide_image(const convoy_model *small, const convoy_model *fast) {
-    assert_true(convoy_model_scratch_bytes(small) < sizeof(float) * 48 * 32 * 16);
+    assert_in_range(convoy_model_scratch_bytes(small), 1, sizeof(float) * 48 * 32 * 16 - 1);
     assert_true(convoy_model_scratch_bytes(small) <= convoy_model_scratch_bytes(fast));
 }
 

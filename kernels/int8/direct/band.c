@@ -26,13 +26,11 @@ struct byte_band SIMD_NAME(convoy_next_band)(const struct direct_plan *plan,
 /* A constant `count` makes this a few vector instructions. */
 ALWAYS_INLINE void copy_few(uint8_t *restrict to, const uint8_t *restrict from, size_t count,
                             bool widens, uint8_t flip) {
-#if LANES > 1
     if (IS_CONSTANT(count) && count == (widens ? 2 : 4) * LANES) {
         ivec_store(to, widens ? (ivec)wvec_load_bytes(from)
                               : ivec_load(from) ^ flip * UINT32_C(0x01010101));
         return;
     }
-#endif
     for (size_t i = 0; i < count; i++) {
         if (widens) {
             ((uint16_t *)(void *)to)[i] = from[i];
@@ -63,7 +61,7 @@ ALWAYS_INLINE void copy_in_chunks(uint8_t *to, struct pixel_run run, size_t chun
 
 ALWAYS_INLINE void copy_as(uint8_t *to, struct pixel_run run, bool widens, uint8_t flip) {
     const size_t vector = (size_t)(widens ? 2 : 4) * LANES;
-    if (LANES > 1 && run.count >= vector) {
+    if (run.count >= vector) {
         copy_in_chunks(to, run, vector, widens, flip);
     } else if (vector > 16 && run.count >= 16) {
         copy_in_chunks(to, run, 16, widens, flip);
@@ -77,7 +75,7 @@ static NEVER_INLINE void copy_pixels(uint8_t *to, struct pixel_run run, enum cop
         run.count *= run.pixels;
         run.pixels = 1;
     }
-    if (LANES > 1 && kind == COPY_WIDENED) {
+    if (kind == COPY_WIDENED) {
         copy_as(to, run, true, 0);
     } else {
         copy_as(to, run, false, kind == COPY_CENTRED ? 0x80 : 0);
@@ -85,7 +83,7 @@ static NEVER_INLINE void copy_pixels(uint8_t *to, struct pixel_run run, enum cop
 }
 
 static void fill_padding(uint8_t *to, size_t bytes, uint8_t zero_point, enum copy_kind kind) {
-    if (LANES == 1 || kind != COPY_WIDENED || zero_point == 0) {
+    if (kind != COPY_WIDENED || zero_point == 0) {
         memset(to, kind == COPY_CENTRED ? zero_point ^ 0x80 : zero_point, bytes);
         return;
     }

@@ -7,25 +7,25 @@
 #if HAS_DOT_PRODUCTS
 #define COPY_KIND (QUAD_CENTER ? COPY_CENTRED : COPY_BYTES)
 #else
-#define COPY_KIND (LANES == 1 ? COPY_BYTES : COPY_WIDENED)
+#define COPY_KIND COPY_WIDENED
 #endif
 
 /* The sums of so many pixels wait in memory, and are requantised together. */
 enum {
-    BLOCK_PIXELS = (LANES == 1 ? 2 : 16 / TILE_VECTORS) * TILE_PIXELS,
+    BLOCK_PIXELS = 16 / TILE_VECTORS * TILE_PIXELS,
     BLOCK_VECTORS = BLOCK_PIXELS * TILE_VECTORS
 };
 
 /* Keeps the largest sums in each window of the pool. `sums` has those of its first position. */
 static NEVER_INLINE void pool_sums(const struct direct_plan *plan, struct products products,
-                                   size_t first, size_t count, bool wide, ivec *sums) {
+                                   size_t first, size_t count, ivec *sums) {
     const uint8_t *corner = products.input;
     const size_t vectors = divide_up(products.channels, LANES);
     ivec others[BLOCK_VECTORS];
     for (size_t y = 0; y < plan->problem.pool_height; y++) {
         for (size_t x = y == 0; x < plan->problem.pool_width; x++) {
             products.input = corner + y * plan->down + x * plan->across;
-            INT8_NAME(convoy_sum_products)(&products, first, count, wide, others);
+            INT8_NAME(convoy_sum_products)(&products, first, count, others);
             for (size_t at = 0; at < count * TILE_VECTORS; at += TILE_VECTORS) {
                 for (size_t i = at; i < at + vectors; i++) {
                     sums[i] = ivec_max(sums[i], others[i]);
@@ -36,7 +36,7 @@ static NEVER_INLINE void pool_sums(const struct direct_plan *plan, struct produc
 }
 
 static void run_panel(const struct byte_band *band, struct products *products,
-                      const struct byte_store *store, bool wide) {
+                      const struct byte_store *store) {
     const bool pools = has_pool(&band->plan->problem);
     size_t done = pools ? 0 : INT8_NAME(convoy_store_products)(products, band, store);
     for (; done < band->pixels; done += BLOCK_PIXELS) {
@@ -44,16 +44,17 @@ static void run_panel(const struct byte_band *band, struct products *products,
         const struct sums_block block = {sums, (size_t)TILE_VECTORS * LANES,
                                          size_min(BLOCK_PIXELS, band->pixels - done),
                                          products->channels};
-        INT8_NAME(convoy_sum_products)(products, done, block.pixels, wide, sums);
+        INT8_NAME(convoy_sum_products)(products, done, block.pixels, sums);
         if (pools) {
-            pool_sums(band->plan, *products, done, block.pixels, wide, sums);
+            pool_sums(band->plan, *products, done, block.pixels, sums);
         }
         SIMD_NAME(convoy_requantize)(store, band->first_pixel + done, products->channel, &block);
     }
 }
 
-static NEVER_INLINE void run(const struct direct_tile *tile, const struct direct_plan *plan,
+static NEVER_INLINE void run(const void *variant, const struct direct_plan *plan,
                              const struct operands *operands, size_t first, size_t end) {
+    (void)variant;
     const struct byte_store store = byte_store_of(&plan->problem, operands);
     for (size_t task = first; task < end;) {
         const struct byte_band band =
@@ -61,7 +62,7 @@ static NEVER_INLINE void run(const struct direct_tile *tile, const struct direct
         const uint8_t *input = SIMD_NAME(convoy_band_input)(&band, COPY_KIND);
         for (size_t panel = band.first_panel; panel < band.end_panel; panel++) {
             struct products products = SIMD_NAME(convoy_panel_products)(&band, input, panel);
-            run_panel(&band, &products, &store, tile->weight_bytes == 2);
+            run_panel(&band, &products, &store);
         }
     }
 }
@@ -76,14 +77,15 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     convoy_pack_byte_panels(self->variant, filter, weights, bias, offsets, packed);
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)packed;
     *(struct direct_plan *)plan = convoy_plan_direct(self->variant, problem);
     convoy_write_direct_tables(self->variant, plan);
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     const struct tile_costs costs = {
         .step = CYCLES_PER_VECTOR * CYCLES_PER_DOT,
         .store = CYCLES_PER_VECTOR * (IS_FALLBACK ? 4 : 1.8),
@@ -95,8 +97,8 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 }
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
-    const struct direct_tile *tile = self->variant;
-    return problem->quantized.wide_weights && tile->weight_bytes == 1
+    (void)self;
+    return HAS_DOT_PRODUCTS && problem->quantized.wide_weights
                ? "less their zero points, the weights do not fit bytes"
                : NULL;
 }
@@ -107,30 +109,28 @@ static unsigned extras(const struct conv_kernel *self, const struct conv_problem
     return EXTRA_STRIDES_AND_EPILOGUE | EXTRA_POOL;
 }
 
-/* Named by pixels x output channels. */
-#define DIRECT_KERNEL(label, tile_pixels, channels, bytes_per_weight)                              \
-    _Static_assert((tile_pixels) == TILE_PIXELS && (channels) == TILE_VECTORS * LANES,             \
-                   "tile.h has another tile");                                                     \
-    static const struct direct_tile label##_tile = {                                               \
-        .pixels = TILE_PIXELS,                                                                     \
-        .vectors = TILE_VECTORS,                                                                   \
-        .lanes = LANES,                                                                            \
-        .step_taps = STEP_TAPS,                                                                    \
-        .input_bytes = COPY_KIND == COPY_WIDENED ? 2 : 1,                                          \
-        .weight_bytes = (bytes_per_weight),                                                        \
-        .always_copies = COPY_KIND != COPY_BYTES,                                                  \
-    };                                                                                             \
-    DEFINE_INT8_KERNEL(label, &label##_tile, FAMILY_DIRECT, .workhorse = true)
+static const struct direct_tile direct_tile = {
+    .pixels = TILE_PIXELS,
+    .vectors = TILE_VECTORS,
+    .lanes = LANES,
+    .step_taps = STEP_TAPS,
+    .operand_bytes = 4 / STEP_TAPS,
+    .always_copies = COPY_KIND != COPY_BYTES,
+};
 
-#if LANES == 1
-DIRECT_KERNEL(direct_int8_2x2, 2, 2, 1);
-DIRECT_KERNEL(direct_int8_2x2_wide, 2, 2, 2);
-#elif LANES == 16
-DIRECT_KERNEL(direct_int8_6x64, 6, 64, 4 / STEP_TAPS);
+/* Named by pixels x output channels. */
+#define DIRECT_KERNEL(pixels, channels)                                                            \
+    _Static_assert((pixels) == TILE_PIXELS && (channels) == TILE_VECTORS * LANES,                  \
+                   "tile.h has another tile");                                                     \
+    DEFINE_INT8_KERNEL(direct_int8_##pixels##x##channels, &direct_tile, FAMILY_DIRECT,             \
+                       .workhorse = true)
+
+#if LANES == 16
+DIRECT_KERNEL(6, 64);
 #elif LANES == 8
-DIRECT_KERNEL(direct_int8_6x16, 6, 16, 4 / STEP_TAPS);
+DIRECT_KERNEL(6, 16);
 #elif REGISTERS >= 32
-DIRECT_KERNEL(direct_int8_4x16, 4, 16, 4 / STEP_TAPS);
+DIRECT_KERNEL(4, 16);
 #else
-DIRECT_KERNEL(direct_int8_6x8, 6, 8, 4 / STEP_TAPS);
+DIRECT_KERNEL(6, 8);
 #endif

@@ -18,7 +18,7 @@ struct byte_panels convoy_lay_out_byte_panels(const struct direct_tile *tile,
     };
     panels.per_group = divide_up(panels.group_channels, panels.width);
     panels.count = filter->groups * panels.per_group;
-    panels.channel_bytes = sizeof(uint32_t) + panels.steps * tile->step_taps * tile->weight_bytes;
+    panels.channel_bytes = sizeof(uint32_t) + panels.steps * tile->step_taps * tile->operand_bytes;
     panels.group_bytes = round_up(panels.group_channels, tile->lanes) * panels.channel_bytes;
     panels.bytes = filter->groups * panels.group_bytes;
     return panels;
@@ -31,7 +31,7 @@ static uint32_t pack_channel(const struct direct_tile *tile, const struct conv_f
     const size_t inputs = filter->channels / filter->groups;
     const size_t positions = filter->height * filter->width, run = run_taps(filter);
     const size_t step_taps = tile->step_taps;
-    const bool wide = tile->weight_bytes == 2;
+    const bool wide = tile->operand_bytes == 2;
     uint32_t total = 0;
     size_t in_run = 0, in_step = 0;
     for (size_t position = 0; position < positions; position++) {
@@ -57,7 +57,7 @@ void convoy_pack_byte_panels(const struct direct_tile *tile, const struct conv_f
                              const int16_t *weights, const struct integer_bias *bias,
                              struct operand_offsets offsets, void *packed) {
     const struct byte_panels panels = convoy_lay_out_byte_panels(tile, filter);
-    const size_t lane_bytes = tile->step_taps * tile->weight_bytes;
+    const size_t lane_bytes = tile->step_taps * tile->operand_bytes;
     for (size_t channel = 0; channel < filter->out_channels; channel++) {
         const size_t within = channel % panels.group_channels, lane = within % panels.width;
         const size_t first = within - lane;
@@ -79,20 +79,17 @@ static bool weights_stay_near(const struct direct_plan *plan) {
 }
 
 /* Each band reads all the weights. While those stay in the cache, a short band keeps its input and
- * output in the first level. The scalar set's cores have more time than memory. */
+ * output in the first level. */
 static size_t band_pixels(const struct direct_tile *tile, const struct direct_plan *plan) {
     enum {
         FEWEST = 60,
         MOST = 252
     };
     const convoy_conv_shape *shape = &plan->problem.shape;
-    if (tile->lanes == 1) {
-        return tile->pixels;
-    }
     if (!weights_stay_near(plan) || shape->filter_height > 1) {
         return MOST;
     }
-    const size_t pixel_bytes = shape->channels * tile->input_bytes + shape->out_channels;
+    const size_t pixel_bytes = shape->channels * tile->operand_bytes + shape->out_channels;
     return size_min(size_max(plan->problem.caches.first_level / 2 / pixel_bytes, FEWEST), MOST);
 }
 
@@ -107,9 +104,6 @@ static size_t choose_band_rows(const struct direct_tile *tile, const struct dire
         bands = round_up(bands, threads);
     }
     size_t band_rows = divide_up(rows, bands);
-    if (tile->lanes == 1) {
-        return band_rows;
-    }
     if (is_pointwise(&plan->problem) && !has_pool(&plan->problem)) { /* across images too */
         return size_max(round_up(band_rows, tile->pixels), 4 * tile->pixels);
     }
@@ -134,14 +128,14 @@ static void lay_out_input(const struct direct_tile *tile, struct direct_plan *pl
         plan->copied_columns =
             input_span(plan->columns * problem->pool_width, shape->stride_x / plan->skip_x,
                        shape->filter_width, shape->dilation_x);
-        plan->column_step = shape->channels * tile->input_bytes;
+        plan->column_step = shape->channels * tile->operand_bytes;
         plan->row_step = plan->copied_columns * plan->column_step;
         plan->copy_bytes =
-            plan->copied_rows * plan->row_step + (tile->step_taps - 1) * tile->input_bytes;
+            plan->copied_rows * plan->row_step + (tile->step_taps - 1) * tile->operand_bytes;
     }
     plan->down = shape->stride_y / plan->skip_y * plan->row_step;
     plan->across = shape->stride_x / plan->skip_x * plan->column_step;
-    plan->group_step = inputs * tile->input_bytes;
+    plan->group_step = inputs * tile->operand_bytes;
 }
 
 struct direct_plan convoy_plan_direct(const struct direct_tile *tile,
@@ -178,7 +172,7 @@ void convoy_write_direct_tables(const struct direct_tile *tile, struct direct_pl
             const size_t position = tap / inputs;
             *offset++ = (uint32_t)(position / filter.width * filter.dilation_y * plan->row_step +
                                    position % filter.width * filter.dilation_x * plan->column_step +
-                                   tap % inputs * tile->input_bytes);
+                                   tap % inputs * tile->operand_bytes);
         }
     }
 }
@@ -193,7 +187,7 @@ struct conv_needs convoy_direct_needs(const struct direct_tile *tile,
     const size_t windows = pixels * problem->pool_height * problem->pool_width;
     const size_t slots = panels->bytes / panels->channel_bytes;
     const size_t vectors = slots / tile->lanes;
-    const size_t copied = plan->copy_bytes / tile->input_bytes;
+    const size_t copied = plan->copy_bytes / tile->operand_bytes;
     const double stores =
         1 + 1.2 * problem->quantized.rounds_twice + 1.4 * problem->quantized.has_table;
     const double products =

@@ -17,8 +17,8 @@
 struct direct_tile {
     size_t pixels, vectors, lanes;
     size_t step_taps;
-    size_t input_bytes, weight_bytes; /* 1 or 2 each */
-    bool always_copies;               /* it cannot read the image as it is */
+    size_t operand_bytes; /* of an input and of a weight: 1 or 2 */
+    bool always_copies;   /* it cannot read the image as it is */
 };
 
 /* Each group has its own panels, and only its last can be narrower than the tile. */

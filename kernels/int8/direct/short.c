@@ -9,8 +9,7 @@ static const struct direct_tile short_tile = {
     .vectors = SHORT_VECTORS,
     .lanes = LANES,
     .step_taps = QUAD_TAPS,
-    .input_bytes = 1,
-    .weight_bytes = 1,
+    .operand_bytes = 1,
     .always_copies = true,
 };
 

@@ -2,35 +2,11 @@
 
 struct tile_size {
     size_t pixels, vectors;
-    bool wide;
 };
-
-ALWAYS_INLINE size_t vector_bytes(struct tile_size size) {
-    return LANES > 1 ? sizeof(ivec) : size.wide ? sizeof(int16_t) : sizeof(int8_t);
-}
-
-ALWAYS_INLINE ivec load_weights(const uint8_t *from, bool wide) {
-#if LANES == 1
-    int16_t weight = *(const int8_t *)from;
-    if (wide) {
-        memcpy(&weight, from, sizeof weight);
-    }
-    return (ivec)weight;
-#else
-    (void)wide;
-    return ivec_load(from);
-#endif
-}
-
-ALWAYS_INLINE ivec load_inputs(const uint8_t *from) {
-    return LANES == 1 ? ivec_load_bytes(from) : ivec_broadcast_from(from);
-}
 
 ALWAYS_INLINE ivec add_step(ivec sum, ivec inputs, ivec weights) {
 #if HAS_DOT_PRODUCTS
     return ivec_add_quads(sum, inputs, weights);
-#elif LANES == 1
-    return sum + inputs * weights;
 #elif defined(SIMD_NEON) && defined(__aarch64__)
     /* Widening multiply-adds need each tap's weights side by side. All pixels share that move. */
     const int16x8_t taps = (int16x8_t)vqtbl1q_u8(
@@ -63,17 +39,17 @@ ALWAYS_INLINE void sum_tile(struct products *products, size_t first, struct tile
         const size_t offset = *offsets;
         ivec weights[TILE_VECTORS];
         FOR_EACH_UNROLLED (i, size.vectors) {
-            weights[i] = load_weights(row + i * vector_bytes(size), size.wide);
+            weights[i] = ivec_load(row + i * sizeof(ivec));
         }
         PREFETCH((const void *)upcoming, 0, 2); // NOLINT(performance-no-int-to-ptr)
         FOR_EACH_UNROLLED (pixel, size.pixels) {
-            const ivec inputs = load_inputs(windows[pixel] + offset);
+            const ivec inputs = ivec_broadcast_from(windows[pixel] + offset);
             FOR_EACH_UNROLLED (i, size.vectors) {
                 sums[pixel * size.vectors + i] =
                     add_step(sums[pixel * size.vectors + i], inputs, weights[i]);
             }
         }
-        row += size.vectors * vector_bytes(size);
+        row += size.vectors * sizeof(ivec);
         upcoming += fetched;
     } while (++offsets != end);
 }
@@ -92,25 +68,23 @@ ALWAYS_INLINE size_t sum_tiles(struct products *products, size_t first, size_t e
 }
 
 ALWAYS_INLINE void sum_pixels(struct products *given, size_t first, size_t end, size_t vectors,
-                              bool wide, ivec *sums) {
+                              ivec *sums) {
     struct products products = *given; /* or it would be read again after each store */
-    first = sum_tiles(&products, first, end, (struct tile_size){TILE_PIXELS, vectors, wide}, &sums);
+    first = sum_tiles(&products, first, end, (struct tile_size){TILE_PIXELS, vectors}, &sums);
     if (!IS_FALLBACK) {
-        first = sum_tiles(&products, first, end, (struct tile_size){2, vectors, wide}, &sums);
+        first = sum_tiles(&products, first, end, (struct tile_size){2, vectors}, &sums);
     }
-    sum_tiles(&products, first, end, (struct tile_size){1, vectors, wide}, &sums);
+    sum_tiles(&products, first, end, (struct tile_size){1, vectors}, &sums);
     given->upcoming = products.upcoming;
 }
 
 void INT8_NAME(convoy_sum_products)(struct products *products, size_t first, size_t count,
-                                    bool wide, ivec *sums) {
+                                    ivec *sums) {
     const size_t vectors = divide_up(products->channels, LANES);
     UNROLLED
     for (size_t i = 1; i <= TILE_VECTORS; i++) {
-        if (i == vectors && LANES == 1 && wide) {
-            sum_pixels(products, first, first + count, i, true, sums);
-        } else if (i == vectors) {
-            sum_pixels(products, first, first + count, i, false, sums);
+        if (i == vectors) {
+            sum_pixels(products, first, first + count, i, sums);
         }
     }
 }
@@ -123,7 +97,7 @@ ALWAYS_INLINE size_t store_tiles(struct products *given, const struct byte_band 
     size_t done = 0;
     for (; pixels - done >= TILE_PIXELS; done += TILE_PIXELS) {
         ivec sums[TILE_PIXELS * TILE_VECTORS];
-        sum_tile(&products, done, (struct tile_size){TILE_PIXELS, vectors, false}, sums);
+        sum_tile(&products, done, (struct tile_size){TILE_PIXELS, vectors}, sums);
         store_rounded(&store, first_pixel + done, products.channel, sums, TILE_PIXELS, vectors);
     }
     given->upcoming = products.upcoming;

@@ -2,7 +2,6 @@
  * lane, by a few weights of each channel:
  *
  *     with dot products   four bytes by four bytes
- *     in the scalar set   a byte by a byte, or by a 16-bit weight
  *     otherwise           two 16-bit numbers by two */
 #ifndef CONVOY_KERNELS_INT8_DIRECT_TILE_H
 #define CONVOY_KERNELS_INT8_DIRECT_TILE_H
@@ -11,15 +10,14 @@
 
 /* With six pixels, compilers for NEON load too many inputs ahead, and spill sums. */
 enum {
-    TILE_PIXELS = LANES == 1 ? 2 : SIMD_ISA == ISA_NEON ? 4 : 6,
+    TILE_PIXELS = SIMD_ISA == ISA_NEON ? 4 : 6,
     TILE_VECTORS = REGISTERS >= 32 ? 4 : 2,
-    STEP_TAPS = HAS_DOT_PRODUCTS ? 4 : LANES == 1 ? 1 : 2
+    STEP_TAPS = HAS_DOT_PRODUCTS ? 4 : 2
 };
 
-/* Writes the sums of `count` pixels from `first`, with TILE_VECTORS vectors for each. Only the
- * scalar set looks at `wide`, which says that the weights have 16 bits. */
+/* Writes the sums of `count` pixels from `first`, with TILE_VECTORS vectors for each. */
 void INT8_NAME(convoy_sum_products)(struct products *products, size_t first, size_t count,
-                                    bool wide, ivec *sums);
+                                    ivec *sums);
 
 /* Stores as many of the band's pixels as it can straight from the registers, and returns how many
  * that is. It may be none. */

@@ -84,7 +84,8 @@ ALWAYS_INLINE void output_line(struct integer_tile tile, ivec m[LARGEST_PATCH]) 
 
 /* Calls the instance of a function that is specialised on the tile. */
 #define WITH_CONSTANT(tile, function, ...)                                                         \
-    ((tile).stride == 2 ? function((struct integer_tile)TILE_4X4_STRIDE_2, __VA_ARGS__)            \
+    (HAS_STRIDED_TILE && (tile).stride == 2                                                        \
+         ? function((struct integer_tile)TILE_4X4_STRIDE_2, __VA_ARGS__)                           \
      : (tile).side == 2 ? function((struct integer_tile)TILE_2X2, __VA_ARGS__)                     \
                         : function((struct integer_tile)TILE_4X4, __VA_ARGS__))
 

@@ -22,12 +22,18 @@ struct integer_tile {
     size_t stride;
 };
 
-#define TILE_2X2                                                                                   \
-    { 2, 1 }
-#define TILE_4X4                                                                                   \
-    { 4, 1 }
-#define TILE_4X4_STRIDE_2                                                                          \
-    { 4, 2 }
+// clang-format off
+#define TILE_2X2 {2, 1}
+#define TILE_4X4 {4, 1}
+#define TILE_4X4_STRIDE_2 {4, 2}
+// clang-format on
+
+/* With AVX-512 VNNI the direct kernel is faster at stride 2, and the fallback saves the room. */
+#if LANES == 16 || defined(SIMD_GENERIC)
+#define HAS_STRIDED_TILE 0
+#else
+#define HAS_STRIDED_TILE 1
+#endif
 
 /* A tile's inputs are its patch. Transformed, that has as many places as it had pixels. */
 ALWAYS_INLINE size_t patch_side(struct integer_tile tile) {

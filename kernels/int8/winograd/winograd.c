@@ -210,12 +210,12 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
 
 /* Weights that stay in the second-level cache cost little to read again, so blocks are small and
  * their products stay near. Otherwise a block takes as many tiles as that cache has room for. */
-static size_t most_tiles_in_block(const struct conv_problem *problem, size_t tile_bytes,
+static size_t most_tiles_in_block(const struct integer_winograd_plan *plan, size_t tile_bytes,
                                   size_t weight_bytes) {
     const size_t few = (size_t)2 * TILES_TOGETHER;
-    return stays_near(problem, weight_bytes)
-               ? few
-               : size_max(few, problem->caches.second_level / 2 / tile_bytes);
+    return stays_near(&plan->problem, weight_bytes)
+               ? size_min(few, plan->tiles_y * plan->tiles_x)
+               : size_max(few, plan->problem.caches.second_level / 2 / tile_bytes);
 }
 
 static struct integer_winograd_plan plan_of(const struct conv_kernel *self,
@@ -233,9 +233,8 @@ static struct integer_winograd_plan plan_of(const struct conv_kernel *self,
     };
     const size_t tile_bytes = plan.tile_step * sizeof(int16_t);
     plan.tiles = problem->shape.batch * plan.tiles_y * plan.tiles_x;
-    plan.blocks = divide_up(plan.tiles,
-                            most_tiles_in_block(problem, tile_bytes, packed_bytes(self, &filter)));
-    const size_t tiles = divide_up(plan.tiles, plan.blocks);
+    const size_t tiles = most_tiles_in_block(&plan, tile_bytes, packed_bytes(self, &filter));
+    plan.blocks = divide_up(plan.tiles, tiles);
     plan.scratch_bytes = tiles * tile_bytes;
     plan.products = reserve_part(&plan.scratch_bytes, tiles * places * PANEL_SUMS);
     plan.sums = reserve_part(&plan.scratch_bytes,
@@ -244,7 +243,8 @@ static struct integer_winograd_plan plan_of(const struct conv_kernel *self,
     return plan;
 }
 
-static struct conv_needs needs(const struct conv_kernel *self, const struct conv_problem *problem) {
+static COLD struct conv_needs needs(const struct conv_kernel *self,
+                                    const struct conv_problem *problem) {
     const struct integer_winograd_plan plan = plan_of(self, problem);
     const struct conv_filter filter = filter_of(&problem->shape);
     const size_t places = patch_places(tile_of(self->variant));
@@ -264,18 +264,19 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
     };
 }
 
-static void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
-                       const void *packed, void *plan) {
+static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
+                            const void *packed, void *plan) {
     (void)packed;
     *(struct integer_winograd_plan *)plan = plan_of(self, problem);
 }
 
-static const struct integer_tile two = TILE_2X2, four = TILE_4X4;
+static const struct integer_tile two = TILE_2X2;
+static const struct integer_tile four = TILE_4X4;
 
 DEFINE_INT8_KERNEL(winograd_int8_2x2_3x3, &two, FAMILY_WINOGRAD);
 DEFINE_INT8_KERNEL(winograd_int8_4x4_3x3, &four, FAMILY_WINOGRAD);
 
-#if !HAS_DOT_PRODUCTS /* with those, the direct kernel is faster */
+#if HAS_STRIDED_TILE
 static const struct integer_tile strided = TILE_4X4_STRIDE_2;
 DEFINE_INT8_KERNEL(winograd_int8_4x4_3x3_stride2, &strided, FAMILY_WINOGRAD);
 #endif
