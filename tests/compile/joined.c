@@ -18,9 +18,12 @@ enum {
 /* The models stay loaded until the program ends, since this points into them. */
 static struct step steps[MOST];
 static struct constant constants[MOST];
-static convoy_tensor
-    outputs[MOST]; /* with the runner's values, and the model's title as the name */
-static convoy_model joined = {.plan = {.steps = steps, .constants = constants}, .outputs = outputs};
+static convoy_tensor_quantization no_scales[MOST];
+/* With the runner's values, and the model's title as the name. */
+static convoy_tensor outputs[MOST];
+static convoy_model joined = {.plan = {.steps = steps, .constants = constants},
+                              .outputs = outputs,
+                              .quantizations = no_scales};
 
 static void add_constant(struct constant constant) {
     assert_true(joined.plan.constant_count < MOST);

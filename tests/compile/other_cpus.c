@@ -18,7 +18,8 @@ enum {
 static const char *const models[] = {BUILTIN_MODEL, INT8_MODEL};
 
 static void read_scores(double scores[DIGITS]) {
-    const char *next = printed();
+    const char *next = strchr(printed(), ':');
+    assert_non_null(next++);
     for (size_t i = 0; i < DIGITS; i++) {
         char *end;
         scores[i] = strtod(next, &end);
