@@ -1,7 +1,7 @@
 # The races that scripts/compare runs. It installs the peers, and says where they are.
 set(CONVOY_PEERS_DIR "" CACHE PATH "Where scripts/compare has installed the peers")
 
-add_library(convoy_compare STATIC agreement.c table.c)
+add_library(convoy_compare STATIC agreement.c model_race.c table.c)
 target_compile_definitions(convoy_compare PRIVATE
   CONVOY_COMPARED_VERSION="${PROJECT_VERSION}"
   CONVOY_COMPILER="${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}")
@@ -32,6 +32,8 @@ target_compile_definitions(compare-layers PRIVATE
   ONEDNN_MODULE="${PROJECT_BINARY_DIR}/convoy-onednn.so" ONEDNN_VERSION="${onednn_version}")
 target_link_libraries(compare-layers PRIVATE convoy_compare convoy_bench_layers)
 target_link_libraries(convoy_compare_models PUBLIC convoy_compare)
+add_executable(compare-standalone standalone.c)
+target_link_libraries(compare-standalone PRIVATE convoy_compare convoy_c_writer ${CMAKE_DL_LIBS})
 
 # The runtimes get a program of their own, since OpenVINO carries another oneDNN.
 set(onnxruntime ${CONVOY_PEERS_DIR}/onnxruntime/include/onnxruntime/core/session)
