@@ -122,15 +122,8 @@ static void write_arrays(struct arrays arrays, const convoy_model *model) {
 }
 
 static void write_buffers(FILE *stream, const struct program *program, const struct step *step) {
-    size_t inputs = MAX_JOB_INPUTS;
-    while (inputs > 1 && step->places[inputs - 1].region == REGION_NONE) {
-        inputs--;
-    }
     fputs("&(struct convoy_buffers){{", stream);
-    for (size_t i = 0; i < inputs; i++) {
-        fputs(i ? ", " : "", stream);
-        write_place(stream, program, step->places[i]);
-    }
+    write_input_places(stream, program, step);
     fputs("}, ", stream);
     write_place(stream, program, step->places[STEP_OUTPUT]);
     fputs(", ", stream);

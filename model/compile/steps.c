@@ -38,6 +38,17 @@ void write_place(FILE *stream, const struct program *program, struct place place
     }
 }
 
+void write_input_places(FILE *stream, const struct program *program, const struct step *step) {
+    size_t inputs = MAX_JOB_INPUTS;
+    while (inputs > 1 && step->places[inputs - 1].region == REGION_NONE) {
+        inputs--;
+    }
+    for (size_t i = 0; i < inputs; i++) {
+        fputs(i ? ", " : "", stream);
+        write_place(stream, program, step->places[i]);
+    }
+}
+
 void describe_layer(FILE *stream, const struct step *step, size_t number) {
     fprintf(stream, "\n    /* Layer %zu, ", number);
     write_quoted(stream, step->layer.name);

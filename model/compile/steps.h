@@ -17,6 +17,9 @@ const char *passes_name(const struct step *step);
 /* The address, as an expression. */
 void write_place(FILE *stream, const struct program *program, struct place place);
 
+/* With commas between them, and without the null ones at the end. */
+void write_input_places(FILE *stream, const struct program *program, const struct step *step);
+
 /* As a comment. */
 void describe_layer(FILE *stream, const struct step *step, size_t number);
 

@@ -46,6 +46,17 @@ static bool is_zero(const struct initializer *self, struct field field, const ch
     return zero;
 }
 
+uint64_t hash_fields(uint64_t hash, const struct layout *layout, const char *data) {
+    if (!is_compound(layout)) {
+        return hash_number(hash, (uint64_t)read_integer(data, layout->bytes, false));
+    }
+    for (size_t i = 0; i < part_count(layout); i++) {
+        const struct field part = part_of(layout, i);
+        hash = hash_fields(hash, part.layout, data + part.offset);
+    }
+    return hash;
+}
+
 /* Below 2^32, or else so near SIZE_MAX that it stands for a negative number, or else too large. */
 static const char *size_text(struct initializer *self, size_t size) {
     const size_t below_zero = 0 - size;

@@ -24,4 +24,7 @@ struct initializer {
 void write_initializer(struct initializer *self, const struct layout *layout, const void *data,
                        size_t depth);
 
+/* Leaves out the padding, which may hold anything. */
+uint64_t hash_fields(uint64_t hash, const struct layout *layout, const char *data);
+
 #endif

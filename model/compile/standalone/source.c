@@ -10,6 +10,8 @@
 #include "model/compile/steps.h"
 #include "model/compile/text.h"
 
+#include <inttypes.h>
+
 #define QUOTED(text) #text
 #define TEXT_OF(macro) QUOTED(macro)
 
@@ -27,7 +29,8 @@ struct writer {
     struct workspace space;
     struct linker linker;
     struct table kernels;
-    struct table plans; /* their names, by their addresses: bands of one layer share theirs */
+    struct table plans;      /* their names, by plan_key: equal layers and bands share theirs */
+    const char **step_plans; /* the name that each step is called with */
     struct initializer initializer;
 };
 
@@ -111,34 +114,43 @@ static void write_plan_with_tables(struct writer *self, const struct kernel *ker
     fputs("};\n", stream);
 }
 
-static const char *plan_key(struct writer *self, const void *plan) {
-    return PRINTED(&self->space, "%p", plan);
+static const char *plan_key(struct writer *self, const struct kernel *kernel, const char *plan,
+                            size_t bytes) {
+    uint64_t hash = hash_fields(0, kernel->layout, plan);
+    for (size_t i = kernel->layout->bytes; i < bytes; i++) {
+        hash = hash_number(hash, (unsigned char)plan[i]);
+    }
+    return PRINTED(&self->space, "%s %" PRIx64, kernel->function, hash);
 }
 
 /* Returns its name. */
 static const char *write_plan(struct writer *self, const struct kernel *kernel, const char *name,
                               const void *plan, size_t bytes, bool may_have_tables) {
-    const char *key = plan_key(self, plan);
+    const size_t head = kernel->layout->bytes;
+    if (bytes != head && !(may_have_tables && has_tables(plan, head, bytes))) {
+        give_up(&self->space, "%s has a plan of %zu bytes, but reads a struct %s of %zu",
+                kernel->function, bytes, kernel->plan_type->name, head);
+    }
+    const char *key = plan_key(self, kernel, plan, bytes);
     if (look_up(&self->plans, key)) {
         return look_up(&self->plans, key);
     }
     enter(&self->space, &self->plans, key, (void *)name);
-    if (bytes == kernel->layout->bytes) {
+    if (bytes == head) {
         fprintf(self->stream, "\nstatic const struct %s %s = ", kernel->plan_type->printed_name,
                 name);
         write_initializer(&self->initializer, kernel->layout, plan, 0);
         fputs(";\n", self->stream);
-    } else if (may_have_tables && has_tables(plan, kernel->layout->bytes, bytes)) {
-        write_plan_with_tables(self, kernel, name, plan, bytes);
     } else {
-        give_up(&self->space, "%s has a plan of %zu bytes, but reads a struct %s of %zu",
-                kernel->function, bytes, kernel->plan_type->name, kernel->layout->bytes);
+        write_plan_with_tables(self, kernel, name, plan, bytes);
     }
     return name;
 }
 
 static void write_plans(struct writer *self) {
     struct workspace *space = &self->space;
+    self->step_plans = (const char **)or_give_up(
+        space, convoy_heap_allocate(&space->heap, self->plan->step_count, sizeof(char *)));
     for (size_t i = 0; i < self->plan->step_count; i++) {
         const struct step *step = &self->plan->steps[i];
         const struct kernel *kernel = look_up(&self->kernels, step->layer.kernel);
@@ -152,33 +164,26 @@ static void write_plans(struct writer *self) {
                 {0},
             };
             self->initializer.pointers = pointers;
-            write_plan(self, look_up(&self->kernels, "run_stages"),
-                       PRINTED(space, "stages_%zu", i + 1), stages_of(step),
-                       sizeof(struct conv_stages), false);
+            plan = write_plan(self, look_up(&self->kernels, "run_stages"),
+                              PRINTED(space, "stages_%zu", i + 1), stages_of(step),
+                              sizeof(struct conv_stages), false);
             self->initializer.pointers = NULL;
         }
+        self->step_plans[i] = plan;
     }
 }
 
 /* Each call has a block of its own, so that all their operands share one place on the stack. */
-static void call_layer(struct writer *self, const struct step *step) {
+static void call_layer(struct writer *self, const struct step *step, const char *plan) {
     FILE *stream = self->stream;
     fputs("    {\n        const struct operands operands = {\n            .inputs = {", stream);
-    size_t inputs = MAX_JOB_INPUTS;
-    while (inputs > 1 && step->places[inputs - 1].region == REGION_NONE) {
-        inputs--;
-    }
-    for (size_t i = 0; i < inputs; i++) {
-        fputs(i ? ", " : "", stream);
-        write_place(stream, self->program, step->places[i]);
-    }
+    write_input_places(stream, self->program, step);
     fputs("}, .output = ", stream);
     write_place(stream, self->program, step->places[STEP_OUTPUT]);
     fputs(", .scratch = ", stream);
     write_place(stream, self->program, step->places[STEP_SCRATCH]);
     fprintf(stream, "};\n        convoy_%s(&%s, &operands, 0, %zu);\n    }\n",
-            stages_of(step) ? "run_stages" : step->layer.kernel,
-            (const char *)look_up(&self->plans, plan_key(self, step->job.plan)), step->job.tasks);
+            stages_of(step) ? "run_stages" : step->layer.kernel, plan, step->job.tasks);
 }
 
 static void write_checks(FILE *stream, const struct program *program) {
@@ -207,7 +212,7 @@ static void write_function(struct writer *self) {
           stream);
     for (size_t i = 0; i < self->plan->step_count; i++) {
         describe_layer(stream, &self->plan->steps[i], i + 1);
-        call_layer(self, &self->plan->steps[i]);
+        call_layer(self, &self->plan->steps[i], self->step_plans[i]);
     }
     fputs("\n    convoy_end_run(callers_mode);\n    return 0;\n}\n", stream);
 }
