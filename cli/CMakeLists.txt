@@ -53,6 +53,7 @@ add_library(convoy_cli_commands STATIC
   commands/time.c
   commands/tune.c
   commands/verify.c
+  compile/smallest.c
   info/json.c
   info/shape_text.c
   info/summary.c

@@ -231,10 +231,6 @@ const struct conv_kernel *convoy_known_kernel_at(const convoy_dispatcher *dispat
     return dispatcher->foreign ? dispatcher->foreign->kernels[index] : convoy_kernel_at(index);
 }
 
-void convoy_dispatcher_prefer_size(convoy_dispatcher *dispatcher) {
-    dispatcher->prefers_size = true;
-}
-
 struct caches convoy_dispatcher_caches(const convoy_dispatcher *dispatcher) {
     if (dispatcher->prefers_size) {
         return (struct caches){4 << 10, 32 << 10, 128 << 10};

@@ -16,7 +16,10 @@ struct convoy_dispatcher {
     enum isa isa;                      /* the best of them */
     bool has_target;                   /* `isas` are those of a target instead */
     const struct foreign_cpu *foreign; /* null unless it plans for another CPU */
-    bool prefers_size;                 /* see convoy_dispatcher_prefer_size */
+    /* It then chooses the kernels that take the least memory, by rule, and plans as if the caches
+     * were tiny. Any kernel but a workhorse of the best set is taken to add `code_bytes`. */
+    bool prefers_size;
+    size_t code_bytes;
     size_t threads;
     struct team team;
     convoy_measure_mode measure;
@@ -41,10 +44,6 @@ static inline bool convoy_dispatcher_allows(const convoy_dispatcher *dispatcher,
 convoy_status convoy_dispatcher_create_for(const struct target *target,
                                            const convoy_dispatcher_options *options,
                                            convoy_dispatcher **dispatcher);
-
-/* From now on it chooses the kernels that take the least memory, by rule. It also plans as if the
- * caches were tiny, so that kernels and chains of layers work in short bands. */
-void convoy_dispatcher_prefer_size(convoy_dispatcher *dispatcher);
 
 /* The kernels that it knows, whether or not it allows them. */
 size_t convoy_known_kernel_count(const convoy_dispatcher *dispatcher);

@@ -40,7 +40,7 @@ convoy_sources(model ${reader}.c ${reader}.h
   plan/chains.c passes/rows_first.c
   plan/copies.c plan/emit.c plan/lower.c plan/plan.c plan/planner.c
   plan/prefetch.c plan/view.c
-  plan/slots.c plan/workload.c)
+  plan/slots.c plan/tight_arena.c plan/workload.c)
 
 if(CONVOY_BUILD_COMMAND)
   add_subdirectory(compile)

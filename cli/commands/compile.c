@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/compile/smallest.h"
 #include "core/error.h"
 #include "core/openmp.h"
 #include "core/text.h"
@@ -204,12 +205,11 @@ static convoy_status compile_model(const struct arguments *arguments,
     TRY(name_files(arguments, &files));
     convoy_dispatcher *dispatcher;
     TRY(open_dispatcher_for(&target, arguments, options, &dispatcher));
-    if (optimizes_for(arguments, "size")) {
-        convoy_dispatcher_prefer_size(dispatcher);
-    }
     struct runner runner;
     convoy_status status =
-        open_runner_with_shapes(arguments, operand(arguments, 0), dispatcher, &runner);
+        optimizes_for(arguments, "size")
+            ? open_smallest_runner(arguments, dispatcher, &runner)
+            : open_runner_with_shapes(arguments, operand(arguments, 0), dispatcher, &runner);
     if (status == CONVOY_OK) {
         status = compile_loaded(arguments, &runner, &files);
         close_runner(&runner);
@@ -232,6 +232,9 @@ static enum exit_code compile(const struct arguments *arguments) {
     if (!optimizes_for(arguments, "size") && !optimizes_for(arguments, "speed")) {
         return usage_error(arguments, "--optimize must be size or speed, not '%s'",
                            option_value(arguments, "optimize"));
+    }
+    if (optimizes_for(arguments, "size")) {
+        options.tuning_file = "off";
     }
     if (!option_number(arguments, "threads", 1, MAX_THREADS, &options.threads)) {
         return EXIT_USAGE;

@@ -25,18 +25,15 @@ static const char *plan_kernel(const struct layer *layer, struct selection selec
     return convoy_plan_conv(kernel, layer->request, layer->dispatcher->isa, plan);
 }
 
-/* Flash and RAM together. Any kernel but a workhorse of the best set adds code, typically this
- * much. The naive kernels need the least of all, but are a hundred times slower. */
+/* Flash and RAM together. The naive kernels need the least of all, but are a hundred times slower.
+ */
 static size_t footprint(const convoy_dispatcher *dispatcher, const struct conv_plan *plan) {
-    enum {
-        CODE_BYTES = 16 << 10
-    };
     const struct conv_kernel *kernel = plan->kernel;
     if (kernel->family == FAMILY_NAIVE) {
         return SIZE_MAX;
     }
     return plan->packed_bytes + plan->kernel_plan_bytes + plan->scratch_bytes +
-           (kernel->workhorse && kernel->isa == dispatcher->isa ? 0 : CODE_BYTES);
+           (kernel->workhorse && kernel->isa == dispatcher->isa ? 0 : dispatcher->code_bytes);
 }
 
 /* Kernels that wait for their weights all have the same estimate. The widest vectors are no slower

@@ -1,6 +1,7 @@
 /* The end of planning: buffers whose lifetimes don't overlap share the arena's memory. */
 #include "core/error.h"
 #include "core/memory.h"
+#include "dispatch/dispatcher.h"
 #include "model/plan/planner.h"
 
 /* A buffer may lie inside a host that lies inside another, as with nested Concats. This points each
@@ -86,7 +87,7 @@ static convoy_status lay_out_arena(struct planner *planner) {
         }
     }
     planner->plan->arena_bytes = arena.top;
-    return CONVOY_OK;
+    return planner->dispatcher->prefers_size ? convoy_tighten_arena(planner) : CONVOY_OK;
 }
 
 static bool is_used_constant(const struct buffer *buffer) {

@@ -17,6 +17,7 @@
 
 enum {
     MOST_BANDS = 256,
+    LEAST_BANDED_BYTES = 16 << 10, /* the calls and plans of a smaller image's bands outweigh it */
     MOST_WINDOW_BYTES = 512 << 10, /* more gains no speed, and costs memory */
     ROW_MULTIPLE = 4               /* kernels for high filters do up to this many rows at once */
 };
@@ -98,6 +99,27 @@ static struct band_chain chain_from(const struct draft *draft) {
     return chain;
 }
 
+/* To save memory, a chain starts at any image of more than `whole_bytes`, and may have any filters.
+ * It ends at the smallest image within reach, since that one stays whole. */
+static struct band_chain lean_chain_from(const struct draft *draft, size_t whole_bytes) {
+    struct band_chain chain = {.layers = {draft}, .length = 1};
+    size_t smallest = output_image_bytes(problem_of(draft));
+    if (smallest <= whole_bytes) {
+        return chain;
+    }
+    for (size_t i = 1;
+         i < LONGEST_BAND_CHAIN && can_be_banded(draft->next) && only_feeds_next(draft); i++) {
+        chain.layers[i] = draft = draft->next;
+        const bool over_residual = draft->buffers[STEP_OUTPUT] == draft->buffers[CONV_RESIDUAL];
+        const size_t bytes = over_residual ? 0 : output_image_bytes(problem_of(draft));
+        if (bytes < smallest) {
+            smallest = bytes;
+            chain.length = i + 1;
+        }
+    }
+    return chain;
+}
+
 /* Whether the chain reads a layer's output again. */
 static bool is_read_again(const struct band_chain *chain, size_t index) {
     return index + 1 < chain->length || chain->row_means;
@@ -126,19 +148,32 @@ static double estimated_cycles(const struct band_chain *chain, size_t index,
                                                                              : plan.cycles;
 }
 
-/* As many rows as let all the windows fit half of each thread's second-level cache. */
-static size_t choose_band_rows(const struct band_chain *chain) {
-    const struct conv_problem *last = problem_of(chain->layers[chain->length - 1]);
+/* What all the windows grow by, for each row of the last layer's band. */
+static size_t window_bytes_per_row(const struct band_chain *chain) {
     size_t bytes = 0, rows_each = 1;
     for (size_t i = chain->length; i-- > 0;) {
         const struct conv_problem *problem = problem_of(chain->layers[i]);
         bytes += is_read_again(chain, i) ? rows_each * output_row_bytes(problem) : 0;
         rows_each *= problem->pool_height * problem->shape.stride_y;
     }
-    const size_t fitting = size_min(last->caches.second_level / 2, MOST_WINDOW_BYTES) / bytes;
+    return bytes;
+}
+
+static const struct conv_problem *last_problem(const struct band_chain *chain) {
+    return problem_of(chain->layers[chain->length - 1]);
+}
+
+static size_t fewest_band_rows(const struct band_chain *chain) {
+    const struct conv_problem *last = last_problem(chain);
+    return divide_up(last->shape.batch * pooled_height(last), MOST_BANDS);
+}
+
+/* As many rows as let all the windows fit half of each thread's second-level cache. */
+static size_t choose_band_rows(const struct band_chain *chain) {
+    const size_t room = size_min(last_problem(chain)->caches.second_level / 2, MOST_WINDOW_BYTES);
+    const size_t fitting = room / window_bytes_per_row(chain);
     const size_t rows = fitting < ROW_MULTIPLE ? 2 : fitting - fitting % ROW_MULTIPLE;
-    return size_max(rows * assumed_threads(chain),
-                    divide_up(last->shape.batch * pooled_height(last), MOST_BANDS));
+    return size_max(rows * assumed_threads(chain), fewest_band_rows(chain));
 }
 
 /* The last layer may write over what the chain reads, as when a block's output replaces its
@@ -191,20 +226,8 @@ static double banded_cycles(const struct band_chain *chain) {
     return cycles;
 }
 
-/* The rows that a window keeps must not outnumber those that it drops, so bands can be too short.
- */
-static bool find_shortest_bands(struct band_chain *chain) {
-    const size_t rows = pooled_height(problem_of(chain->layers[chain->length - 1]));
-    for (; chain->band_rows < rows; chain->band_rows += 1 + chain->band_rows / 4) {
-        if (banded_cycles(chain) < INFINITY) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool banding_pays(const struct band_chain *chain) {
-    const struct conv_problem *last = problem_of(chain->layers[chain->length - 1]);
+    const struct conv_problem *last = last_problem(chain);
     double whole_cycles = 0;
     for (size_t i = 0; i < chain->length; i++) {
         const struct conv_request whole = convoy_conv_request(chain->layers[i]->step.layer.conv);
@@ -217,21 +240,62 @@ static bool banding_pays(const struct band_chain *chain) {
     return chain->band_rows < pooled_height(last) && banded_cycles(chain) < whole_cycles;
 }
 
+/* These two return false if the layers from `draft` on are better left whole. */
+static bool find_fast_chain(const struct draft *draft, struct band_chain *chain) {
+    *chain = chain_from(draft);
+    if (!is_read_again(chain, 0)) {
+        return false;
+    }
+    chain->band_rows = choose_band_rows(chain);
+    return banding_pays(chain);
+}
+
+/* Each band adds calls to compiled code. So images and windows shrink only until they are small
+ * beside the model's `largest` image. */
+static bool find_lean_chain(const struct draft *draft, size_t largest, struct band_chain *chain) {
+    *chain = lean_chain_from(draft, size_max(largest / 4, LEAST_BANDED_BYTES));
+    if (chain->length == 1) {
+        return false;
+    }
+    chain->band_rows =
+        size_max(largest / 16 / window_bytes_per_row(chain), fewest_band_rows(chain));
+    /* The rows that a window keeps must not outnumber those that it drops, so bands can be too
+     * short. */
+    for (; chain->band_rows < pooled_height(last_problem(chain));
+         chain->band_rows += 1 + chain->band_rows / 4) {
+        if (banded_cycles(chain) < INFINITY) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static size_t largest_arena_buffer(const struct planner *planner) {
+    size_t largest = 0;
+    for (const struct buffer *buffer = planner->newest_buffer; buffer; buffer = buffer->older) {
+        if (buffer->uses && buffer->place.region == REGION_ARENA) {
+            largest = size_max(largest, buffer->bytes);
+        }
+    }
+    return largest;
+}
+
 convoy_status convoy_band_chains(struct planner *planner) {
     if (planner->folding ||
         planner->dispatcher->keeps_originals) { /* an audit wants whole layers */
         return CONVOY_OK;
     }
     count_uses(planner);
+    const size_t largest = largest_arena_buffer(planner);
     struct draft *next = planner->first_draft;
     planner->first_draft = planner->last_draft = NULL;
     planner->draft_count = 0;
     while (next) {
         struct draft *draft = next;
-        struct band_chain chain = can_be_banded(draft) ? chain_from(draft) : (struct band_chain){0};
-        chain.band_rows = is_read_again(&chain, 0) ? choose_band_rows(&chain) : 0;
-        if (chain.band_rows > 0 && (planner->dispatcher->prefers_size ? find_shortest_bands(&chain)
-                                                                      : banding_pays(&chain))) {
+        struct band_chain chain;
+        if (can_be_banded(draft) &&
+            (planner->dispatcher->prefers_size ? find_lean_chain(draft, largest, &chain)
+                                               : find_fast_chain(draft, &chain))) {
             next = (chain.row_means ? chain.row_means : chain.layers[chain.length - 1])->next;
             TRY(convoy_emit_bands(planner, &chain));
         } else {

@@ -62,6 +62,9 @@ void convoy_link_next_weights(struct planner *planner);
 /* Gives each buffer its place, and the plan its steps. */
 convoy_status convoy_place_buffers(struct planner *planner);
 
+/* Lays the arena out again with more effort, and keeps the result if it is smaller. */
+convoy_status convoy_tighten_arena(struct planner *planner);
+
 /* Buffers and views. */
 
 /* Null if memory runs out. */

@@ -62,6 +62,31 @@ static void size_is_preferred_when_asked(void **state) {
     assert_contains(reported(), "size or speed, not 'small'");
 }
 
+static double bytes_for(const char *model, const char *isa, const char *goal) {
+    expect_exit(0, STANDALONE "%s --isa %s --optimize %s --name net --output-dir sized --json",
+                model, isa, goal);
+    return number_in(printed_json(), "weight_bytes") + number_in(printed_json(), "scratch_bytes");
+}
+
+/* The smallest kernel of each layer makes neither of these smaller. */
+static void size_never_takes_more_than_speed(void **state) {
+    (void)state;
+    assert_true(bytes_for(INT8_MODEL, "avx2", "size") <= bytes_for(INT8_MODEL, "avx2", "speed"));
+    skip_without(ZOO_MODEL);
+    const char *model = "shared/models/kws-dscnn/model.onnx";
+    assert_true(bytes_for(model, "scalar", "size") <= bytes_for(model, "scalar", "speed"));
+}
+
+/* The model has four blocks of one shape, a convolution before them and two layers after. */
+static void equal_layers_share_a_plan(void **state) {
+    (void)state;
+    skip_without(ZOO_MODEL);
+    expect_exit(0, STANDALONE
+                "shared/models/kws-dscnn/model.onnx --isa scalar --name net --output-dir kws");
+    expect_exit(0, "grep -c ' plan_[0-9]* = ' kws/net.c");
+    assert_string_equal(printed(), "5\n");
+}
+
 static void compiling_again_leaves_nothing_stale(void **state) {
     (void)state;
     save_small_model();
@@ -97,6 +122,8 @@ int main(void) {
         cmocka_unit_test(two_models_need_only_a_compiler),
         cmocka_unit_test(only_what_runs_is_copied),
         cmocka_unit_test(size_is_preferred_when_asked),
+        cmocka_unit_test(size_never_takes_more_than_speed),
+        cmocka_unit_test(equal_layers_share_a_plan),
         cmocka_unit_test(compiling_again_leaves_nothing_stale),
         cmocka_unit_test(what_cannot_work_is_refused),
     };
