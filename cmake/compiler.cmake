@@ -28,7 +28,7 @@ set(CONVOY_FOR_LOOPS "$<$<CONFIG:Release,>:-O3>")
 set(CONVOY_FOR_TILES "$<$<CONFIG:Release,>:-O2>")
 set(CONVOY_FOR_SIZE "$<$<CONFIG:Release,>:-Os>")
 
-# For sources with many plain loops. At -O3 each would get several tails, and take twice the room.
+# For plain loops over long runs, which can do without a second, narrower loop for the tail.
 set(CONVOY_PLAIN_LOOPS -ftree-vectorize
   $<$<C_COMPILER_ID:GNU>:--param=vect-epilogues-nomask=0>)
 

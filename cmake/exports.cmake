@@ -36,7 +36,7 @@ set(CONVOY_KERNEL_PARTS fft_forward fft_inverse gemm gemm_cycles load_channels l
   strip_steps_4_5 strip_steps_6_1 strip_steps_6_3 strip_steps_6_5 strips_3x3 strips_large tile_rows
   transform_inputs transform_outputs add_tap_sizes choose_input_factors dot_cycles dot_products
   inner_product pack_scaled pack_weight_sums scale_pixels scale_weights strassen_product sum_pixel_pair
-  multiply_integer_tiles multiply_integer_tiles_vnni transform_bytes transform_integer_filter
+  multiply_integer_tiles multiply_integer_tiles_vnni transform_bytes transform_integer_filters
   transform_products next_band band_input panel_products sum_products sum_products_vnni
   store_products store_products_vnni remove_excess sum_short_products)
 
@@ -68,7 +68,7 @@ function(convoy_limit_exports name)
     string(APPEND script
       "CONVOY_PRIVATE_${PROJECT_VERSION} { global: convoy_*; local: ${parts}*; };\n")
   else()
-    set_target_properties(convoy_${name} PROPERTIES C_VISIBILITY_PRESET hidden)
+    set_target_properties(convoy_${name} convoy_${name}_shared PROPERTIES C_VISIBILITY_PRESET hidden)
     set(script "${public} { global: convoy_*; local: *; };\n")
   endif()
   set(file ${PROJECT_BINARY_DIR}/convoy_${name}.map)

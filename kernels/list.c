@@ -48,8 +48,9 @@
     INT8_WINOGRAD(generic, ROW)
 #define INT8_avx2(ROW) \
     ROW(direct_int8_6x16_avx2) ROW(direct_int8_short_4x16_avx2) ROW(direct_int8_depthwise_avx2) \
+    ROW(direct_int8_depthwise_pixels_avx2) \
     INT8_WINOGRAD(avx2, ROW) ROW(winograd_int8_4x4_3x3_stride2_avx2) \
-    ROW(direct_int8_6x16_vnni_avx2) ROW(direct_int8_depthwise_vnni_avx2)
+    ROW(direct_int8_6x16_vnni_avx2)
 #define INT8_avx512(ROW) ROW(direct_int8_6x64_vnni_avx512) ROW(direct_int8_depthwise_vnni_avx512) \
     INT8_WINOGRAD(vnni_avx512, ROW)
 #define INT8_neon(ROW) ROW(direct_int8_4x16_neon) ROW(direct_int8_depthwise_neon) \

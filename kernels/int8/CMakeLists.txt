@@ -13,9 +13,10 @@ convoy_simd_sources(int8_transforms winograd/transforms.c)
 set(winograd winograd/products.c winograd/winograd.c)
 convoy_simd_sources(int8_winograd ${winograd} SETS generic avx2 neon)
 convoy_simd_sources(int8_depthwise depthwise.c SETS generic avx2 neon)
+convoy_simd_sources(int8_pixels depthwise_pixels.c SETS avx2)
 
 # Without VNNI, AVX-512 takes the AVX2 kernels.
-convoy_simd_sources(int8_vnni ${direct} depthwise.c SETS avx2 FEATURE avx_vnni)
+convoy_simd_sources(int8_vnni ${direct} SETS avx2 FEATURE avx_vnni)
 convoy_simd_sources(int8_vnni ${direct} depthwise.c ${winograd} SETS avx512 FEATURE avx512_vnni)
 convoy_simd_sources(int8_sdot ${direct} depthwise.c SETS neon FEATURE neon_dot)
 

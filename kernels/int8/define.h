@@ -20,7 +20,7 @@
 
 /* Cost estimates count the cycles of a Zen 4 core, which takes AVX-512 in two halves. */
 #define CYCLES_PER_VECTOR (LANES > 8 ? 1.9 : 1.0)
-#define CYCLES_PER_DOT (HAS_DOT_PRODUCTS ? 0.5 : IS_FALLBACK ? 0.8 : 0.57)
+#define CYCLES_PER_DOT (HAS_DOT_PRODUCTS ? 0.5 : IS_FALLBACK ? 0.8 : 0.64)
 
 /* What a channel's sum starts from, in a kernel that multiplies `input - center` by the weights.
  * This spares it taking the zero point off each input. */

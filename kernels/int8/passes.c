@@ -48,6 +48,7 @@ static void copy_image(struct image_layout layout, const uint8_t *from, struct s
 static void interleave_three(const uint8_t *restrict planes, size_t pixels, uint8_t *restrict to,
                              uint8_t flip) {
     for (size_t pixel = 0; pixel < pixels; pixel++) {
+        UNROLLED
         for (size_t channel = 0; channel < 3; channel++) {
             to[3 * pixel + channel] = planes[channel * pixels + pixel] ^ flip;
         }

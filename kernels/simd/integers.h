@@ -8,7 +8,8 @@
  *   ivec_load_bytes, wvec_load_bytes   an unsigned byte into each lane
  *   ivec_load_first_bytes              only the first 0 to LANES; the other lanes are 0
  *   ivec_load_pairs(a, b)              lane i takes a[i] and b[i], as its 16-bit halves
- *   ivec_load_quads(a, b, c, d)        lane i takes a[i] to d[i], as its bytes. Not for one lane
+ *   ivec_load_quads(a, b, c, d)        lane i takes a[i] to d[i], as its bytes. Not for AVX2, nor
+ *                                      for one lane
  *   ivec_add_pairs(sum, a, b)          each lane gains a0 b0 + a1 b1, of its signed 16-bit halves
  *   ivec_add_quads(sum, a, b)          each lane gains a0 b0 + ... + a3 b3, of its bytes. Those of
  *                                      `b` are signed, and those of `a` if QUAD_CENTER is 128.
@@ -104,6 +105,29 @@ ALWAYS_INLINE ivec ivec_max(ivec a, ivec b) {
 #include "kernels/simd/integers_scalar.h"
 #else
 #include "kernels/simd/integers_portable.h"
+#endif
+
+#if !defined(SIMD_AVX512) || HAS_DOT_PRODUCTS
+/* ivec_add_pairs of one `a` with each of a constant `count` of vectors. */
+ALWAYS_INLINE void ivec_add_pairs_to_each(ivec *sums, ivec a, const ivec *b, size_t count) {
+#if defined(SIMD_AVX2)
+    if (count == 2) { /* Zen 3 runs this order 6% faster than one sum after the other */
+        ivec first = sums[0], second = sums[1], products;
+        __asm__("vpmaddwd %[b0], %[a], %[products]\n\t"
+                "vpmaddwd %[b1], %[a], %[a]\n\t"
+                "vpaddd %[products], %[sum0], %[sum0]\n\t"
+                "vpaddd %[a], %[sum1], %[sum1]"
+                : [sum0] "+x"(first), [sum1] "+x"(second), [a] "+&x"(a), [products] "=&x"(products)
+                : [b0] "x"(b[0]), [b1] "x"(b[1]));
+        sums[0] = first;
+        sums[1] = second;
+        return;
+    }
+#endif
+    FOR_EACH_UNROLLED (i, count) {
+        sums[i] = ivec_add_pairs(sums[i], a, b[i]);
+    }
+}
 #endif
 
 #endif

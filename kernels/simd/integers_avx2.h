@@ -30,11 +30,6 @@ ALWAYS_INLINE ivec ivec_load_pairs(const uint8_t *a, const uint8_t *b) {
                                      (__m256i)(lanes * 0x00010001 + 0x80088000));
 }
 
-ALWAYS_INLINE ivec ivec_load_quads(const uint8_t *a, const uint8_t *b, const uint8_t *c,
-                                   const uint8_t *d) {
-    return ivec_load_pairs(a, c) | ivec_load_pairs(b, d) << 8;
-}
-
 /* These are assembly because compilers reorder integer additions, and then run out of registers.
  * vpmaddubsw would do twice the work of vpmaddwd, but it saturates. */
 ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {
@@ -67,17 +62,22 @@ ALWAYS_INLINE vec vec_round(vec value) {
 }
 
 /* Whatever is too low for a conversion or a pack comes out lowest, so that limit can wait until one
- * instruction applies it to all. */
-ALWAYS_INLINE __m256i pack_to_bytes(const vec values[4], const struct byte_limits *limits) {
+ * instruction applies it to all. Each half of the result has the bytes of the values' same halves.
+ */
+ALWAYS_INLINE __m256i pack_in_halves(const vec values[4], const struct byte_limits *limits) {
     __m256i halves[2];
     FOR_EACH_UNROLLED (i, 2) {
         halves[i] = _mm256_adds_epi16(_mm256_packs_epi32(_mm256_cvtps_epi32(values[2 * i]),
                                                          _mm256_cvtps_epi32(values[2 * i + 1])),
                                       (__m256i)ivec_broadcast(limits->zero_points));
     }
-    const __m256i bytes = _mm256_max_epu8(_mm256_packus_epi16(halves[0], halves[1]),
-                                          (__m256i)ivec_broadcast(limits->mins));
-    return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    return _mm256_max_epu8(_mm256_packus_epi16(halves[0], halves[1]),
+                           (__m256i)ivec_broadcast(limits->mins));
+}
+
+ALWAYS_INLINE __m256i pack_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    return _mm256_permutevar8x32_epi32(pack_in_halves(values, limits),
+                                       _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
 ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits *limits) {

@@ -7,5 +7,6 @@ convoy_simd_sources(scans SCALAR RARE AUTOVECTORIZED running_sum.c)
 convoy_simd_sources(quantizers SCALAR RARE AUTOVECTORIZED quantize.c int8/pools.c)
 convoy_simd_sources(bytes SCALAR RARE int8/elementwise.c int8/planes.c int8/runs.c int8/softmax.c)
 
-set_source_files_properties(cast.c copy.c integer.c masks.c transpose.c
-  PROPERTIES COMPILE_OPTIONS "${CONVOY_PLAIN_LOOPS}")
+# At -O3 their many plain loops would each get an unrolled tail, and take twice the room.
+set_source_files_properties(copy.c masks.c transpose.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(cast.c integer.c PROPERTIES COMPILE_OPTIONS "${CONVOY_PLAIN_LOOPS}")

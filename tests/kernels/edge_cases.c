@@ -124,6 +124,27 @@ static void depthwise_paths_that_random_shapes_miss(void **state) {
     check("1x512x5x7,k=512,f=5,p=2,g=512", fused, 2);
 }
 
+/* Few random depthwise layers have a whole vector of bytes in each pixel. */
+static void wide_depthwise_layers_with_every_requantization(void **state) {
+    (void)state;
+    const char *const shapes[] = {
+        "2x32x5x6,k=32,f=3,p=1,g=32",     "1x75x4x7,k=75,f=3,s=1x2,d=1x2,p=2x3x0x1,g=75",
+        "1x67x9x8,k=67,f=3,s=2,p=1,g=67", "1x40x6x7,k=40,f=2x4,d=3x1,p=4,g=40",
+        "1x33x3x2,k=33,f=7,p=3,g=33",     "1x64x3x3,k=64,f=1,g=64"};
+    const struct quantized_form forms[] = {{0},
+                                           {.wide_weights = true, .has_table = true},
+                                           {.rounds_twice = true, .has_shifts = true},
+                                           {.gives_sums = true}};
+    for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(forms); i++) {
+        const struct quantized_form form = forms[i % COUNT_OF(forms)];
+        struct conv_request request = in_8_bits(
+            shapes[i / COUNT_OF(forms)], (convoy_conv_options){.residual = form.rounds_twice});
+        request.problem.quantized = form;
+        request.problem.threads = 2;
+        assert_int_equal(check_all_kernels(&request, i, NULL), 0);
+    }
+}
+
 /* Each width of strip has code of its own. */
 static void depthwise_strips_of_every_width(void **state) {
     (void)state;
@@ -272,6 +293,7 @@ int main(void) {
         cmocka_unit_test(winograd_short_edges),
         cmocka_unit_test(mnist_layers_with_their_fusion),
         cmocka_unit_test(depthwise_paths_that_random_shapes_miss),
+        cmocka_unit_test(wide_depthwise_layers_with_every_requantization),
         cmocka_unit_test(depthwise_strips_of_every_width),
         cmocka_unit_test(groups_of_several_vectors),
         cmocka_unit_test(large_layers_on_many_threads),

@@ -4,18 +4,23 @@ struct tile_size {
     size_t pixels, vectors;
 };
 
-ALWAYS_INLINE ivec add_step(ivec sum, ivec inputs, ivec weights) {
+ALWAYS_INLINE void add_step(ivec *sums, ivec inputs, const ivec *weights, size_t vectors) {
 #if HAS_DOT_PRODUCTS
-    return ivec_add_quads(sum, inputs, weights);
+    FOR_EACH_UNROLLED (i, vectors) {
+        sums[i] = ivec_add_quads(sums[i], inputs, weights[i]);
+    }
 #elif defined(SIMD_NEON) && defined(__aarch64__)
     /* Widening multiply-adds need each tap's weights side by side. All pixels share that move. */
-    const int16x8_t taps = (int16x8_t)vqtbl1q_u8(
-        (uint8x16_t)weights, (uint8x16_t){0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15});
-    const int32x4_t first =
-        vmlal_laneq_s16((int32x4_t)sum, vget_low_s16(taps), (int16x8_t)inputs, 0);
-    return (ivec)vmlal_high_laneq_s16(first, taps, (int16x8_t)inputs, 1);
+    FOR_EACH_UNROLLED (i, vectors) {
+        const int16x8_t taps =
+            (int16x8_t)vqtbl1q_u8((uint8x16_t)weights[i], (uint8x16_t){0, 1, 4, 5, 8, 9, 12, 13, 2,
+                                                                       3, 6, 7, 10, 11, 14, 15});
+        const int32x4_t first =
+            vmlal_laneq_s16((int32x4_t)sums[i], vget_low_s16(taps), (int16x8_t)inputs, 0);
+        sums[i] = (ivec)vmlal_high_laneq_s16(first, taps, (int16x8_t)inputs, 1);
+    }
 #else
-    return ivec_add_pairs(sum, inputs, weights);
+    ivec_add_pairs_to_each(sums, inputs, weights, vectors);
 #endif
 }
 
@@ -43,11 +48,8 @@ ALWAYS_INLINE void sum_tile(struct products *products, size_t first, struct tile
         }
         PREFETCH((const void *)upcoming, 0, 2); // NOLINT(performance-no-int-to-ptr)
         FOR_EACH_UNROLLED (pixel, size.pixels) {
-            const ivec inputs = ivec_broadcast_from(windows[pixel] + offset);
-            FOR_EACH_UNROLLED (i, size.vectors) {
-                sums[pixel * size.vectors + i] =
-                    add_step(sums[pixel * size.vectors + i], inputs, weights[i]);
-            }
+            add_step(sums + pixel * size.vectors, ivec_broadcast_from(windows[pixel] + offset),
+                     weights, size.vectors);
         }
         row += size.vectors * sizeof(ivec);
         upcoming += fetched;

@@ -43,9 +43,7 @@ ALWAYS_INLINE void multiply_group(const struct integer_products *job, struct gro
             }
             FOR_EACH_UNROLLED (tile, tiles) {
                 const ivec input = ivec_broadcast_from(inputs[tile] + channel + 2 * pair);
-                FOR_EACH_UNROLLED (vector, vectors) {
-                    sums[tile][vector] = ivec_add_pairs(sums[tile][vector], input, weights[vector]);
-                }
+                ivec_add_pairs_to_each(sums[tile], input, weights, vectors);
             }
         }
         group.weights += step_weights;

@@ -5,24 +5,25 @@
  * -1, 2 and infinity. The odd ones meet the middle weight, and need no transform. */
 #include "kernels/int8/winograd/transforms.h"
 
-static void filter_line(struct integer_tile tile, const int16_t *from, int16_t *to, size_t step) {
-    const int a = from[0], b = from[step], c = from[2 * step];
-    const int two[] = {2 * a, a + b + c, a - b + c, 2 * c};
-    const int four[] = {
-        15 * a, -5 * (a + b + c), 5 * (a - b + c), a + 2 * b + 4 * c, 2 * b - 4 * a - c, 15 * c};
-    const int strided[] = {3 * a, 6 * b,     -3 * (a + c), 6 * b, c - a,
-                           6 * b, a + 2 * c, 6 * b,        6 * c};
-    const int *line = tile.stride == 2 ? strided : tile.side == 2 ? two : four;
+static NEVER_INLINE void filter_line(struct integer_tile tile, const wvec *from, wvec *to,
+                                     size_t step) {
+    static const int8_t two[][3] = {{2, 0, 0}, {1, 1, 1}, {1, -1, 1}, {0, 0, 2}};
+    static const int8_t four[][3] = {{15, 0, 0}, {-5, -5, -5}, {5, -5, 5},
+                                     {1, 2, 4},  {-4, 2, -1},  {0, 0, 15}};
+    static const int8_t strided[][3] = {{3, 0, 0}, {0, 6, 0}, {-3, 0, -3}, {0, 6, 0}, {-1, 0, 1},
+                                        {0, 6, 0}, {1, 0, 2}, {0, 6, 0},   {0, 0, 6}};
+    const int8_t(*rows)[3] = tile.stride == 2 ? strided : tile.side == 2 ? two : four;
     for (size_t i = 0; i < patch_side(tile); i++) {
-        to[i * step] = (int16_t)line[i];
+        to[i * step] = from[0] * (uint16_t)rows[i][0] + from[step] * (uint16_t)rows[i][1] +
+                       from[2 * step] * (uint16_t)rows[i][2];
     }
 }
 
-void SIMD_NAME(convoy_transform_integer_filter)(struct integer_tile tile, const int16_t *filter,
-                                                int16_t *places) {
-    int16_t columns[LARGEST_PATCH * 3];
+void SIMD_NAME(convoy_transform_integer_filters)(struct integer_tile tile, const wvec filters[9],
+                                                 wvec *places) {
+    wvec columns[LARGEST_PATCH * 3];
     for (size_t x = 0; x < 3; x++) {
-        filter_line(tile, filter + x, columns + x, 3);
+        filter_line(tile, filters + x, columns + x, 3);
     }
     for (size_t y = 0; y < patch_side(tile); y++) {
         filter_line(tile, columns + 3 * y, places + y * patch_side(tile), 1);

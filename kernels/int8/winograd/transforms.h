@@ -44,9 +44,9 @@ ALWAYS_INLINE size_t patch_places(struct integer_tile tile) {
     return patch_side(tile) * patch_side(tile);
 }
 
-/* From 3x3 weights to one for each place. */
-void SIMD_NAME(convoy_transform_integer_filter)(struct integer_tile tile, const int16_t *filter,
-                                                int16_t *places);
+/* From 3x3 weights to one for each place. Each lane is a filter of its own. */
+void SIMD_NAME(convoy_transform_integer_filters)(struct integer_tile tile, const wvec filters[9],
+                                                 wvec *places);
 
 /* The bytes under one tile. Each pixel's channels are read in whole wvecs. */
 struct byte_patch {

@@ -181,6 +181,23 @@ static size_t packed_bytes(const struct conv_kernel *self, const struct conv_fil
                                                     depth_of(filter->channels) * sizeof(int16_t);
 }
 
+/* The filters of LANES output channels and two input channels, as one vector of each place holds
+ * them. Those that the layer lacks are zero. */
+static void gather_filters(const struct conv_filter *filter, const int16_t *weights, size_t output,
+                           size_t channel, wvec taps[9]) {
+    int16_t gathered[9][2 * LANES] = {{0}};
+    for (size_t lane = 0; lane < size_min(LANES, filter->out_channels - output); lane++) {
+        for (size_t i = 0; i < size_min(2, filter->channels - channel); i++) {
+            const int16_t *window =
+                weights + ((output + lane) * filter->channels + channel + i) * 9;
+            FOR_EACH_UNROLLED (tap, 9) {
+                gathered[tap][2 * lane + i] = window[tap];
+            }
+        }
+    }
+    memcpy(taps, gathered, sizeof gathered);
+}
+
 static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
                  const void *weights, const void *bias, void *packed) {
     const struct integer_tile tile = tile_of(self->variant);
@@ -191,16 +208,15 @@ static void pack(const struct conv_kernel *self, const struct conv_filter *filte
     }
     int16_t *panel = writable_part_at(packed, starts_bytes(outputs));
     for (size_t first = 0; first < outputs; first += PANEL_SUMS) {
-        const size_t count = size_min(PANEL_SUMS, outputs - first), width = round_up(count, LANES);
-        for (size_t channel = 0; channel < filter->channels; channel++) {
-            for (size_t i = 0; i < count; i++) {
-                const size_t window = (first + i) * filter->channels + channel;
-                int16_t transformed[LARGEST_PATCH * LARGEST_PATCH];
-                SIMD_NAME(convoy_transform_integer_filter)
-                (tile, (const int16_t *)weights + 9 * window, transformed);
-                int16_t *to = panel + (channel / 2 * width + i) * 2 + channel % 2;
+        const size_t width = round_up(size_min(PANEL_SUMS, outputs - first), LANES);
+        for (size_t channel = 0; channel < filter->channels; channel += 2) {
+            for (size_t lane = 0; lane < width; lane += LANES) {
+                wvec taps[9], transformed[LARGEST_PATCH * LARGEST_PATCH];
+                gather_filters(filter, weights, first + lane, channel, taps);
+                SIMD_NAME(convoy_transform_integer_filters)(tile, taps, transformed);
                 for (size_t place = 0; place < places; place++) {
-                    to[place * depth * width] = transformed[place];
+                    ivec_store(panel + (place * depth + channel) * width + 2 * lane,
+                               (ivec)transformed[place]);
                 }
             }
         }
