@@ -63,7 +63,7 @@ static const struct shape_class {
     /* Wide enough for several panels and bands. */
     {{1, 1, 2}, {1, 2, 5, 8}, {1, 4, 9, 16}, {1, 3, 3, 5}, {1, 1, 1, 2}, {1}, 40, 150, 0},
     /* Irregular and depthwise. */
-    {NARROW, {1}, {1, 1, 1, 3}, {1, 2, 3, 5, 7}, {1, 1, 2, 3}, MOSTLY_ONE, 12, 24, OUT_TIMES_IN | IRREGULAR},
+    {{1, 2, 3, 5, 8, 9, 16, 17, 32, 33, 40, 70}, {1}, {1, 1, 1, 3}, {1, 2, 3, 5, 7}, {1, 1, 2, 3}, MOSTLY_ONE, 12, 24, OUT_TIMES_IN | IRREGULAR},
     /* One row, as a 1-D convolution has. */
     {MOSTLY_ONE, MEDIUM, NARROW, {1, 3, 3, 5, 5, 9}, {1, 1, 1, 2}, MOSTLY_ONE, 1, 100, IRREGULAR},
     /* Large filters with stride 1: the FFT's. */

@@ -12,9 +12,13 @@
 #if defined(CONVOY_STANDALONE) || defined(SIMD_SCALAR)
 #include <math.h>
 #define OF_ONE_FLOAT(name, accuracy) name##f
+typedef float one_float_fn(float), two_floats_fn(float, float);
 #else
 #include <sleef.h>
 #define OF_ONE_FLOAT(name, accuracy) Sleef_##name##f1_##accuracy##purec
+/* For Clang, SLEEF's header makes its results const, and a pointer to a function must agree. */
+typedef __typeof__(Sleef_logf1_u10purec) one_float_fn;
+typedef __typeof__(Sleef_powf1_u10purec) two_floats_fn;
 /* SLEEF's unsuffixed names pick an instruction set themselves, and would ignore CONVOY_ISA. */
 #if defined(SIMD_AVX512)
 #define OF_A_VECTOR(name, accuracy) Sleef_##name##f16_##accuracy##avx512f
@@ -27,7 +31,7 @@
 #endif
 #endif
 
-static inline vec in_each_lane(float (*function)(float), vec x) {
+static inline vec in_each_lane(one_float_fn *function, vec x) {
     float lanes[LANES];
     for (size_t i = 0; i < LANES; i++) {
         lanes[i] = function(LANE(x, i));
@@ -35,7 +39,7 @@ static inline vec in_each_lane(float (*function)(float), vec x) {
     return vec_load(lanes);
 }
 
-static inline vec in_each_lane_of_two(float (*function)(float, float), vec x, vec y) {
+static inline vec in_each_lane_of_two(two_floats_fn *function, vec x, vec y) {
     float lanes[LANES];
     for (size_t i = 0; i < LANES; i++) {
         lanes[i] = function(LANE(x, i), LANE(y, i));

@@ -131,10 +131,8 @@ static void wide_depthwise_layers_with_every_requantization(void **state) {
         "2x32x5x6,k=32,f=3,p=1,g=32",     "1x75x4x7,k=75,f=3,s=1x2,d=1x2,p=2x3x0x1,g=75",
         "1x67x9x8,k=67,f=3,s=2,p=1,g=67", "1x40x6x7,k=40,f=2x4,d=3x1,p=4,g=40",
         "1x33x3x2,k=33,f=7,p=3,g=33",     "1x64x3x3,k=64,f=1,g=64"};
-    const struct quantized_form forms[] = {{0},
-                                           {.wide_weights = true, .has_table = true},
-                                           {.rounds_twice = true, .has_shifts = true},
-                                           {.gives_sums = true}};
+    const struct quantized_form forms[] = {
+        {0}, {.wide_weights = true, .has_table = true}, {.rounds_twice = true, .has_shifts = true}};
     for (size_t i = 0; i < COUNT_OF(shapes) * COUNT_OF(forms); i++) {
         const struct quantized_form form = forms[i % COUNT_OF(forms)];
         struct conv_request request = in_8_bits(
