@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from profilers import ProcessTime, Profile
 
 PUBLISHED = "Z-Ant (published)"
+MICROCONTROLLER_HEADING = "## On a Cortex-M4"
 # Code without a name, what runs main, and a recursion's inner levels, which its first includes.
 HIDDEN = re.compile(r"^0x|^\(below main\)|^__libc_start|^main$|'\d+$")
 
@@ -68,7 +69,7 @@ def process_times(studies: list[Findings], empty: list[ProcessTime]) -> str:
     return table(["Variant", "Wall, ms", "Range", "User, ms", "System, ms"], rows)
 
 
-def microcontroller(firmware: dict[tuple[str, str], Firmware]) -> str:
+def microcontroller(firmware: dict[tuple[str, str], Firmware], facts: dict[str, str]) -> str:
     heading = ["Type", "Optimised for", "Instructions", "Flash", "RAM", "Of which stack"]
     rows = [
         [
@@ -78,7 +79,24 @@ def microcontroller(firmware: dict[tuple[str, str], Firmware]) -> str:
         ]
         for variant, found in firmware.items()
     ]
-    return table(heading, rows, text_columns=2)
+    return f"""{MICROCONTROLLER_HEADING}
+
+[`examples/cortex-m`](../../examples/cortex-m) runs the model as standalone `scalar` code, on bare
+metal under QEMU. It is built by GCC {facts["arm_gcc"]}, with `-O2` for speed and `-Os` for size. The fp32
+model is {facts["model"]}, and the int8 one is the built-in MNIST-8, quantised.
+These figures do not depend on the machine above: `--only-cortex-m` takes them again on any other.
+
+{table(heading, rows, text_columns=2)}
+
+Instructions are those of one prediction. QEMU does not model how long each takes, so they give no
+time. Flash is the whole image. RAM is all variables, the input among them, and the deepest that the
+stack reached. There is no heap.
+"""
+
+
+def replace_microcontroller(page: str, text: str) -> str:
+    before, heading, after = page.partition("\n## Repeatability")
+    return before.partition(MICROCONTROLLER_HEADING)[0].rstrip() + f"\n\n{text}{heading}{after}"
 
 
 def repeat_row(found: Findings) -> list[str]:
@@ -172,18 +190,7 @@ By massif, with the allocator's overhead. The dot is the peak.
 
 ![The heap of each variant over the life of the process](heap.svg)
 
-## On a Cortex-M4
-
-[`examples/cortex-m`](../../examples/cortex-m) runs the model as standalone `scalar` code, on bare
-metal under QEMU. It is built by GCC {facts["arm_gcc"]}, with `-O2` for speed and `-Os` for size. The int8 model
-is the built-in one, quantised.
-
-{microcontroller(firmware)}
-
-Instructions are those of one prediction. QEMU does not model how long each takes, so they give no
-time. Flash is the whole image. RAM is all variables, the input among them, and the deepest that the
-stack reached. There is no heap.
-
+{microcontroller(firmware, facts)}
 ## Repeatability
 
 The largest minus the smallest value over {REPEATS} runs of each tool.

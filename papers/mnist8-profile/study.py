@@ -10,7 +10,7 @@ from pathlib import Path
 from findings import Variant, profile_variant, time_in_turns
 from firmware import INT8_MODEL, Firmware, run_firmware, scribbles
 from profilers import Program, StudyError, run
-from report import draw_heaps, write_page
+from report import draw_heaps, microcontroller, replace_microcontroller, write_page
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -66,19 +66,25 @@ def output_of(*command: str) -> str:
     return subprocess.check_output(command, env=environment, text=True).strip()
 
 
+def facts_of_any_machine(model: Path) -> dict[str, str]:
+    built_in = "the built-in MNIST-8 (the zoo's graph, with weights of our own)"
+    return {
+        "model": built_in if model == BUILT_IN_MODEL else f"the given file `{model.name}`",
+        "arm_gcc": output_of("arm-none-eabi-gcc", "-dumpversion"),
+    }
+
+
 def gather_facts(build: Path, model: Path) -> dict[str, str]:
     bench = str(build / "convoy-bench")
     flags = ["--benchmark_filter=peak/fma/generic", "--benchmark_format=json"]
     context = json.loads(output_of(bench, *flags))["context"]
-    built_in = "the built-in MNIST-8 (the zoo's graph, with weights of our own)"
     return {
-        "model": built_in if model == BUILT_IN_MODEL else f"the given file `{model.name}`",
+        **facts_of_any_machine(model),
         "cpu": context["cpu"],
         "compiler": context["compiler"],
         "isa": context["isa"],
         "valgrind_isa": "avx2" if context["isa"] == "avx512" else context["isa"],
         "valgrind": output_of("valgrind", "--version"),
-        "arm_gcc": output_of("arm-none-eabi-gcc", "-dumpversion"),
     }
 
 
@@ -109,14 +115,24 @@ def study(build: Path, model: Path, output: Path) -> None:
     print(output / "README.md")
 
 
+def study_only_cortex_m(build: Path, model: Path, output: Path) -> None:
+    path = output / "README.md"
+    page = path.read_text()
+    text = microcontroller(measure_firmware(build, model), facts_of_any_machine(model))
+    path.write_text(replace_microcontroller(page, text))
+    print(path)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/profile-study", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--model", type=Path, default=BUILT_IN_MODEL)
     parser.add_argument("--output-dir", type=Path, default=HERE)
+    parser.add_argument("--only-cortex-m", action="store_true")
     arguments = parser.parse_args()
+    chosen = study_only_cortex_m if arguments.only_cortex_m else study
     try:
-        study(arguments.build, arguments.model.resolve(), arguments.output_dir)
+        chosen(arguments.build, arguments.model.resolve(), arguments.output_dir)
     except (StudyError, OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"profile-study: {error}")
 
