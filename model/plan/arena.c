@@ -87,7 +87,8 @@ static convoy_status lay_out_arena(struct planner *planner) {
         }
     }
     planner->plan->arena_bytes = arena.top;
-    return planner->dispatcher->prefers_size ? convoy_tighten_arena(planner) : CONVOY_OK;
+    const bool short_of_memory = planner->dispatcher->prefers_size || planner->isa == ISA_SCALAR;
+    return short_of_memory ? convoy_tighten_arena(planner) : CONVOY_OK;
 }
 
 static bool is_used_constant(const struct buffer *buffer) {

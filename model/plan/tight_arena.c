@@ -1,5 +1,6 @@
 /* Placing buffers in the order of the steps leaves gaps that later ones don't fit. Placing the
- * largest first seldom does, but takes quadratic time, so it is only for models that prefer size.
+ * largest first seldom does, but takes quadratic time, so it is only for small cores, and models
+ * that prefer size.
  */
 #include "core/memory.h"
 #include "model/plan/planner.h"

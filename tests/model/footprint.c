@@ -125,7 +125,8 @@ static void chains_of_high_filters_match_whole_layers(void **state) {
 /* In the order of the steps, the third image would not fit the gap that the first leaves. */
 static void holds_only_two_images(const convoy_model *small, const convoy_model *fast) {
     assert_int_equal(small->plan.arena_bytes, sizeof(float) * (64 + 48));
-    assert_int_equal(fast->plan.arena_bytes, sizeof(float) * (32 + 48 + 64));
+    assert_int_equal(fast->plan.arena_bytes,
+                     sizeof(float) * (fast->isa == ISA_SCALAR ? 64 + 48 : 32 + 48 + 64));
 }
 
 static void the_arena_has_no_needless_gap(void **state) {
