@@ -10,6 +10,9 @@ enum {
     SIDE = 28
 };
 
+_Static_assert(MNIST_INPUT_COUNT == SIDE * SIDE && MNIST_OUTPUT_COUNT == 10,
+               "the model must turn 28x28 pixels into ten scores");
+
 static float input[MNIST_INPUT_COUNT], scores[MNIST_OUTPUT_COUNT];
 static unsigned char scratch[MNIST_SCRATCH_BYTES];
 

@@ -1,7 +1,7 @@
 /* Arm's MPS2 board with a Cortex-M4, as QEMU emulates it. Its code memory stands in for flash. */
 MEMORY {
-    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 256K
-    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64K
+    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
 }
 
 ENTRY(reset)

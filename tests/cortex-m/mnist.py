@@ -9,6 +9,7 @@ import unittest
 from pathlib import Path
 
 from firmware import INT8_MODEL, ROOT, SIDE, run_firmware, scribbles
+from profilers import StudyError
 
 CONVOY = Path(os.environ["CONVOY"])
 SHARED = Path(os.environ.get("CONVOY_SHARED_DIR", ROOT.parent / "shared"))
@@ -82,6 +83,13 @@ class OnTheCortexM4(unittest.TestCase):
 
     def test_int8(self):
         self.check_both_goals(INT8_MODEL, flash_kb=24, ram_kb=8, exact=True)
+
+    def test_another_kind_of_model_is_refused(self):
+        model = SHARED / "models/kws-dscnn/model.onnx"
+        if not model.exists():
+            self.skipTest("no shared models")
+        with self.assertRaisesRegex(StudyError, "must turn 28x28 pixels into ten scores"):
+            run_firmware(CONVOY, model, "size", self.images[:1], self.folder)
 
 
 if __name__ == "__main__":
