@@ -22,8 +22,8 @@ struct foreign_cpu {
 
 struct target {
     isa_set isas; /* the sets and features that its kernels may need */
-    const struct foreign_cpu
-        *foreign; /* null if the library's kernels are planned as for this CPU */
+    /* Null if the library's kernels are planned as for this CPU. */
+    const struct foreign_cpu *foreign;
 };
 
 #endif

@@ -167,7 +167,7 @@ static convoy_status report_as_json(const struct runner *runner, const struct pr
 }
 
 static convoy_status compile_loaded(const struct arguments *arguments, const struct runner *runner,
-                                    const struct files *files) {
+                                    const struct files *files, bool for_this_cpu) {
     const char *slash = strrchr(runner->title, '/');
     const struct program program = {.name = option_value(arguments, "name"),
                                     .model_file = slash ? slash + 1 : runner->title,
@@ -179,7 +179,11 @@ static convoy_status compile_loaded(const struct arguments *arguments, const str
     if (has_option(arguments, "json")) {
         return report_as_json(runner, &program, files);
     }
-    print_runner(runner);
+    if (for_this_cpu) {
+        print_runner(runner);
+    } else {
+        print_text("Model: %s\n", runner->title);
+    }
     for (size_t i = 0; i < files->count; i++) {
         print_text("Wrote %s\n", files->paths[i]);
     }
@@ -211,7 +215,7 @@ static convoy_status compile_model(const struct arguments *arguments,
             ? open_smallest_runner(arguments, dispatcher, &runner)
             : open_runner_with_shapes(arguments, operand(arguments, 0), dispatcher, &runner);
     if (status == CONVOY_OK) {
-        status = compile_loaded(arguments, &runner, &files);
+        status = compile_loaded(arguments, &runner, &files, !target.foreign);
         close_runner(&runner);
     }
     convoy_dispatcher_destroy(dispatcher);
@@ -257,9 +261,8 @@ const struct command compile_command = {
              "       [--shape [NAME=]DIMS]... [--json]",
     .summary = "Write an ONNX model as C, to build into your own program",
     .description =
-        "Writes N.c and N.h, with the function N_run. With --standalone they need only a C "
-        "compiler\n"
-        "and libm, which is the way to ship a model. Otherwise they link to the dispatch library.\n"
+        "Writes N.c and N.h, with the function N_run. They link to the dispatch library.\n"
+        "With --standalone they need only a C compiler and libm: that is the way to ship a model.\n"
         "Kernels are chosen now, as for any run:\n"
         "CONVOY_KERNEL forces them, and CONVOY_TUNING=off picks the same ones every time.\n"
         "Standalone code can be made for any ISA on any CPU, and scalar runs on every one.\n"

@@ -6,9 +6,15 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+
+#if defined(_WIN32)
+#include <io.h>
+#else
 #include <unistd.h>
+#endif
 
 #ifndef O_BINARY /* only Windows has text files */
 #define O_BINARY 0
@@ -34,19 +40,19 @@ struct tensor {
 };
 
 /* Reads `bytes`, or up to the end of the file. Returns the number read, or -1 for an error. */
-static inline ssize_t read_up_to(int file, char *data, size_t bytes) {
+static inline ptrdiff_t read_up_to(int file, char *data, size_t bytes) {
     size_t done = 0;
-    ssize_t got = 0;
+    ptrdiff_t got = 0;
     while (done < bytes && (got = read(file, data + done, bytes - done)) > 0) {
         done += (size_t)got;
     }
-    return got < 0 ? -1 : (ssize_t)done;
+    return got < 0 ? -1 : (ptrdiff_t)done;
 }
 
 static inline bool read_tensor(const struct tensor *tensor, const char *path) {
     const size_t bytes = tensor->bytes;
     const int file = open(path, O_RDONLY | O_BINARY);
-    const ssize_t got = file < 0 ? -1 : read_up_to(file, tensor->data, bytes);
+    const ptrdiff_t got = file < 0 ? -1 : read_up_to(file, tensor->data, bytes);
     char extra;
     const bool fits = got >= 0 && (size_t)got == bytes && read(file, &extra, 1) == 0;
     if (got < 0) {

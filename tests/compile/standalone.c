@@ -114,6 +114,7 @@ static void what_cannot_work_is_refused(void **state) {
     const char *isas[4];
     const size_t count = usable_isas(isas);
     expect_exit(0, SMALL_NET " --isa %s", strcmp(isas[count - 1], "neon") == 0 ? "avx2" : "neon");
+    assert_null(strstr(printed(), "CPU:")); /* this one has no say in that code */
     expect_refusal("another --isa", BARE_COMPILER " -c small/net.c");
 }
 
