@@ -3,7 +3,7 @@
  * Weights stay bytes, unless they are wide. A task is four output pixels. It copies their filter
  * windows into scratch, as 16-bit numbers with the zero point taken off, and takes each filter's
  * dot products with those. A max-pool does that once for each position in its window, and keeps the
- * largest sums. */
+ * largest sums. A depthwise layer would use each copy once, so it reads the image in place. */
 #include "kernels/int8/define.h"
 #include "kernels/simd/quads.h"
 
@@ -126,35 +126,89 @@ static void copy_windows(const struct small_plan *plan, const struct operands *o
     }
 }
 
-static void run(const struct variant *variant, const struct small_plan *plan,
-                const struct operands *operands, size_t first, size_t end) {
+/* One tap of every channel's own filter. */
+static NEVER_INLINE void add_tap(uint32_t *sums, const uint8_t *inputs, int zero_point,
+                                 const int8_t *weights, size_t depth, size_t channels) {
+    for (size_t i = 0; i < channels; i++) {
+        sums[i] += (uint32_t)((inputs[i] - zero_point) * weights[i * depth]);
+    }
+}
+
+static bool is_plain_depthwise(const struct conv_problem *problem) {
+    const convoy_conv_shape *shape = &problem->shape;
+    return shape->groups == shape->channels && shape->groups == shape->out_channels &&
+           problem->pool_height * problem->pool_width == 1;
+}
+
+/* These two leave the sums of the pixels from `first` at the start of the scratch. */
+static void sum_by_groups(const struct variant *variant, const struct small_plan *plan,
+                          const struct operands *operands, size_t first, size_t pixels) {
     const struct conv_problem *problem = &plan->problem;
-    const struct byte_store store = byte_store_of(problem, operands);
     const size_t channels = problem->shape.out_channels, filters = channels / problem->shape.groups;
     const uint32_t *bias = operands->inputs[CONV_PACKED];
     int32_t *largest = operands->scratch;
-    for (size_t pixel = first * TILE_PIXELS; pixel < end * TILE_PIXELS; pixel += TILE_PIXELS) {
-        const size_t pixels = size_min(TILE_PIXELS, plan->pixels - pixel);
-        for (size_t i = 0; i < pixels * channels; i++) {
-            largest[i] = INT32_MIN;
+    for (size_t i = 0; i < pixels * channels; i++) {
+        largest[i] = INT32_MIN;
+    }
+    for (size_t group = 0; group < problem->shape.groups; group++) {
+        const struct product product = {
+            .windows = part_at(operands->scratch, plan->windows),
+            .weights = (const int8_t *)(bias + channels) +
+                       group * filters * plan->depth * variant->weight_bytes,
+            .bias = bias + group * filters,
+            .depth = plan->depth,
+            .filters = filters,
+            .largest = largest + group * filters,
+            .pitch = channels,
+        };
+        for (size_t at = 0; at < problem->pool_height * problem->pool_width; at++) {
+            copy_windows(plan, operands, first, pixels, group, at);
+            variant->multiply(&product, pixels);
         }
-        for (size_t group = 0; group < problem->shape.groups; group++) {
-            const struct product product = {
-                .windows = part_at(operands->scratch, plan->windows),
-                .weights = (const int8_t *)(bias + channels) +
-                           group * filters * plan->depth * variant->weight_bytes,
-                .bias = bias + group * filters,
-                .depth = plan->depth,
-                .filters = filters,
-                .largest = largest + group * filters,
-                .pitch = channels,
-            };
-            for (size_t at = 0; at < problem->pool_height * problem->pool_width; at++) {
-                copy_windows(plan, operands, pixel, pixels, group, at);
-                variant->multiply(&product, pixels);
+    }
+}
+
+static NEVER_INLINE void sum_depthwise(const struct small_plan *plan,
+                                       const struct operands *operands, size_t first,
+                                       size_t pixels) {
+    const struct conv_problem *problem = &plan->problem;
+    const convoy_conv_shape *shape = &problem->shape;
+    const size_t channels = shape->channels, width = pooled_width(problem),
+                 height = pooled_height(problem);
+    const uint32_t *bias = operands->inputs[CONV_PACKED];
+    const int8_t *weights = (const int8_t *)(bias + channels);
+    const int zero_point = numbers_of(problem, operands)->input_zero_point;
+    uint32_t *sums = operands->scratch;
+    for (size_t pixel = first; pixel < first + pixels; pixel++, sums += channels) {
+        const uint8_t *image = input_bytes(problem, operands, pixel / width / height);
+        const size_t top = pixel / width % height * shape->stride_y - shape->pad_top;
+        const size_t left = pixel % width * shape->stride_x - shape->pad_left;
+        for (size_t i = 0; i < channels; i++) {
+            sums[i] = bias[i];
+        }
+        for (size_t tap = 0; tap < shape->filter_height * shape->filter_width; tap++) {
+            const size_t y = top + tap / shape->filter_width * shape->dilation_y;
+            const size_t x = left + tap % shape->filter_width * shape->dilation_x;
+            if (y < shape->height && x < shape->width) {
+                add_tap(sums, image + (y * shape->width + x) * problem->input_stride, zero_point,
+                        weights + place_in_quads(tap), plan->depth, channels);
             }
         }
-        const struct sums_block block = {largest, channels, pixels, channels};
+    }
+}
+
+static void run(const struct variant *variant, const struct small_plan *plan,
+                const struct operands *operands, size_t first, size_t end) {
+    const struct byte_store store = byte_store_of(&plan->problem, operands);
+    const size_t channels = plan->problem.shape.out_channels;
+    for (size_t pixel = first * TILE_PIXELS; pixel < end * TILE_PIXELS; pixel += TILE_PIXELS) {
+        const size_t pixels = size_min(TILE_PIXELS, plan->pixels - pixel);
+        if (variant->weight_bytes == 1 && is_plain_depthwise(&plan->problem)) {
+            sum_depthwise(plan, operands, pixel, pixels);
+        } else {
+            sum_by_groups(variant, plan, operands, pixel, pixels);
+        }
+        const struct sums_block block = {operands->scratch, channels, pixels, channels};
         SIMD_NAME(convoy_requantize)(&store, pixel, 0, &block);
     }
 }
