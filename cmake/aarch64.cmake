@@ -17,5 +17,6 @@ set(target_libraries ${CONVOY_SYSROOT}/usr/lib/${triple})
 set(ENV{PKG_CONFIG_LIBDIR} ${target_libraries}/pkgconfig)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CONVOY_SYSROOT})
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-Wl,-rpath-link,${target_libraries}")
+# The variable QEMU_CPU chooses the core.
 set(CMAKE_CROSSCOMPILING_EMULATOR
-  qemu-aarch64 -cpu cortex-a72 -L /usr/${triple} -E LD_LIBRARY_PATH=${target_libraries})
+  qemu-aarch64 -L /usr/${triple} -E LD_LIBRARY_PATH=${target_libraries})

@@ -8,6 +8,7 @@
 #include "dispatch/kernel_list.h"
 #include "dispatch/targets/targets.h"
 #include "model/compile/program.h"
+#include "tests/kernels/support.h"
 #include "tests/model/trial.h"
 
 #include <stdlib.h>
@@ -70,15 +71,15 @@ static void assert_plan_runs(const struct check_case *check, const struct conv_k
 
 static void compare_with_twin(const struct conv_kernel *real) {
     enum {
-        CASES = 4,
         MOST_SEEDS = 20000
     };
+    const size_t wanted = quick() ? 1 : 4;
     const struct conv_kernel *const kernels[2] = {real, twin_of(real)};
     assert_ptr_not_equal(kernels[0], kernels[1]);
     assert_int_equal(kernels[0]->features, kernels[1]->features);
     size_t cases = 0;
-    for (uint64_t i = 1; i < MOST_SEEDS && cases < CASES; i++) {
-        const uint64_t seed = i % 2 ? i / 2 : seed_in_class(SIZE_SMALL, i);
+    for (uint64_t i = 1; i < MOST_SEEDS && cases < wanted; i++) {
+        const uint64_t seed = i % 2 || quick() ? i / 2 : seed_in_class(SIZE_SMALL, i);
         const convoy_conv_shape shape = convoy_shape_of_seed(seed);
         struct conv_request request;
         struct conv_plan plans[2];
@@ -92,7 +93,7 @@ static void compare_with_twin(const struct conv_kernel *real) {
             cases++;
         }
     }
-    assert_int_equal(cases, CASES);
+    assert_int_equal(cases, wanted);
 }
 
 static void each_kernel_agrees_with_its_twin(void **state) {
