@@ -40,9 +40,9 @@ static void join_cases(const struct target *target, const char *path) {
 static const struct layer {
     size_t channels, outputs, groups, filter, stride;
 } layers[] = {
-    {5, 7, 1, 3, 1},   {5, 7, 1, 5, 1},  {3, 7, 1, 3, 2},    {3, 7, 1, 5, 2},
-    {3, 7, 1, 7, 2},   {3, 5, 1, 9, 1},  {20, 20, 20, 3, 1}, {20, 20, 20, 3, 2},
-    {34, 35, 1, 1, 1}, {18, 3, 1, 3, 1}, {16, 16, 4, 3, 1},  {32, 32, 1, 3, 1},
+    {5, 7, 1, 3, 1},   {5, 7, 1, 5, 1},    {3, 7, 1, 3, 2},    {3, 7, 1, 5, 2},   {3, 7, 1, 7, 2},
+    {3, 5, 1, 9, 1},   {20, 20, 20, 3, 1}, {20, 20, 20, 3, 2}, {34, 35, 1, 1, 1}, {18, 3, 1, 3, 1},
+    {16, 16, 4, 3, 1}, {32, 32, 1, 3, 1},  {35, 35, 35, 3, 1},
 };
 
 static bool join_layer(const struct target *target, const struct conv_kernel *kernel,
