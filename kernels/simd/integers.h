@@ -54,7 +54,9 @@ typedef uint16_t wvec __attribute__((vector_size(4 * LANES)));
 #define INT8_NAME(name) EXPANDED_SIMD_NAME(WITH_FEATURE(name))
 #define EXPANDED_SIMD_NAME(name) SIMD_NAME(name)
 
-#define FOR_EACH_UNROLLED(i, count) UNROLLED for (size_t i = 0; (i) < (count); (i)++)
+/* Under UBSan, GCC warns of the pragma if the loop's condition has arithmetic to check. */
+#define FOR_EACH_UNROLLED(i, count)                                                                \
+    UNROLLED for (size_t i = 0, i##_end = (count); (i) < i##_end; (i)++)
 
 /* A byte_range, ready to be broadcast. */
 struct byte_limits {
