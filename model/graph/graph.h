@@ -142,7 +142,7 @@ static inline bool is_only_an_output(const struct value *value) {
 /* A layer's convolution in the first of the models that share its packed weights. */
 struct shared_conv {
     convoy_conv *conv;   /* null until that model has been planned */
-    size_t packed_steps; /* as in its struct fusion */
+    size_t packed_steps; /* as in its struct fusion or struct int8_layer */
 };
 
 /* The values that a fused node reads besides its inputs. */

@@ -4,7 +4,7 @@
 #include "dispatch/cpu.h"
 #include "dispatch/create.h"
 #include "dispatch/dispatcher.h"
-#include "dispatch/quantized.h"
+#include "model/ops/int8/step.h"
 #include "model/passes/fusion.h"
 #include "model/plan/planner.h"
 
@@ -150,7 +150,9 @@ static convoy_status create_conv(struct planner *planner, const convoy_conv_shap
                                  const convoy_conv_options *options,
                                  const struct conv_setting *setting, struct owned_conv *owned) {
     const struct node *node = planner->node;
-    const size_t packed_steps = node->fusion ? node->fusion->packed_steps : 0;
+    const size_t packed_steps = node->int8     ? node->int8->layer.packed_steps
+                                : node->fusion ? node->fusion->packed_steps
+                                               : 0;
     if (is_already_packed(node)) {
         bool same;
         TRY(has_numbers(&planner->heap, node->shared->conv, setting->quantization, &same));

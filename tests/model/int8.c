@@ -13,6 +13,7 @@
 #define SIGNED "s64 i8/:-9"
 #define WEIGHTS(dims, name) DQ("i8/" dims ":~", ":.001953125", name)
 #define BIAS(count, name) DQ("i32/" count ":~", ":.0009765625", name)
+#define HUGE_BIAS(name) DQ("i32/2:2147467264,9000", ":.0000152587890625", name)
 
 #define X "input i 1x8x6x6:~; " QDQ("i", FINE, "x")
 #define CONV_FLOATS(in, out)                                                                       \
@@ -177,6 +178,9 @@ static void results_follow_the_specification(void **state) {
     check_text("input i u8/1x1:255;" DQ("i", ":1", "x") DQ("i8/1x1:127", ":1", "w")
                DQ("i32/1:2147483000", ":1", "b") "Gemm x w b -> a;" Q("a", ":1e7", "y")
                "output y u8/1x1:215");
+    /* The first channel is dead: the product of its scales is below the smallest float. */
+    check_text("input i u8/1x1x2:10,20; QLinearConv i :.001 u8/:0 i8/2x1x1:127,100 2:1e-37,1"
+               " i8/2:0,0 :.1 u8/:5 i32/2:3,200 -> y; output y u8/1x2x2:5,5,17,27");
     // clang-format on
 }
 
@@ -266,6 +270,13 @@ static void a_reshaped_model_equals_a_load(void **state) {
         /* A constant that follows from the shape must not end up with the shared weights. */
         "Shape i -> shape start=3; Cast shape -> width to=1;" CONV("x", COARSE, "a")
             OP("Div a width", FINE, "y"),
+        /* With this bias the sums might overflow, which only the weights can tell. */
+        WEIGHTS("2x8x1x1", "w") HUGE_BIAS("b") "Conv x w b -> y",
+        WEIGHTS("2x8x1x1", "w") HUGE_BIAS("b") OP("Conv x w b", COARSE, "y"),
+        WEIGHTS("2x8x1x1", "w") "Conv x w -> a;" OP("Add a 2x1x1:32767.75,1", COARSE, "y"),
+        /* With these weights they cannot. */
+        DQ("i8/2x8x1x1:0,0,0,0,0,0,0,1,9,8,7,6,5,4,3,2", ":.001953125", "w") HUGE_BIAS("b")
+            OP("Conv x w b", COARSE, "y"),
         /* The weights are also read as floats. */
         WEIGHTS("8x8x1x1", "w") OP("Conv x w", FINE, "a") "Exp a -> b; Conv b w -> y",
         Q("x", SIGNED, "a") "QLinearConv a " SIGNED " i8/8x8x1x1:~ :.002 i8/:0 " SIGNED " i32/8:~ -> y",

@@ -22,6 +22,7 @@ struct int8_layer {
     convoy_conv_shape shape;
     struct conv_quantization quantization; /* but for the table, which is the step's */
     const int32_t *bias;
+    size_t packed_steps; /* how many went into that: the node's own bias, and arithmetic after it */
     struct value *residual;
     size_t pool_height, pool_width; /* zero without a pool */
 };

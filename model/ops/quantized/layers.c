@@ -2,10 +2,22 @@
 #include "model/ops/quantized/operands.h"
 #include "model/ops/window.h"
 
+#include <float.h>
+
 enum {
     INPUT = 0,
     WEIGHTS = 3
 };
+
+/* A dead channel's scale can be so small that the product is no valid scale. */
+static convoy_status multiply_scales(struct graph *graph, struct node *node, struct value *a,
+                                     struct value *b, struct value **product) {
+    struct value *least, *most;
+    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, FLT_MIN, &least));
+    TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, FLT_MAX, &most));
+    TRY(convoy_add_node(graph, node, NODE("Mul", {a, b}), product));
+    return convoy_add_node(graph, node, NODE("Clip", {*product, least, most}), product);
+}
 
 /* A bias counts in steps of the product of the two scales. Null stays null. */
 static convoy_status dequantize_bias(struct graph *graph, struct node *node, struct value *x_scale,
@@ -18,7 +30,7 @@ static convoy_status dequantize_bias(struct graph *graph, struct node *node, str
                     convoy_type_name(onnx_type(*bias)));
     }
     struct value *scale;
-    TRY(convoy_add_node(graph, node, NODE("Mul", {x_scale, w_scale}), &scale));
+    TRY(multiply_scales(graph, node, x_scale, w_scale, &scale));
     if (!scale->shape.rank || dim_from_end(&(*bias)->shape, 0) == scale->shape.dims[0]) {
         return convoy_add_dequantize(graph, node, (struct quantized){*bias, scale, NULL}, -1, bias);
     }

@@ -114,11 +114,21 @@ static struct channel channel_at(const struct layer *layer, size_t channel) {
                             shift == 0 ? 0 : shift / scale};
 }
 
-/* Whether no input can make a sum wrap around. The weights are read only if that is in doubt. */
+static size_t packed_steps(const struct layer *layer) {
+    return (layer->bias != NULL) + layer->affine_count;
+}
+
+/* Whether no input can make a sum wrap around. The weights are read only if that is in doubt. Once
+ * they are packed, only the form that they were packed in is known to fit. */
 static bool sums_fit(const struct layer *layer, size_t channel, double bias) {
     const double room = (INT32_MAX - 1 - fabs(bias)) / UINT8_MAX;
-    if (room >= (double)layer->depth * UINT8_MAX || is_already_packed(layer->node)) {
-        return room >= 0;
+    if (room >= (double)layer->depth * UINT8_MAX) {
+        return true;
+    }
+    if (is_already_packed(layer->node)) {
+        const struct shared_conv *shared = layer->node->shared;
+        return shared->packed_steps == packed_steps(layer) &&
+               shared->conv->plan.whole.quantized.gives_sums == (layer->output_scale == 0);
     }
     double total = 0;
     for (size_t k = 0; k < layer->depth; k++) {
@@ -165,7 +175,8 @@ static convoy_status make_layer(struct graph *graph, const struct layer *layer,
                              .numbers = {.input_zero_point = (uint8_t)input_of(layer).zero_point,
                                          .first = range},
                              .scales = scales},
-            .bias = bias}};
+            .bias = bias,
+            .packed_steps = packed_steps(layer)}};
     for (size_t i = layer->affine_count; i-- > 0;) {
         step.varies |= has_varying_constants(layer->affine[i]);
         TRY(convoy_name_operators(graph, &step, layer->affine[i]->op->name));
