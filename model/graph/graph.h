@@ -72,6 +72,7 @@ struct value {
     struct encoding *encoding; /* null unless it is a constant that DequantizeLinear gave */
     bool varies; /* with the inputs of a reshapable graph, even if it is a constant for these */
     bool needed_later; /* even when no node reads it any more */
+    bool only_widens;  /* it is convoy_widen_bytes's scale of 1, and none of the model's */
 
     const ConvoyOnnx__Tensor *initializer; /* read only if something uses it */
     bool sparse;                           /* that initializer is */

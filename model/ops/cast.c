@@ -113,6 +113,7 @@ convoy_status convoy_widen_bytes(struct graph *graph, struct node *node) {
     }
     struct value *result, *one;
     TRY(convoy_add_scalar(graph, CONVOY_FLOAT32, 1, &one));
+    one->only_widens = true;
     TRY(convoy_add_node(graph, node,
                         type == CONVOY_BOOL ? CAST(wide.inputs[0], CONVOY_FLOAT32)
                                             : NODE("DequantizeLinear", {wide.inputs[0], one}),

@@ -36,13 +36,13 @@ convoy_status convoy_check_zero_point(const struct value *zero_point, const stru
         return FAIL(CONVOY_INVALID, "its zero point \"%s\" is %s, not %s", zero_point->name,
                     convoy_type_name(onnx_type(zero_point)), convoy_type_name(type));
     }
-    if (zero_point && !same_shape(&zero_point->shape, &scale->shape) &&
-        !(is_single(zero_point) && is_single(scale))) {
-        return FAIL(CONVOY_INVALID, "its zero point \"%s\" has the shape %s, but its scale has %s",
-                    zero_point->name, convoy_shape_text(&zero_point->shape).text,
-                    convoy_shape_text(&scale->shape).text);
+    if (!zero_point || !scale || same_shape(&zero_point->shape, &scale->shape) ||
+        (is_single(zero_point) && is_single(scale))) {
+        return CONVOY_OK;
     }
-    return CONVOY_OK;
+    return FAIL(CONVOY_INVALID, "its zero point \"%s\" must have the shape of its scale: %s, not %s",
+                zero_point->name, convoy_shape_text(&scale->shape).text,
+                convoy_shape_text(&zero_point->shape).text);
 }
 
 static int32_t zero_point_at(const struct node *node, size_t position) {

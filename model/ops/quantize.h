@@ -13,7 +13,7 @@ struct quantization {
 /* A scale that is known while loading must be positive and finite. */
 convoy_status convoy_check_scale(const struct value *scale);
 
-/* A zero point, which may be null, has the shape of its scale, and this type by ONNX's number. */
+/* A zero point has this type by ONNX's number, and the shape of its scale. Either may be null. */
 convoy_status convoy_check_zero_point(const struct value *zero_point, const struct value *scale,
                                       int type);
 

@@ -7,10 +7,11 @@ enum {
     MOST_MOVES = 16 /* between a port and that node */
 };
 
-/* Whether its results are elements of its first input. */
+/* Whether its results are elements of its first input, if perhaps in another type. */
 static bool only_moves(const struct node *node) {
     return (node->op->traits & MOVES_ELEMENTS && node->op->max_inputs != VARIADIC) ||
-           is_op(node, "MaxPool");
+           is_op(node, "MaxPool") || convoy_picks_nearest(node) ||
+           (operand(node, 1) && node->inputs[1]->only_widens);
 }
 
 /* A scale of zero means none. */

@@ -27,6 +27,14 @@ static const struct {
     {"input x i32/2:#; DequantizeLinear x :2 -> y", "none", "none"},
     {"input x 2:#; DynamicQuantizeLinear x -> y s z", "none", "none"},
     {"input x 2:#; Relu x -> y", "none", "none"},
+    /* Operators that take a float copy of bytes add no scale of their own. */
+    {"input x u8/1x1x2:#; MaxPool x -> y kernel_shape=[2]", "none", "none"},
+    {"input x i8/1x1x2:#; ReduceMin x -> y", "none", "none"},
+    {"input x u8/1x1x2:#; Resize x - 3:1,1,2 -> y mode=linear", "none", "none"},
+    {"input x u8/1x1x4:#; MaxPool x -> a kernel_shape=[2];"
+     "QLinearConv a :2 u8/:1 i8/1x1x1:1 :1 i8/:0 :3 i8/:-4 -> b; MaxPool b -> c kernel_shape=[2];"
+     "Resize c - 3:1,1,2 -> y",
+     "u8 2 1", "i8 3 -4"},
 };
 
 static void assert_quantization(const convoy_tensor_quantization *got, const char *expected) {

@@ -44,7 +44,7 @@ static const struct {
     {CONVOY_INVALID, "holds nan,", "input x u8/:1; DequantizeLinear x :nan -> y" Y},
     {CONVOY_INVALID, "is int32, not float32", X "QuantizeLinear x i32/:1 -> y" Y},
     {CONVOY_INVALID, "of 3 does not fit axis 1 of 1x2x4x4", X "QuantizeLinear x 3:# -> y" Y},
-    {CONVOY_INVALID, "has the shape 2, but its scale has scalar",
+    {CONVOY_INVALID, "must have the shape of its scale: scalar, not 2",
      X "QuantizeLinear x :1 u8/2:# -> y" Y},
     {CONVOY_INVALID, "zero point is float32, not uint8 or int8", X "QuantizeLinear x :1 :0 -> y" Y},
     {CONVOY_INVALID, "is int8, not uint8", "input x u8/:1; DequantizeLinear x :1 i8/:0 -> y" Y},

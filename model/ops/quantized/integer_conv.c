@@ -23,7 +23,7 @@ static convoy_status describe(const struct node *node, convoy_conv_shape *shape)
 static convoy_status check_operand(const struct value *integers, const struct value *zero_point,
                                    size_t count) {
     TRY(convoy_check_bytes(integers));
-    TRY(convoy_check_zero_point(zero_point, zero_point, onnx_type(integers)));
+    TRY(convoy_check_zero_point(zero_point, NULL, onnx_type(integers)));
     if (zero_point && shape_count(&zero_point->shape) != 1 &&
         !same_shape(&zero_point->shape, &(struct shape){1, {count}})) {
         return FAIL(CONVOY_INVALID,

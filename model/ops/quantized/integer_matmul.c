@@ -33,7 +33,7 @@ static convoy_status read_zero_point(struct graph *graph, struct node *node,
                                      const struct value *matrix, enum side side,
                                      struct value **zero_point) {
     TRY(convoy_check_bytes(matrix));
-    TRY(convoy_check_zero_point(*zero_point, *zero_point, onnx_type(matrix)));
+    TRY(convoy_check_zero_point(*zero_point, NULL, onnx_type(matrix)));
     return align(graph, node, matrix, side, "zero point", zero_point);
 }
 
