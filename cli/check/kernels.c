@@ -40,9 +40,10 @@ struct tally {
 struct session {
     const convoy_dispatcher *dispatcher;
     struct case_range cases;
-    struct tally *tallies;   /* one for each kernel */
-    bool searched;           /* for now, a kernel runs only the cases found for it */
-    const char *given_shape; /* the one being checked, if the user named any */
+    struct tally *tallies;           /* one for each kernel */
+    bool searched;                   /* for now, a kernel runs only the cases found for it */
+    const char *given_shape;         /* the one being checked, if the user named any */
+    bool has_type[ELEMENT_INT8 + 1]; /* whether some case was of it */
     size_t passed, failed;
     json_t *failures;
 };
@@ -102,6 +103,7 @@ static void add_replay(const struct session *session, const struct check_case *c
 }
 
 static convoy_status run_case(struct session *session, const struct check_case *check) {
+    session->has_type[check->request.problem.type] = true;
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         const struct conv_kernel *kernel = convoy_kernel_at(i);
         struct tally *tally = &session->tallies[i];
@@ -282,13 +284,19 @@ static void print_row(const struct session *session, const struct conv_kernel *k
     }
 }
 
+/* Kernels for a type that no given shape has would only crowd out the others. */
+static bool has_row(const struct session *session, size_t index) {
+    return session->tallies[index].selected && (session->has_type[convoy_kernel_at(index)->type] ||
+                                                session->passed + session->failed == 0);
+}
+
 static void print_table(const struct session *session) {
     printf("%-*s %6s %7s %8s %12s %7s\n", kernel_name_width(), "kernel", "passed", "failed",
            "refused", "worst error", "bound");
     bool floats_failed = false;
     for (size_t i = 0; i < convoy_kernel_count(); i++) {
         floats_failed |= session->tallies[i].failed && convoy_kernel_at(i)->type == ELEMENT_FLOAT32;
-        if (session->tallies[i].selected) {
+        if (has_row(session, i)) {
             print_row(session, convoy_kernel_at(i), &session->tallies[i]);
         }
     }
