@@ -153,6 +153,8 @@ static void each_graph_gives_what_floats_give(void **state) {
     }
 }
 
+#define NEAR_A_HALF(weights) ":.1 u8/:0 " weights " :.3 i8/:0 :.06 u8/:0 -> y; "
+
 /* Worked out by hand, with scales that are no powers of two. */
 static void results_follow_the_specification(void **state) {
     (void)state;
@@ -178,6 +180,10 @@ static void results_follow_the_specification(void **state) {
     check_text("input i u8/1x1:255;" DQ("i", ":1", "x") DQ("i8/1x1:127", ":1", "w")
                DQ("i32/1:2147483000", ":1", "b") "Gemm x w b -> a;" Q("a", ":1e7", "y")
                "output y u8/1x1:215");
+    /* The ratio of the scales is just over a half, whether or not the weights are known. */
+    check_text("input i u8/1x1:17; QLinearMatMul i " NEAR_A_HALF("i8/1x1:1") "output y u8/1x1:9");
+    check_text("input i u8/1x1:17; input w i8/1x1:1; QLinearMatMul i " NEAR_A_HALF("w")
+               "output y u8/1x1:9");
     /* The first channel is dead: the product of its scales is below the smallest float. */
     check_text("input i u8/1x1x2:10,20; QLinearConv i :.001 u8/:0 i8/2x1x1:127,100 2:1e-37,1"
                " i8/2:0,0 :.1 u8/:5 i32/2:3,200 -> y; output y u8/1x2x2:5,5,17,27");

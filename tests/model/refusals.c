@@ -53,7 +53,7 @@ static const struct {
      BYTES "constant s 2:1,0; QLinearConv x :1 z w s u8/2:0,0 :1 z -> y" Y},
     {CONVOY_INVALID, "holds -1,", BYTES "QLinearConv x :1 z w :1 z :-1 z -> y" Y},
     {CONVOY_INVALID, "must be one number", BYTES "QLinearConv x 2:# u8/2:# w :1 z :1 z -> y" Y},
-    {CONVOY_INVALID, "has the shape 2, but", BYTES "QLinearConv x :1 z w :1 u8/2:# :1 z -> y" Y},
+    {CONVOY_INVALID, "scalar, not 2", BYTES "QLinearConv x :1 z w :1 u8/2:# :1 z -> y" Y},
     {CONVOY_INVALID, "of 3 does not fit axis 0",
      BYTES "QLinearConv x :1 z w 3:# u8/3:# :1 z -> y" Y},
     {CONVOY_INVALID, "is float32, not int32", BYTES "QLinearConv x :1 z w :1 z :1 z 2:# -> y" Y},

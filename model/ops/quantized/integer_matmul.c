@@ -150,24 +150,24 @@ static convoy_status read_scale(struct graph *graph, struct node *node, struct q
     return convoy_add_reshape(graph, node, shape, &own->scale);
 }
 
-convoy_status convoy_add_scaled_product(struct graph *graph, struct node *node, struct quantized a,
-                                        struct quantized b, struct value **floats) {
-    struct value *scale;
+convoy_status convoy_add_integer_product(struct graph *graph, struct node *node, struct quantized a,
+                                         struct quantized b, struct value **sums,
+                                         struct value **scale) {
     TRY(read_scale(graph, node, &a, LEFT, b.integers));
     TRY(read_scale(graph, node, &b, RIGHT, a.integers));
     TRY(convoy_add_node(graph, node,
                         NODE("MatMulInteger", {a.integers, b.integers, a.zero_point, b.zero_point}),
-                        floats));
-    TRY(convoy_add_cast(graph, node, CONVOY_FLOAT32, floats));
-    TRY(convoy_add_node(graph, node, NODE("Mul", {a.scale, b.scale}), &scale));
-    return convoy_add_node(graph, node, NODE("Mul", {*floats, scale}), floats);
+                        sums));
+    TRY(convoy_add_cast(graph, node, CONVOY_FLOAT32, sums));
+    return convoy_add_node(graph, node, NODE("Mul", {a.scale, b.scale}), scale);
 }
 
 static convoy_status replace_with_product(struct graph *graph, struct node *node,
                                           struct quantized a, struct quantized b,
                                           struct value *bias) {
-    struct value *result;
-    TRY(convoy_add_scaled_product(graph, node, a, b, &result));
+    struct value *result, *scale;
+    TRY(convoy_add_integer_product(graph, node, a, b, &result, &scale));
+    TRY(convoy_add_node(graph, node, NODE("Mul", {result, scale}), &result));
     return bias ? convoy_replace_node(graph, node, NODE("Add", {result, bias}))
                 : convoy_replace_with_value(graph, node, result);
 }

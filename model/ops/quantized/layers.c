@@ -4,9 +4,14 @@
 
 #include <float.h>
 
+/* Where the inputs start. */
 enum {
     INPUT = 0,
-    WEIGHTS = 3
+    WEIGHTS = 3,
+    RESULT = 6,
+    CONV_BIAS = 8,
+    GEMM_BIAS = 6,
+    GEMM_RESULT = 7
 };
 
 /* A dead channel's scale can be so small that the product is no valid scale. */
@@ -59,9 +64,9 @@ static convoy_status dequantize_operands(struct graph *graph, struct node *node,
 static convoy_status expand_conv(struct graph *graph, struct node *node) {
     struct new_node conv = {.op = "Conv", .like = node};
     struct value *result;
-    TRY(dequantize_operands(graph, node, 0, operand(node, 8), &conv));
+    TRY(dequantize_operands(graph, node, 0, operand(node, CONV_BIAS), &conv));
     TRY(convoy_add_node(graph, node, &conv, &result));
-    TRY(convoy_add_result(graph, node, 6, node->inputs[INPUT], &result));
+    TRY(convoy_add_result(graph, node, RESULT, node->inputs[INPUT], &result));
     TRY(convoy_add_channels_last(graph, node, &result));
     return convoy_replace_with_value(graph, node, result);
 }
@@ -76,10 +81,10 @@ static convoy_status expand_gemm(struct graph *graph, struct node *node) {
                        INT_ATTRIBUTE("transA", convoy_int_attribute(node, "transA", 0)),
                        INT_ATTRIBUTE("transB", turn_b)}};
     struct value *result;
-    TRY(dequantize_operands(graph, node, !turn_b, operand(node, 6), &gemm));
+    TRY(dequantize_operands(graph, node, !turn_b, operand(node, GEMM_BIAS), &gemm));
     TRY(convoy_add_node(graph, node, &gemm, &result));
-    TRY(operand(node, 7) || operand(node, 8)
-            ? convoy_add_result(graph, node, 7, node->inputs[INPUT], &result)
+    TRY(operand(node, GEMM_RESULT) || operand(node, GEMM_RESULT + 1)
+            ? convoy_add_result(graph, node, GEMM_RESULT, node->inputs[INPUT], &result)
             : CONVOY_OK);
     return convoy_replace_with_value(graph, node, result);
 }
@@ -94,6 +99,21 @@ static bool has_constant_matrix(const struct node *node) {
            node->inputs[WEIGHTS]->shape.rank == 2 && node->inputs[WEIGHTS + 1]->shape.rank < 2;
 }
 
+/* It rounds as a dense layer does, after one multiplication, so that both give the same bits. That
+ * leaves nothing for the QuantizeLinear to round. */
+static convoy_status add_rounded_product(struct graph *graph, struct node *node,
+                                         struct value **floats) {
+    struct quantized y;
+    struct value *ratio;
+    TRY(convoy_read_result(graph, node, RESULT, &y));
+    TRY(convoy_add_integer_product(graph, node, quantized_at(node, INPUT),
+                                   quantized_at(node, WEIGHTS), floats, &ratio));
+    TRY(convoy_add_node(graph, node, NODE("Div", {ratio, y.scale}), &ratio));
+    TRY(convoy_add_node(graph, node, NODE("Mul", {*floats, ratio}), floats));
+    TRY(convoy_add_node(graph, node, NODE("Round", {*floats}), floats));
+    return convoy_add_node(graph, node, NODE("Mul", {*floats, y.scale}), floats);
+}
+
 static convoy_status expand_matmul(struct graph *graph, struct node *node) {
     struct value *result;
     if (has_constant_matrix(node)) {
@@ -101,10 +121,9 @@ static convoy_status expand_matmul(struct graph *graph, struct node *node) {
         TRY(dequantize_operands(graph, node, 1, NULL, &product));
         TRY(convoy_add_node(graph, node, &product, &result));
     } else {
-        TRY(convoy_add_scaled_product(graph, node, quantized_at(node, INPUT),
-                                      quantized_at(node, WEIGHTS), &result));
+        TRY(add_rounded_product(graph, node, &result));
     }
-    TRY(convoy_add_result(graph, node, 6, node->inputs[INPUT], &result));
+    TRY(convoy_add_result(graph, node, RESULT, node->inputs[INPUT], &result));
     return convoy_replace_with_value(graph, node, result);
 }
 

@@ -65,13 +65,20 @@ convoy_status convoy_add_dequantize(struct graph *graph, struct node *node, stru
                            floats);
 }
 
+convoy_status convoy_read_result(struct graph *graph, struct node *node, size_t first,
+                                 struct quantized *result) {
+    *result = (struct quantized){NULL, operand(node, first), operand(node, first + 1)};
+    const struct value *zero_point = result->zero_point;
+    TRY(zero_point ? convoy_check_bytes(zero_point) : CONVOY_OK);
+    TRY(read_numbers(graph, node, result, zero_point ? onnx_type(zero_point) : 0));
+    return check_single(result->scale);
+}
+
 convoy_status convoy_add_result(struct graph *graph, struct node *node, size_t first,
                                 const struct value *like, struct value **value) {
-    struct quantized result = {NULL, operand(node, first), operand(node, first + 1)};
+    struct quantized result;
+    TRY(convoy_read_result(graph, node, first, &result));
     const int type = onnx_type(result.zero_point ? result.zero_point : like);
-    TRY(result.zero_point ? convoy_check_bytes(result.zero_point) : CONVOY_OK);
-    TRY(read_numbers(graph, node, &result, type));
-    TRY(check_single(result.scale));
     return convoy_add_node(graph, node,
                            NODE("QuantizeLinear", {*value, result.scale, result.zero_point},
                                 .attributes = {INT_ATTRIBUTE("output_dtype", type)}),

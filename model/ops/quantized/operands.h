@@ -35,8 +35,12 @@ convoy_status convoy_read_per_tensor(struct graph *graph, struct node *node,
 convoy_status convoy_add_dequantize(struct graph *graph, struct node *node, struct quantized given,
                                     int64_t axis, struct value **floats);
 
-/* Adds the QuantizeLinear that the node's inputs from `first` on, a scale and a zero point,
- * describe. Without a zero point the result has the type of `like`. */
+/* Checks the result's scale and zero point, which are the node's inputs from `first` on, and gives
+ * them as scalars. */
+convoy_status convoy_read_result(struct graph *graph, struct node *node, size_t first,
+                                 struct quantized *result);
+
+/* Adds the QuantizeLinear that those describe. Without a zero point it gives the type of `like`. */
 convoy_status convoy_add_result(struct graph *graph, struct node *node, size_t first,
                                 const struct value *like, struct value **value);
 
@@ -50,8 +54,9 @@ convoy_status convoy_add_channels_last(struct graph *graph, struct node *node,
 convoy_status convoy_add_dynamic_quantize(struct graph *graph, struct node *node, struct value *x,
                                           struct quantized *result);
 
-/* Adds a MatMulInteger, and multiplies its sums by both scales. */
-convoy_status convoy_add_scaled_product(struct graph *graph, struct node *node, struct quantized a,
-                                        struct quantized b, struct value **floats);
+/* Adds a MatMulInteger. Gives its sums as floats, and the scale that they count in. */
+convoy_status convoy_add_integer_product(struct graph *graph, struct node *node, struct quantized a,
+                                         struct quantized b, struct value **sums,
+                                         struct value **scale);
 
 #endif
