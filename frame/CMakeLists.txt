@@ -12,6 +12,7 @@ add_library(convoy_frame STATIC
   random_conv.c
   report.c
   runner.c
+  scores.c
   style.c
   tensor.c
   text.c)

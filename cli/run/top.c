@@ -4,7 +4,7 @@
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/size.h"
-#include "core/types.h"
+#include "frame/scores.h"
 #include "frame/style.h"
 #include "frame/tensor.h"
 #include "frame/text.h"
@@ -13,19 +13,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Wide enough for a softmax that was rounded to float16. */
-#define PROBABILITY_SLACK 2e-3
-
 /* Scores are a row for each item of the batch, as in 1000, 4x1000 or 4x1000x1x1. Zero classes
  * means that the output is something else. */
-static size_t count_classes(const convoy_tensor *output) {
+static size_t count_classes(const convoy_model *model, size_t index) {
+    const convoy_tensor *output = convoy_model_output(model, index);
     size_t longest = 0, product = 1;
     for (size_t axis = output->rank > 1; axis < output->rank; axis++) {
         longest = size_max(longest, output->dims[axis]);
         product *= output->dims[axis];
     }
-    const bool floats = is_float_type(output->type);
-    return floats && longest == product && longest > 1 && tensor_elements(output) ? longest : 0;
+    const bool real = holds_real_numbers(model, index);
+    return real && longest == product && longest > 1 && tensor_elements(output) ? longest : 0;
 }
 
 static convoy_status fail_without_scores(const convoy_model *model, const char *name) {
@@ -47,7 +45,8 @@ static convoy_status find_scores(const convoy_model *model, const char *name,
     const size_t labels = json_array_size(ranking->labels);
     for (size_t i = 0; i < convoy_model_output_count(model); i++) {
         const convoy_tensor *output = convoy_model_output(model, i);
-        const size_t classes = name && strcmp(name, output->name) != 0 ? 0 : count_classes(output);
+        const size_t classes =
+            name && strcmp(name, output->name) != 0 ? 0 : count_classes(model, i);
         if (classes && (!ranking->classes || (classes == labels && ranking->classes != labels))) {
             ranking->output = i;
             ranking->classes = classes;
@@ -99,16 +98,7 @@ static int best_first(const void *a, const void *b) {
     return first->score > second->score ? -1 : 1;
 }
 
-/* These two take a sorted row. */
-
-static bool is_distribution(const struct ranked_class *row, size_t classes) {
-    double sum = 0;
-    for (size_t i = 0; i < classes; i++) {
-        sum += row[i].score;
-    }
-    return row[classes - 1].score >= 0 && fabs(sum - 1) < PROBABILITY_SLACK;
-}
-
+/* The row is sorted. */
 static void apply_softmax(struct ranked_class *row, size_t classes) {
     double sum = 0;
     for (size_t i = 0; i < classes; i++) { /* the best may be infinite */
@@ -124,7 +114,7 @@ convoy_status rank_classes(const struct runner *runner, struct ranking *ranking)
     const convoy_tensor *output = convoy_model_output(runner->model, ranking->output);
     const size_t classes = ranking->classes;
     for (size_t i = 0; i < ranking->rows * classes; i++) {
-        const double score = tensor_value(output, runner->outputs[ranking->output], i);
+        const double score = score_at(runner, ranking->output, i);
         if (isnan(score)) {
             return FAIL(CONVOY_INVALID,
                         "the output \"%s\" is NaN for class %zu of row %zu, so its "
@@ -135,7 +125,7 @@ convoy_status rank_classes(const struct runner *runner, struct ranking *ranking)
     }
     for (size_t row = 0; row < ranking->rows; row++) {
         qsort(ranking->ranked + row * classes, classes, sizeof *ranking->ranked, best_first);
-        ranking->softmax |= !is_distribution(ranking->ranked + row * classes, classes);
+        ranking->softmax |= !are_probabilities(runner, ranking->output, row * classes, classes);
     }
     for (size_t row = 0; ranking->softmax && row < ranking->rows; row++) {
         apply_softmax(ranking->ranked + row * classes, classes);

@@ -62,6 +62,31 @@ static void predict_and_eval_read_digits(void **state) {
     assert_true(number_in(printed_json(), "correct") >= 98);
 }
 
+/* Scores of 1 to 10 times the brightest pixel. Their probabilities, in steps of 1/200, add up to
+ * only 199 of those. */
+#define TEN_SCORES                                                                                 \
+    "DequantizeLinear q :.0625 i8/:-128 -> f; ReduceMax f -> m; Mul m 1x10:# -> s;"                \
+    "Softmax s -> p; QuantizeLinear p :.005 i8/:-100 -> b;"
+
+static void a_quantised_softmax_gets_no_second_one(void **state) {
+    (void)state;
+    save_four();
+    assert_true(save_text_model("bytes.onnx", "input q i8/1x784:~;" TEN_SCORES "output b"));
+    assert_true(save_text_model("floats.onnx",
+                                "input x 1x784:~; QuantizeLinear x :.0625 i8/:-128 -> q;" TEN_SCORES
+                                "DequantizeLinear b :.005 i8/:-100 -> y; output y"));
+    static const char *const models[] = {"floats.onnx", "bytes.onnx"};
+    static const char *const pixels[] = {"", "--scale 16/255 --mean 128"};
+    for (size_t i = 0; i < 2; i++) {
+        expect_exit(0, "convoy predict four.png --json --model %s", models[i]);
+        const json_t *all = json_object_get(json_array_get(printed_json(), 0), "probabilities");
+        assert_true(fabs(json_number_value(json_array_get(all, 9)) - 0.63) < 1e-6);
+        expect_exit(0, "convoy run %s --input four.png --top 1 %s", models[i], pixels[i]);
+        assert_contains(printed(), "which holds probabilities");
+        assert_contains(printed(), "63.00%       0.63      9");
+    }
+}
+
 static void profile_names_the_users_nodes(void **state) {
     (void)state;
     assert_true(save_text_model("m.onnx", ON_BYTES
@@ -100,6 +125,7 @@ int main(void) {
         cmocka_unit_test(info_shows_the_scales),
         cmocka_unit_test(run_gives_whole_steps_of_the_outputs_scale),
         cmocka_unit_test(predict_and_eval_read_digits),
+        cmocka_unit_test(a_quantised_softmax_gets_no_second_one),
         cmocka_unit_test(profile_names_the_users_nodes),
         cmocka_unit_test(compile_states_the_scales_of_integers),
         cmocka_unit_test(verify_passes_onnxs_own_tests),
