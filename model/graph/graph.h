@@ -69,6 +69,7 @@ struct value {
     struct shape shape;
     const void *data; /* a constant's elements, row-major; null if it is computed at run time */
     enum home home;
+    const float *given_floats; /* of a float32 input, if the caller gave them; runs may differ */
     struct encoding *encoding; /* null unless it is a constant that DequantizeLinear gave */
     bool varies; /* with the inputs of a reshapable graph, even if it is a constant for these */
     bool needed_later; /* even when no node reads it any more */

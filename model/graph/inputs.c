@@ -181,6 +181,8 @@ static convoy_status bind(struct heap *heap, const struct input *input,
         }
         value->data = input->given->data;
         return value->half ? convoy_widen_halves(heap, value->data, value) : CONVOY_OK;
+    } else if (input->given && outside_type(value) == CONVOY_FLOAT32) {
+        value->given_floats = input->given->data;
     }
     return CONVOY_OK;
 }

@@ -15,8 +15,9 @@ convoy_status convoy_check_scale(const struct value *scale) {
                     "its scale \"%s\" is %s, not float32 or float16", scale->name,
                     convoy_type_name(onnx_type(scale)));
     }
-    for (size_t i = 0; scale->data && i < shape_count(&scale->shape); i++) {
-        const float number = ((const float *)scale->data)[i];
+    const float *numbers = scale->data ? scale->data : scale->given_floats;
+    for (size_t i = 0; numbers && i < shape_count(&scale->shape); i++) {
+        const float number = numbers[i];
         if (!(number > 0 && isfinite(number))) {
             return FAIL(CONVOY_INVALID,
                         "its scale \"%s\" holds %g, but must be positive and finite", scale->name,
@@ -40,7 +41,8 @@ convoy_status convoy_check_zero_point(const struct value *zero_point, const stru
         (is_single(zero_point) && is_single(scale))) {
         return CONVOY_OK;
     }
-    return FAIL(CONVOY_INVALID, "its zero point \"%s\" must have the shape of its scale: %s, not %s",
+    return FAIL(CONVOY_INVALID,
+                "its zero point \"%s\" must have the shape of its scale: %s, not %s",
                 zero_point->name, convoy_shape_text(&scale->shape).text,
                 convoy_shape_text(&zero_point->shape).text);
 }

@@ -10,7 +10,7 @@ struct quantization {
     int32_t zero_point;
 };
 
-/* A scale that is known while loading must be positive and finite. */
+/* A scale that is known or given while loading must be positive and finite. */
 convoy_status convoy_check_scale(const struct value *scale);
 
 /* A zero point has this type by ONNX's number, and the shape of its scale. Either may be null. */
