@@ -21,7 +21,8 @@ typedef struct convoy_tensor_quantization {
  * integers that the model rounds it to, or makes it from; its buffer still holds floats.
  *
  * The result lasts as long as `model`. It is null if the index is out of range, or the tensor is
- * not quantised with one scale and one zero point that are known while loading. */
+ * not quantised with one scale and one zero point that are known while loading. It is also null for
+ * the inputs of a QLinearMatMul whose right side is not one constant matrix. */
 CONVOY_API const convoy_tensor_quantization *
 convoy_model_input_quantization(const convoy_model *model, size_t index);
 CONVOY_API const convoy_tensor_quantization *
