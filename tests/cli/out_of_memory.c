@@ -105,6 +105,7 @@ static void commands_on_digits_survive(void **state) {
     save_bytes("images", bytes_of(&images));
     save_bytes("labels", bytes_of(&labels));
     fail_each_allocation_of(&predict_command, (char *[]){"seven.png", "--json", NULL});
+    fail_each_allocation_of(&predict_command, (char *[]){"seven.png", "--model", INT8_MODEL, NULL});
     fail_each_allocation_of(&eval_command,
                             (char *[]){"images", "labels", "--scores", "scores.npy", NULL});
     fail_each_allocation_of(&demo_command, (char *[]){NULL});
