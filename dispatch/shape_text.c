@@ -105,12 +105,11 @@ static convoy_status read_pool(const char **text, const char *item, convoy_conv_
     return CONVOY_OK;
 }
 
-/* The flag that the next item names, or null. */
-static bool *take_8_bit_step(const char **text, struct quantized_form *form) {
-    return take_word(text, "table")     ? &form->has_table
-           : take_word(text, "rescale") ? &form->rounds_twice
-           : take_word(text, "wide")    ? &form->wide_weights
-                                        : NULL;
+/* Returns whether it was set already. */
+static bool set_flag(bool *flag) {
+    const bool was_set = *flag;
+    *flag = true;
+    return was_set;
 }
 
 /* Leaves `*text` where it is, unless the next item is fusion or the type. */
@@ -119,22 +118,22 @@ static convoy_status read_fusion(const char **text, struct conv_description *des
     const char *item = *text;
     const convoy_activation activation = take_activation(text);
     const bool relu6 = !activation && take_word(text, "relu6");
-    bool *step = *text == item ? take_8_bit_step(text, &description->form) : NULL;
     bool repeated = false, only_type = false;
     if (activation) {
         repeated = fusion->activation;
         fusion->activation = activation;
         fusion->activation_alpha = activation == CONVOY_ACTIVATION_LEAKY_RELU ? USUAL_LEAK : 0;
-    } else if (step) {
-        repeated = *step;
-        *step = true;
     } else if (relu6 || take_word(text, "relu")) {
-        repeated = fusion->clamp;
-        fusion->clamp = true;
+        repeated = set_flag(&fusion->clamp);
         fusion->clamp_max = relu6 ? 6 : INFINITY;
     } else if (take_word(text, "residual")) {
-        repeated = fusion->residual;
-        fusion->residual = true;
+        repeated = set_flag(&fusion->residual);
+    } else if (take_word(text, "table")) {
+        repeated = set_flag(&description->form.has_table);
+    } else if (take_word(text, "rescale")) {
+        repeated = set_flag(&description->form.rounds_twice);
+    } else if (take_word(text, "wide")) {
+        repeated = set_flag(&description->form.wide_weights);
     } else if (take_word(text, "pool")) {
         repeated = fusion->pool_height > 0;
         TRY(read_pool(text, item, fusion));

@@ -48,7 +48,7 @@ static void print_port(struct port port, int name_columns) {
     } else {
         print_text("%s, declared as %s\n", planned, declared.text);
     }
-    if (port.quantization) {
+    if (port.planned && port.quantization) {
         print_label("");
         printf("%s %s with the scale %.9g and the zero point %d\n",
                port.planned->type == port.quantization->type ? "holds" : "passes through",

@@ -108,16 +108,17 @@ static convoy_status check_floats(const struct check_case *check, const struct c
     };
     const size_t count = convoy_plugin_has_tasks(kernel) ? 4 : 3;
     convoy_status status = CONVOY_OK;
-    for (size_t i = 0; i < count && status == CONVOY_OK && result->verdict == CHECK_PASSED; i++) {
-        status = convoy_run_trial(&trials[i], result);
-        if (status == CONVOY_OK && result->verdict == CHECK_PASSED && !trials[i].in_pieces) {
-            compare_with_reference(&trials[i], result);
+    size_t ran = 0;
+    for (; ran < count && status == CONVOY_OK && result->verdict == CHECK_PASSED; ran++) {
+        status = convoy_run_trial(&trials[ran], result);
+        if (status == CONVOY_OK && result->verdict == CHECK_PASSED && !trials[ran].in_pieces) {
+            compare_with_reference(&trials[ran], result);
         }
     }
-    if (status == CONVOY_OK && result->verdict == CHECK_PASSED) {
+    if (status == CONVOY_OK && result->verdict == CHECK_PASSED && ran >= 2) {
         compare_bits(&trials[0], &trials[1], result);
     }
-    if (status == CONVOY_OK && result->verdict == CHECK_PASSED && count == 4) {
+    if (status == CONVOY_OK && result->verdict == CHECK_PASSED && ran == 4) {
         compare_bits(&trials[3], &trials[0], result);
     }
     for (size_t i = 0; i < COUNT_OF(trials); i++) {

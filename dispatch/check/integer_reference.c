@@ -55,7 +55,7 @@ static void read_tap(const struct reference *reference, size_t image, size_t pad
 static void convolve_pixel(const struct reference *reference, size_t image, size_t y, size_t x,
                            double *sums) {
     const convoy_conv_shape *shape = &reference->problem->shape;
-    const size_t depth = conv_depth(shape), group_out = shape->out_channels / shape->groups;
+    const size_t depth = conv_depth(shape);
     for (size_t tap = 0; tap < shape->filter_height * shape->filter_width; tap++) {
         read_tap(reference, image,
                  y * shape->stride_y + tap / shape->filter_width * shape->dilation_y,
@@ -64,7 +64,8 @@ static void convolve_pixel(const struct reference *reference, size_t image, size
     }
     const int32_t *bias = reference->operands->bias;
     for (size_t out = 0; out < shape->out_channels; out++) {
-        const int16_t *inputs = reference->window + out / group_out * depth;
+        const size_t group = out * shape->groups / shape->out_channels;
+        const int16_t *inputs = reference->window + group * depth;
         const int16_t *weights = reference->weights + out * depth;
         uint32_t sum = bias ? (uint32_t)bias[out] : 0;
         for (size_t i = 0; i < depth; i++) {

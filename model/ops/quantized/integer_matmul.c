@@ -7,12 +7,9 @@ enum side {
 };
 
 /* A scale or a zero point is one number, or one for each row on the left or column on the right.
- * This gives it a shape that broadcasts to both its matrix and the product. Null stays null. */
+ * This gives it a shape that broadcasts to both its matrix and the product. */
 static convoy_status align(struct graph *graph, struct node *node, const struct value *matrix,
                            enum side side, const char *what, struct value **numbers) {
-    if (!*numbers) {
-        return CONVOY_OK;
-    }
     struct shape shape = (*numbers)->shape, whole;
     if (shape_count(&shape) == 1) {
         shape.rank = 0;
@@ -34,7 +31,7 @@ static convoy_status read_zero_point(struct graph *graph, struct node *node,
                                      struct value **zero_point) {
     TRY(convoy_check_bytes(matrix));
     TRY(convoy_check_zero_point(*zero_point, NULL, onnx_type(matrix)));
-    return align(graph, node, matrix, side, "zero point", zero_point);
+    return *zero_point ? align(graph, node, matrix, side, "zero point", zero_point) : CONVOY_OK;
 }
 
 static convoy_status check_depth(const struct shape *a, const struct shape *b) {
@@ -181,7 +178,8 @@ static convoy_status expand_to_float(struct graph *graph, struct node *node) {
 static convoy_status expand_dynamic(struct graph *graph, struct node *node) {
     struct quantized a;
     TRY(convoy_add_dynamic_quantize(graph, node, node->inputs[0], &a));
-    return replace_with_product(graph, node, a, quantized_at(node, 1), operand(node, 4));
+    const struct quantized b = {node->inputs[1], node->inputs[2], operand(node, 3)};
+    return replace_with_product(graph, node, a, b, operand(node, 4));
 }
 
 #define PRODUCT(name, min_inputs, max_inputs, ...)                                                 \
