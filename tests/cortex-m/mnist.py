@@ -44,7 +44,9 @@ class OnTheCortexM4(unittest.TestCase):
         header = f"{{'descr': '<f4', 'fortran_order': False, 'shape': (1, 1, {SIDE}, {SIDE})}}\n"
         values = struct.pack(f"<{PIXELS}f", *(pixel / 255 for pixel in image))
         path = self.folder / "input.npy"
-        path.write_bytes(b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + values)
+        path.write_bytes(
+            b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header.encode() + values
+        )
         output_of(CONVOY, "run", model, "--input", path, "--output-dir", self.folder)
         return struct.unpack("<10f", (self.folder / "output_0.npy").read_bytes()[-40:])
 
