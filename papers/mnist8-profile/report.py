@@ -82,8 +82,8 @@ def microcontroller(firmware: dict[tuple[str, str], Firmware], facts: dict[str, 
     return f"""{MICROCONTROLLER_HEADING}
 
 [`examples/cortex-m`](../../examples/cortex-m) runs the model as standalone `scalar` code, on bare
-metal under QEMU. It is built by GCC {facts["arm_gcc"]}, with `-O2` for speed and `-Os` for size. The fp32
-model is {facts["model"]}, and the int8 one is the built-in MNIST-8, quantised.
+metal under QEMU. It is built by GCC {facts["arm_gcc"]}, with `-O2` for speed and `-Os` for size.
+The fp32 model is {facts["model"]}, and the int8 one is the built-in MNIST-8, quantised.
 These figures do not depend on the machine above: `--only-cortex-m` takes them again on any other.
 
 {table(heading, rows, text_columns=2)}

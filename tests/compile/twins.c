@@ -20,7 +20,7 @@ static const struct conv_kernel *twin_of(const struct conv_kernel *real) {
         }
     }
     fail_msg("%s has no twin", real->name);
-    return NULL;
+    return real;
 }
 
 /* Returns whether they take the request. */

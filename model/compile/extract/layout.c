@@ -62,7 +62,7 @@ static const struct layout *lay_out_enum(struct workspace *space, struct token_r
                               .bytes = sizeof(enum layout_kind),
                               .alignment = _Alignof(enum layout_kind)};
     struct enumerator enumerator = {.value = -1};
-    while (body.first < body.end && (!last || enumerator.entity != last)) {
+    while (body.first && body.first < body.end && (!last || enumerator.entity != last)) {
         struct token *end = find_outside_brackets(body, " , ");
         enumerator.entity = body.first->entity;
         enumerator.value = end == body.first + 1

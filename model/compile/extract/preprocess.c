@@ -101,9 +101,18 @@ static token_list simplify(struct preprocessor *self, const struct token *direct
     return expanded;
 }
 
+/* The #if that a directive belongs to. */
+static struct condition *innermost(const struct preprocessor *self, const struct token *directive) {
+    if (self->conditions.count == 0) {
+        give_up(self->space, "%s:%u: %s has no #if", directive->file, (unsigned)directive->line,
+                directive->text);
+    }
+    return &self->conditions.items[self->conditions.count - 1];
+}
+
 static void enter_branch(struct preprocessor *self, const struct token *directive,
                          struct token_range line) {
-    struct condition *condition = &self->conditions.items[self->conditions.count - 1];
+    struct condition *condition = innermost(self, directive);
     condition->reading = false;
     if (condition->settled) {
         return;
@@ -144,15 +153,13 @@ static void obey(struct preprocessor *self, const struct token *directive,
         const struct condition condition = {.settled = !is_reading(self)};
         APPEND(self->space, &self->conditions, condition);
         enter_branch(self, directive, line);
-    } else if (is_one_of(directive, " #elif #else #endif ") && self->conditions.count == 0) {
-        give_up(self->space, "%s:%u: %s has no #if", directive->file, (unsigned)directive->line,
-                directive->text);
     } else if (is_one_of(directive, " #elif #else ")) {
         enter_branch(self, directive, line);
     } else if (is(directive, "#endif")) {
-        if (self->conditions.items[--self->conditions.count].kept) {
+        if (innermost(self, directive)->kept) {
             keep_directive(self, *directive, "#endif", line);
         }
+        self->conditions.count--;
     } else if (!is_reading(self)) {
         return;
     } else if (is_one_of(directive, " #define #undef ")) {
