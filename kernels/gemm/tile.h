@@ -85,11 +85,11 @@ PREFETCH_FUNCTION(4)
  * panel covers only part of each pixel, so the hardware does not foresee which lines those are. */
 ALWAYS_INLINE void prefetch_later_output(struct tile tile, const struct gemm *gemm,
                                          size_t first_pixel) {
-    const size_t vectors = tile.paired ? (tile.vectors + 1) / 2 : tile.vectors;
-    const size_t lines = divide_up(vectors * sizeof(vec), CACHE_LINE);
     /* Narrower vectors take long enough over a line to hide its store, but not a residual's load.
      */
     if (PREFETCHES && gemm->cold_output && (sizeof(vec) == CACHE_LINE || gemm->store.residual)) {
+        const size_t vectors = tile.paired ? (tile.vectors + 1) / 2 : tile.vectors;
+        const size_t lines = divide_up(vectors * sizeof(vec), CACHE_LINE);
         (lines == 1   ? prefetch_output_1
          : lines == 2 ? prefetch_output_2
          : lines == 3 ? prefetch_output_3
@@ -147,7 +147,7 @@ ALWAYS_INLINE void store_tile(struct tile tile, const struct gemm *gemm, size_t 
                               bool may_pool, tile_sums sums) {
     const size_t at = first_pixel * gemm->store.stride;
     const size_t last_lanes = gemm->channels - (tile.vectors - 1) * LANES;
-    if (has_own_store(tile) && (LANES == 1 || HAS_MASKED_MOVES || last_lanes == LANES)) {
+    if (has_own_store(tile) && (last_lanes == LANES || LANES == 1 || HAS_MASKED_MOVES)) {
         const struct sums_layout layout = {tile.pixels, tile.vectors, GEMM_MAX_VECTORS,
                                            HAS_MASKED_MOVES ? last_lanes : LANES,
                                            .keep_larger = may_pool && gemm->keep_larger};

@@ -27,13 +27,13 @@ static inline size_t input_bytes_to_fetch(const struct conv_problem *problem, si
  * that the next band or layer starts with. Otherwise each panel fetches a share of the next input.
  */
 static inline void choose_upcoming(const struct outlook *outlook, size_t panel, struct gemm *gemm) {
-    const size_t panel_bytes =
-        gemm_vectors(gemm->channels, gemm->paired) * sizeof(vec) * gemm->taps;
-    const bool weights_far = !stays_near(outlook->problem, outlook->weight_bytes);
     gemm->upcoming_bytes = 0;
     if (!PREFETCHES) {
         return;
     }
+    const size_t panel_bytes =
+        gemm_vectors(gemm->channels, gemm->paired) * sizeof(vec) * gemm->taps;
+    const bool weights_far = !stays_near(outlook->problem, outlook->weight_bytes);
     if (panel + 1 < outlook->panels && (weights_far || outlook->first_band)) {
         gemm->upcoming = part_at(gemm->weights, panel_bytes);
         gemm->upcoming_bytes = panel_bytes;

@@ -125,7 +125,7 @@ ALWAYS_INLINE void output_across(struct tile_axis axis, const struct output_tile
     const struct tile_grid grid = tile.products;
     const size_t width = axis.form.outputs;
     const bool plain =
-        SIMD_ISA != ISA_GENERIC && tile.columns == width && tile.pool_height * tile.pool_width == 1;
+        !IS_FALLBACK && tile.columns == width && tile.pool_height * tile.pool_width == 1;
     const size_t whole = plain ? grid.channels - grid.channels % LANES : 0;
     for (size_t y = 0; y < tile.rows; y++) {
         float *row = grid.first + y * grid.row_step;

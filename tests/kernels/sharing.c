@@ -35,7 +35,7 @@ static void try_random_cases(enum element_type type, trial_fn *trial) {
         request.problem.prologue.kind = PROLOGUE_NONE; /* the public API has none */
         request.problem.threads = 1;
         assert_ok(convoy_case_prepare(&request, seed, &check));
-        char *output = malloc(2 * batch_output_floats(&request.problem) * sizeof(float));
+        void *output = malloc(2 * batch_output_floats(&request.problem) * sizeof(float));
         for (size_t i = 0; i < convoy_kernel_count(); i++) {
             trial(convoy_kernel_at(i), &check, output);
         }

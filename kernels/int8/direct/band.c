@@ -110,6 +110,7 @@ const uint8_t *SIMD_NAME(convoy_band_input)(const struct byte_band *band, enum c
     if (is_pointwise(problem)) {
         copy_pixels(copy, (struct pixel_run){image + top * stride, stride, rows, shape->channels},
                     kind);
+        memset(copy + rows * plan->row_step, 0, OVERRUN_BYTES);
         return copy;
     }
     const uint8_t zero_point = numbers_of(problem, band->operands)->input_zero_point;
@@ -130,6 +131,7 @@ const uint8_t *SIMD_NAME(convoy_band_input)(const struct byte_band *band, enum c
         }
     }
     fill_padding(filled, (size_t)(row_start - filled), zero_point, kind);
+    memset(row_start, 0, OVERRUN_BYTES);
     return copy;
 }
 

@@ -16,6 +16,15 @@ enum {
     BLOCK_VECTORS = BLOCK_PIXELS * TILE_VECTORS
 };
 
+static const struct direct_tile direct_tile = {
+    .pixels = TILE_PIXELS,
+    .vectors = TILE_VECTORS,
+    .lanes = LANES,
+    .step_taps = STEP_TAPS,
+    .operand_bytes = 4 / STEP_TAPS,
+    .always_copies = COPY_KIND != COPY_BYTES,
+};
+
 /* Keeps the largest sums in each window of the pool. `sums` has those of its first position. */
 static NEVER_INLINE void pool_sums(const struct direct_plan *plan, struct products products,
                                    size_t first, size_t count, ivec *sums) {
@@ -68,32 +77,36 @@ static NEVER_INLINE void run(const void *variant, const struct direct_plan *plan
 }
 
 static size_t packed_bytes(const struct conv_kernel *self, const struct conv_filter *filter) {
-    return convoy_lay_out_byte_panels(self->variant, filter).bytes;
+    (void)self;
+    return convoy_lay_out_byte_panels(&direct_tile, filter).bytes;
 }
 
 static void pack(const struct conv_kernel *self, const struct conv_filter *filter,
                  const void *weights, const void *bias, void *packed) {
+    (void)self;
     const struct operand_offsets offsets = {.center = COPY_KIND == COPY_CENTRED ? 128 : 0};
-    convoy_pack_byte_panels(self->variant, filter, weights, bias, offsets, packed);
+    convoy_pack_byte_panels(&direct_tile, filter, weights, bias, offsets, packed);
 }
 
 static COLD void write_plan(const struct conv_kernel *self, const struct conv_problem *problem,
                             const void *packed, void *plan) {
+    (void)self;
     (void)packed;
-    *(struct direct_plan *)plan = convoy_plan_direct(self->variant, problem);
-    convoy_write_direct_tables(self->variant, plan);
+    *(struct direct_plan *)plan = convoy_plan_direct(&direct_tile, problem);
+    convoy_write_direct_tables(&direct_tile, plan);
 }
 
 static COLD struct conv_needs needs(const struct conv_kernel *self,
                                     const struct conv_problem *problem) {
+    (void)self;
     const struct tile_costs costs = {
         .step = CYCLES_PER_VECTOR * CYCLES_PER_DOT,
         .store = CYCLES_PER_VECTOR * (IS_FALLBACK ? 4 : 1.8),
         .start = 6,
-        .copied = (COPY_KIND == COPY_WIDENED ? 0.6 : 0.3) / (double)size_min(LANES, 8),
+        .copied = 0.3 * (double)direct_tile.operand_bytes / (double)size_min(LANES, 8),
     };
-    const struct direct_plan plan = convoy_plan_direct(self->variant, problem);
-    return convoy_direct_needs(self->variant, &plan, &costs);
+    const struct direct_plan plan = convoy_plan_direct(&direct_tile, problem);
+    return convoy_direct_needs(&direct_tile, &plan, &costs);
 }
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
@@ -109,21 +122,11 @@ static unsigned extras(const struct conv_kernel *self, const struct conv_problem
     return EXTRA_STRIDES_AND_EPILOGUE | EXTRA_POOL;
 }
 
-static const struct direct_tile direct_tile = {
-    .pixels = TILE_PIXELS,
-    .vectors = TILE_VECTORS,
-    .lanes = LANES,
-    .step_taps = STEP_TAPS,
-    .operand_bytes = 4 / STEP_TAPS,
-    .always_copies = COPY_KIND != COPY_BYTES,
-};
-
 /* Named by pixels x output channels. */
 #define DIRECT_KERNEL(pixels, channels)                                                            \
     _Static_assert((pixels) == TILE_PIXELS && (channels) == TILE_VECTORS * LANES,                  \
                    "tile.h has another tile");                                                     \
-    DEFINE_INT8_KERNEL(direct_int8_##pixels##x##channels, &direct_tile, FAMILY_DIRECT,             \
-                       .workhorse = true)
+    DEFINE_INT8_KERNEL(direct_int8_##pixels##x##channels, NULL, FAMILY_DIRECT, .workhorse = true)
 
 #if LANES == 16
 DIRECT_KERNEL(6, 64);

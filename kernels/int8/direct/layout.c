@@ -130,8 +130,7 @@ static void lay_out_input(const struct direct_tile *tile, struct direct_plan *pl
                        shape->filter_width, shape->dilation_x);
         plan->column_step = shape->channels * tile->operand_bytes;
         plan->row_step = plan->copied_columns * plan->column_step;
-        plan->copy_bytes =
-            plan->copied_rows * plan->row_step + (tile->step_taps - 1) * tile->operand_bytes;
+        plan->copy_bytes = plan->copied_rows * plan->row_step + OVERRUN_BYTES;
     }
     plan->down = shape->stride_y / plan->skip_y * plan->row_step;
     plan->across = shape->stride_x / plan->skip_x * plan->column_step;

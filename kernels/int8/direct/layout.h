@@ -13,6 +13,12 @@
 
 #include "kernels/kernel.h"
 
+/* A last step may read this far past a band's copy. Its weights are zero, but those bytes are
+ * written all the same, or memory checkers would call the output uninitialised. */
+enum {
+    OVERRUN_BYTES = 4
+};
+
 /* What a kernel's tile is like. */
 struct direct_tile {
     size_t pixels, vectors, lanes;

@@ -129,7 +129,7 @@ static struct short_plan plan_of(const struct conv_problem *problem) {
     /* In cycles: a step of the copy is searched in 0.6 and listed in 14. Each use of it then takes
      * 5 more, and each use of any step takes 0.6 more in sums of two. */
     const size_t steps = searched / SHORT_STEP_TAPS;
-    const double uses = (double)pixels * (double)(direct->panels.steps / 2) *
+    const double uses = (double)pixels * (double)direct->panels.steps / 2 *
                         (double)direct->panels.count / (double)steps;
     plan.rare_excess = (size_t)(256 * 0.6 * (1 + uses) / (14 + 5 * uses));
     /* A longer list would take as long as a second pass. The two are never needed together. */

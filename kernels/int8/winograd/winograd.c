@@ -65,6 +65,7 @@ static struct byte_patch patch_at(size_t side, const struct integer_winograd_pla
     if (!inside) {
         memset(copy, numbers_of(problem, operands)->input_zero_point, side * side * channels);
     }
+    memset(copy + side * side * channels, 0, DEPTH_STEP); /* read, under weights of zero */
     const size_t runs = stride == channels ? 1 : x.inside;
     const size_t run_bytes = stride == channels ? x.inside * channels : channels;
     for (size_t row = 0; row < y.inside; row++) {
