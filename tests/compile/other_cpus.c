@@ -35,7 +35,7 @@ static void expect_right_scores(const char *model, const char *command) {
     read_scores(got);
     expect_exit(0,
                 "mkdir -p linked && (cd linked && CONVOY_KERNEL=naive " COMPILE_NET
-                "../%s && " BUILD_NET " && ./net)",
+                "../%s >/dev/null && " BUILD_NET " && ./net)",
                 model);
     read_scores(expected);
     for (size_t i = 0; i < DIGITS; i++) {
