@@ -22,7 +22,7 @@ ALWAYS_INLINE void multiply_tiles(size_t rows, size_t vectors, struct product_se
     const size_t width = vectors * LANES;
     /* Unrolled, a tile that needs every register would spill. Without FMA a step is long enough. */
     const bool unrolls = !IS_FALLBACK && (rows + 1) * vectors + 1 < REGISTERS;
-    const size_t turn = !unrolls ? 1 : rows * vectors >= 16 ? DEPTH_MULTIPLE / 2 : DEPTH_MULTIPLE;
+    const size_t turn = unrolls ? DEPTH_MULTIPLE : 1;
     const size_t fetches = divide_up(turn * vectors * sizeof(vec), CACHE_LINE);
     const size_t fetch_step = series->upcoming_step * turn / fetches;
     uintptr_t upcoming = series->upcoming;

@@ -59,11 +59,25 @@ ALWAYS_INLINE void multiply_group(const struct integer_products *job, struct gro
 
 ALWAYS_INLINE void multiply_any_group(const struct integer_products *job, struct group group,
                                       struct prefetcher *prefetcher, size_t tiles, size_t vectors) {
-    FOR_EACH_UNROLLED (i, TILES_TOGETHER) {
-        if (tiles == i + 1) {
-            multiply_group(job, group, prefetcher, i + 1, vectors);
-        }
+#define CASE(count)                                                                                \
+    case count:                                                                                    \
+        multiply_group(job, group, prefetcher, count, vectors);                                    \
+        break
+    switch (tiles) {
+        CASE(1);
+        CASE(2);
+        CASE(3);
+        CASE(4);
+        CASE(5);
+        CASE(6);
+#if REGISTERS > 16
+        CASE(7);
+        CASE(8);
+#endif
+    default:
+        UNREACHABLE();
     }
+#undef CASE
 }
 
 ALWAYS_INLINE void multiply(const struct integer_products job, size_t vectors) {
