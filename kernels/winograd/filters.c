@@ -43,7 +43,8 @@ ALWAYS_INLINE void transform_filters(size_t side, const struct packing *packing,
 /* Packs LANES input channels, from `first` on, of up to LANES filters. */
 static void pack_square(size_t side, const struct packing *packing, const float *filters,
                         size_t count, size_t first, struct destination to) {
-    const size_t positions = side * side, depth = packing->inputs * positions;
+    const bool is_small = side == 3;
+    const size_t positions = is_small ? 3 * 3 : 5 * 5, depth = packing->inputs * positions;
     const size_t inputs = size_min(LANES, packing->inputs - first);
     vec taps[LANES * MAX_SIDE * MAX_SIDE];
     for (size_t done = 0; done < LANES * positions; done += LANES) {
@@ -57,7 +58,7 @@ static void pack_square(size_t side, const struct packing *packing, const float 
     }
     for (size_t i = 0; i < inputs; i++) {
         float *transformed = to.first + (first + i) * to.input_step;
-        if (side == 3) {
+        if (is_small) {
             transform_filters(3, packing, taps + i * positions, transformed, to.tap_step);
         } else {
             transform_filters(5, packing, taps + i * positions, transformed, to.tap_step);

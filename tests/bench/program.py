@@ -41,7 +41,10 @@ class Program(unittest.TestCase):
         self.assertEqual(kernels, {(family, "generic") for family in families})
 
     def test_int8_layers_get_the_int8_kernels_and_are_checked(self):
-        flags = ["--benchmark_filter=conv/.*/(mnist8.conv2.int8|1x1x4x4)", "--benchmark_format=json"]
+        flags = [
+            "--benchmark_filter=conv/.*/(mnist8.conv2.int8|1x1x4x4)",
+            "--benchmark_format=json",
+        ]
         done = bench(SHAPE + ",relu,int8", "--benchmark_min_time=0.001", *flags)
         self.assertEqual(done.returncode, 0, done.stdout)
         rows = [row["name"].split("/") for row in json.loads(done.stdout)["benchmarks"]]
