@@ -56,6 +56,13 @@ if(CONVOY_GENERIC_ONLY)
   set(CONVOY_ISAS generic)
 endif()
 
+# The twins are the real sets' sources again, and would take a quarter of a test build's time.
+if(CONVOY_SANITIZE OR CONVOY_EMULATE_AVX512)
+  foreach(isa avx2 avx512 neon)
+    list(APPEND CONVOY_PORTABLE_FLAGS_${isa} -O0 -g0 -fno-sanitize=all)
+  endforeach()
+endif()
+
 if(CONVOY_EMULATE_AVX512)
   add_compile_definitions(CONVOY_EMULATE_AVX512 SIMD_ROLLED)
   set(CONVOY_SIMD_avx512 SIMD_AVX512_EMULATED)

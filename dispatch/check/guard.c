@@ -21,7 +21,8 @@ convoy_status convoy_guarded_create(size_t bytes, size_t alignment, enum placeme
         return FAIL_OUT_OF_MEMORY();
     }
     unsigned char *pages = mapping + GUARD_BYTES;
-    if (mprotect(pages, page_bytes, PROT_READ | PROT_WRITE) != 0) {
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE; /* spares faults */
+    if (mmap(pages, page_bytes, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) {
         munmap(mapping, mapped_bytes);
         return FAIL_OUT_OF_MEMORY();
     }

@@ -56,8 +56,10 @@ need_packages() {
         as_root=(sudo env)
     fi
     say "Installing ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq >&2 || say "Some package lists could not be updated"
-    "${as_root[@]}" DEBIAN_FRONTEND=noninteractive \
+    # Scripts that run side by side take turns, since apt would fail and not wait.
+    local in_turn=(flock "$root/scripts" "${as_root[@]}")
+    "${in_turn[@]}" apt-get update -qq >&2 || say "Some package lists could not be updated"
+    "${in_turn[@]}" DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 ||
         die "could not install ${missing[*]}"
 }
@@ -105,7 +107,7 @@ configure() {
         options+=(-DCONVOY_SYSROOT="$cache/arm64")
         ;;
     clang) need_packages clang libomp-dev ;;
-    sanitizers | tsan | fuzz) need_packages clang libclang-rt-dev llvm ;;
+    sanitizers | tsan | fuzz) need_packages clang libclang-rt-dev llvm lld ;;
     esac
     if have ninja; then
         export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} # an existing folder keeps its own

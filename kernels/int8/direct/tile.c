@@ -42,7 +42,7 @@ ALWAYS_INLINE void sum_tile(struct products *products, size_t first, struct tile
     const uint32_t *end = offsets + steps;
     do {
         const size_t offset = *offsets;
-        ivec weights[TILE_VECTORS];
+        ivec weights[TILE_VECTORS] = {0};
         FOR_EACH_UNROLLED (i, size.vectors) {
             weights[i] = ivec_load(row + i * sizeof(ivec));
         }
