@@ -3,7 +3,11 @@
 #define CONVOY_KERNELS_SIMD_INTEGERS_BYTEWISE_H
 
 #if !defined(SIMD_NEON) || !defined(__aarch64__)
-#define round_bounded_to_bytes round_to_bytes
+ALWAYS_INLINE ivec round_to_bytes(const vec values[4], const struct byte_limits *limits);
+
+ALWAYS_INLINE ivec round_bounded_to_bytes(const vec values[4], const struct byte_limits *limits) {
+    return round_to_bytes(values, limits);
+}
 
 ALWAYS_INLINE ivec look_up_bytes(ivec bytes, const uint8_t table[TABLE_BYTES]) {
     uint8_t each[sizeof bytes];

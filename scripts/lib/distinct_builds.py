@@ -5,16 +5,23 @@ import re
 import sys
 from pathlib import Path
 
+# A twin has its set's sizes without the intrinsics' header, which takes most of clang-tidy's time.
+BEST_LAST = ("-DSIMD_SCALAR", "", "-DSIMD_AVX2_EMULATED", "-DSIMD_AVX512_EMULATED")
+
+
+def rank(build: dict[str, str]) -> int:
+    words = build["command"].split()
+    return next((i for i, flag in enumerate(BEST_LAST) if flag in words), BEST_LAST.index(""))
+
 
 def main() -> None:
     distinct = {}
-    builds = json.loads(Path(sys.argv[1]).read_text())
-    # A twin repeats a real set. Of the rest the last one counts, so the scalar set goes first.
-    builds = [build for build in builds if "-DSIMD_TWIN" not in build["command"]]
-    for build in sorted(builds, key=lambda build: "-DSIMD_SCALAR" not in build["command"]):
+    for build in sorted(json.loads(Path(sys.argv[1]).read_text()), key=rank):
         source = Path(build["file"])
-        varies = source.exists() and re.search(r"^#if", source.read_text(), re.MULTILINE)
-        distinct[build["command"] if varies else build["file"]] = build
+        if not source.exists() or not re.search(r"^#if", source.read_text(), re.MULTILINE):
+            distinct[build["file"]] = build
+        elif "-DSIMD_TWIN" not in build["command"]:
+            distinct[build["command"]] = build
     json.dump(list(distinct.values()), sys.stdout)
 
 
