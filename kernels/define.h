@@ -101,11 +101,6 @@ enum {
  * instructions and a register copy. */
 #define CYCLES_PER_FMA (SIMD_ISA == ISA_GENERIC ? 0.7 : 0.5)
 
-/* Whether data of this size stays in the second-level cache beside a layer's input and output. */
-static inline bool stays_near(const struct conv_problem *problem, size_t bytes) {
-    return bytes <= problem->caches.second_level / 2;
-}
-
 /* The cost of arithmetic that reads through `bytes` of weights: the slower of the two decides. */
 static inline double streaming_cycles(const struct conv_problem *problem, double cycles,
                                       size_t bytes) {

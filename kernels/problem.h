@@ -90,6 +90,15 @@ static inline bool has_padding(const convoy_conv_shape *shape) {
     return shape->pad_top + shape->pad_bottom + shape->pad_left + shape->pad_right > 0;
 }
 
+static inline bool is_depthwise(const convoy_conv_shape *shape) {
+    return shape->groups == shape->channels && shape->out_channels == shape->channels;
+}
+
+/* Whether data of this size stays in the second-level cache beside a layer's input and output. */
+static inline bool stays_near(const struct conv_problem *problem, size_t bytes) {
+    return bytes <= problem->caches.second_level / 2;
+}
+
 static inline size_t pooled_height(const struct conv_problem *problem) {
     return problem->out_height / problem->pool_height;
 }

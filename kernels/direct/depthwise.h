@@ -41,7 +41,7 @@ static inline void pack(const struct conv_kernel *self, const struct conv_filter
 }
 
 static inline const char *refuses_as_depthwise(const convoy_conv_shape *shape) {
-    if (shape->groups != shape->channels || shape->out_channels != shape->channels) {
+    if (!is_depthwise(shape)) {
         return "each group must have one input and one output channel";
     }
     if (shape->filter_height != shape->filter_width) {

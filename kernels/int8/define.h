@@ -22,6 +22,12 @@
 #define CYCLES_PER_VECTOR (LANES > 8 ? 1.9 : 1.0)
 #define CYCLES_PER_DOT (HAS_DOT_PRODUCTS ? 0.5 : IS_FALLBACK ? 0.8 : 0.64)
 
+/* For a kernel that packs its weights into bytes. */
+static inline const char *refusal_of_wide_weights(const struct conv_problem *problem) {
+    return problem->quantized.wide_weights ? "less their zero points, the weights do not fit bytes"
+                                           : NULL;
+}
+
 /* What a channel's sum starts from, in a kernel that multiplies `input - center` by the weights.
  * This spares it taking the zero point off each input. */
 static inline uint32_t starting_sum(const struct conv_filter *filter, const int16_t *weights,

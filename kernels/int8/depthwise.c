@@ -207,7 +207,7 @@ static void run(const void *variant, const struct conv_problem *problem,
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
     const convoy_conv_shape *shape = &problem->shape;
-    if (shape->groups != shape->channels || shape->out_channels != shape->channels) {
+    if (!is_depthwise(shape)) {
         return "the layer must be depthwise";
     }
     if (shape->channels < LANES) {

@@ -134,12 +134,6 @@ static NEVER_INLINE void add_tap(uint32_t *sums, const uint8_t *inputs, int zero
     }
 }
 
-static bool is_plain_depthwise(const struct conv_problem *problem) {
-    const convoy_conv_shape *shape = &problem->shape;
-    return shape->groups == shape->channels && shape->groups == shape->out_channels &&
-           problem->pool_height * problem->pool_width == 1;
-}
-
 /* These two leave the sums of the pixels from `first` at the start of the scratch. */
 static void sum_by_groups(const struct variant *variant, const struct small_plan *plan,
                           const struct operands *operands, size_t first, size_t pixels) {
@@ -203,7 +197,8 @@ static void run(const struct variant *variant, const struct small_plan *plan,
     const size_t channels = plan->problem.shape.out_channels;
     for (size_t pixel = first * TILE_PIXELS; pixel < end * TILE_PIXELS; pixel += TILE_PIXELS) {
         const size_t pixels = size_min(TILE_PIXELS, plan->pixels - pixel);
-        if (variant->weight_bytes == 1 && is_plain_depthwise(&plan->problem)) {
+        if (variant->weight_bytes == 1 && is_depthwise(&plan->problem.shape) &&
+            !has_pool(&plan->problem)) {
             sum_depthwise(plan, operands, pixel, pixels);
         } else {
             sum_by_groups(variant, plan, operands, pixel, pixels);
@@ -275,9 +270,7 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 }
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
-    return problem->quantized.wide_weights && weight_bytes_of(self) == 1
-               ? "less their zero points, the weights do not fit bytes"
-               : NULL;
+    return weight_bytes_of(self) == 1 ? refusal_of_wide_weights(problem) : NULL;
 }
 
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {

@@ -109,7 +109,7 @@ ALWAYS_INLINE ivec ivec_max(ivec a, ivec b) {
 #include "kernels/simd/integers_portable.h"
 #endif
 
-#if !defined(SIMD_AVX512) || HAS_DOT_PRODUCTS
+#if LANES > 1 && (!defined(SIMD_AVX512) || HAS_DOT_PRODUCTS)
 /* ivec_add_pairs of one `a` with each of a constant `count` of vectors. */
 ALWAYS_INLINE void ivec_add_pairs_to_each(ivec *sums, ivec a, const ivec *b, size_t count) {
 #if defined(SIMD_AVX2)

@@ -1,4 +1,5 @@
-/* The integer operations for one lane, in standard C. There is no wvec. See integers.h. */
+/* The integer operations for one lane, in standard C. It has no wvec, pairs or quads. See
+ * integers.h. */
 #ifndef CONVOY_KERNELS_SIMD_INTEGERS_SCALAR_H
 #define CONVOY_KERNELS_SIMD_INTEGERS_SCALAR_H
 
@@ -10,15 +11,6 @@ ALWAYS_INLINE ivec ivec_load_bytes(const uint8_t *from) {
 
 ALWAYS_INLINE ivec ivec_load_first_bytes(const uint8_t *from, size_t count) {
     return count ? *from : 0;
-}
-
-ALWAYS_INLINE ivec ivec_load_pairs(const uint8_t *a, const uint8_t *b) {
-    return *a | (ivec)*b << 16;
-}
-
-ALWAYS_INLINE ivec ivec_add_pairs(ivec sum, ivec a, ivec b) {
-    return sum + (ivec)((int32_t)(int16_t)a * (int16_t)b) +
-           (ivec)((int32_t)(int16_t)(a >> 16) * (int16_t)(b >> 16));
 }
 
 ALWAYS_INLINE vec vec_of_ivec(ivec value) {

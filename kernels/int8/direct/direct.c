@@ -111,9 +111,7 @@ static COLD struct conv_needs needs(const struct conv_kernel *self,
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
-    return HAS_DOT_PRODUCTS && problem->quantized.wide_weights
-               ? "less their zero points, the weights do not fit bytes"
-               : NULL;
+    return HAS_DOT_PRODUCTS ? refusal_of_wide_weights(problem) : NULL;
 }
 
 static unsigned extras(const struct conv_kernel *self, const struct conv_problem *problem) {

@@ -74,10 +74,6 @@ void convoy_pack_byte_panels(const struct direct_tile *tile, const struct conv_f
     }
 }
 
-static bool weights_stay_near(const struct direct_plan *plan) {
-    return plan->panels.bytes <= plan->problem.caches.second_level / 2;
-}
-
 /* Each band reads all the weights. While those stay in the cache, a short band keeps its input and
  * output in the first level. */
 static size_t band_pixels(const struct direct_tile *tile, const struct direct_plan *plan) {
@@ -86,7 +82,7 @@ static size_t band_pixels(const struct direct_tile *tile, const struct direct_pl
         MOST = 252
     };
     const convoy_conv_shape *shape = &plan->problem.shape;
-    if (!weights_stay_near(plan) || shape->filter_height > 1) {
+    if (!stays_near(&plan->problem, plan->panels.bytes) || shape->filter_height > 1) {
         return MOST;
     }
     const size_t pixel_bytes = shape->channels * tile->operand_bytes + shape->out_channels;
@@ -100,7 +96,8 @@ static size_t choose_band_rows(const struct direct_tile *tile, const struct dire
     /* Threads share the rows if they can, since the layers before and after are shared that way
      * too. Only weights that come from afar are worth sharing instead. */
     size_t bands = divide_up(rows, divide_up(band_pixels(tile, plan), columns));
-    if (weights_stay_near(plan) || bands > 1 || plan->panels.count % threads != 0) {
+    if (stays_near(&plan->problem, plan->panels.bytes) || bands > 1 ||
+        plan->panels.count % threads != 0) {
         bands = round_up(bands, threads);
     }
     size_t band_rows = divide_up(rows, bands);
@@ -192,8 +189,8 @@ struct conv_needs convoy_direct_needs(const struct direct_tile *tile,
     const double products =
         (double)windows * ((double)(vectors * panels->steps) * costs->step +
                            (double)panels->count * costs->start / (double)tile->pixels);
-    const double waiting =
-        (double)bands * (double)panels->bytes / (weights_stay_near(plan) ? 32 : 12);
+    const double waiting = (double)bands * (double)panels->bytes /
+                           (stays_near(&plan->problem, plan->panels.bytes) ? 32 : 12);
     return (struct conv_needs){
         .plan_bytes = plan->plan_bytes,
         .scratch_bytes = plan->copy_bytes,

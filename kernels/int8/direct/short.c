@@ -198,8 +198,9 @@ static struct conv_needs needs(const struct conv_kernel *self, const struct conv
 
 static const char *refuses(const struct conv_kernel *self, const struct conv_problem *problem) {
     (void)self;
-    if (problem->quantized.wide_weights) {
-        return "less their zero points, the weights do not fit bytes";
+    const char *refusal = refusal_of_wide_weights(problem);
+    if (refusal) {
+        return refusal;
     }
     return problem->shape.groups > 1 || problem->shape.channels % SHORT_STEP_TAPS != 0
                ? "it needs one group, and a multiple of 8 input channels"

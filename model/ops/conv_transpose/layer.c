@@ -69,7 +69,7 @@ double convoy_copies_cycles(const struct layer *layer, double pixels, double tap
     const double lanes = isa == ISA_AVX512 ? 16 : isa == ISA_AVX2 ? 8 : 4;
     const double tile_start = 6, multiply_adds_per_cycle = 1.5 * lanes;
     const double outputs = copies * (double)layer->out_group;
-    const double filled = is_depthwise(layer) && copies == 1 ? 2 : fmax(outputs, lanes);
+    const double filled = layer_is_depthwise(layer) && copies == 1 ? 2 : fmax(outputs, lanes);
     const double each = taps * (double)layer->in_group * filled / multiply_adds_per_cycle +
                         outputs * MOVE_CYCLES +
                         (layer->groups > 1 && filled >= lanes ? tile_start : 0);

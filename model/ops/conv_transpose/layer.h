@@ -24,7 +24,7 @@ extern const struct method convoy_by_phases, convoy_by_scattering_pixels,
 
 /* What the methods share. */
 
-static inline bool is_depthwise(const struct layer *layer) {
+static inline bool layer_is_depthwise(const struct layer *layer) {
     return layer->in_group == 1 && layer->out_group == 1;
 }
 

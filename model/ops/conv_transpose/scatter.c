@@ -59,7 +59,7 @@ static struct overlap_add_params pixels_params(const struct layer *layer) {
                                        .y = layer->y,
                                        .x = layer->x,
                                        .clamp = layer->fusion.clamp,
-                                       .depthwise = is_depthwise(layer)};
+                                       .depthwise = layer_is_depthwise(layer)};
 }
 
 static convoy_status lower_pixels(struct planner *planner, const struct layer *layer) {
